@@ -1,0 +1,37 @@
+# libeinkorn (ir, frontend, passes; no LLVM) and libeinkorn-backend, each shared and static.
+
+set(generated ${PROJECT_BINARY_DIR}/generated)
+
+# Makes NAME (shared) and NAME-static from one set of objects.
+function(einkorn_library name)
+  cmake_parse_arguments(arg "" "BASE" "SOURCES;LIBRARIES" ${ARGN})
+  add_library(${name}-objects OBJECT ${arg_SOURCES})
+  target_include_directories(${name}-objects PRIVATE
+    ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include ${generated})
+  target_link_libraries(${name}-objects PRIVATE ${arg_LIBRARIES})
+
+  add_library(${name} SHARED $<TARGET_OBJECTS:${name}-objects>)
+  set_target_properties(${name} PROPERTIES
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(${name} PRIVATE ${arg_BASE} ${arg_LIBRARIES})
+  target_link_options(${name} PRIVATE
+    LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+
+  add_library(${name}-static STATIC $<TARGET_OBJECTS:${name}-objects>)
+  set_target_properties(${name}-static PROPERTIES OUTPUT_NAME ${name})
+  target_include_directories(${name}-static PUBLIC ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(${name}-static PUBLIC
+    $<$<BOOL:${arg_BASE}>:${arg_BASE}-static> ${arg_LIBRARIES})
+endfunction()
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ir/*.c frontend/*.c passes/*.c)
+einkorn_library(einkorn
+  SOURCES ${core_sources}
+  LIBRARIES PkgConfig::JANSSON PkgConfig::XXHASH PkgConfig::YAML m)
+
+file(GLOB_RECURSE backend_sources CONFIGURE_DEPENDS backend/*.c backend/*.cpp)
+einkorn_library(einkorn-backend BASE einkorn
+  SOURCES ${backend_sources}
+  LIBRARIES einkorn-llvm-c PkgConfig::JANSSON PkgConfig::XXHASH OpenMP::OpenMP_C
+            Threads::Threads ${CMAKE_DL_LIBS} m)

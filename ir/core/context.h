@@ -1,0 +1,64 @@
+/* The context's insides, and the guard that stands round every public call. */
+#ifndef EK_IR_CONTEXT_H
+#define EK_IR_CONTEXT_H
+
+#include <locale.h>
+#include <setjmp.h>
+
+#include "ir/core/arena.h"
+#include "ir/core/diagnostic.h"
+#include "ir/core/table.h"
+
+enum {
+    EK_MAX_NESTING = 256,
+    EK_MAX_RANK = 16,
+    EK_MAX_INDICES = 64, /* of one statement, so that a set of them is one word */
+    EK_DEFAULT_MAX_NODES = 4000000,
+    EK_ITERATIONS_PER_NODE = 4 /* the limit on loop iterations follows the limit on nodes */
+};
+
+typedef struct ek_guard {
+    jmp_buf escape;
+    struct ek_guard *outer;
+    locale_t locale; /* the caller's */
+} ek_guard;
+
+struct ek_context {
+    ek_arena arena;   /* sizes, types and registrations */
+    ek_arena scratch; /* released when the outermost public call returns */
+    ek_table sizes, types;
+
+    ek_diagnostic_handler *handler;
+    void *handler_user;
+    size_t error_count;
+
+    ek_guard *guard;
+    locale_t c_locale;
+
+    /* Beside the built-in tables. */
+    EK_LIST(const struct ek_op *) ops;
+    EK_LIST(const struct ek_pass *) passes;
+    EK_LIST(const struct ek_solver *) solvers;
+};
+
+void ek_guard_enter(ek_context *cx, ek_guard *guard);
+ek_status ek_guard_leave(ek_context *cx, ek_status status);
+ek_status ek_guard_escaped(ek_context *cx);
+
+/* Leaves the innermost guarded call with EK_NO_MEMORY. */
+_Noreturn void ek_out_of_memory(ek_context *cx);
+
+/*
+ * The body of a public function: returns the status of `call`, which runs in the C locale, or
+ * EK_NO_MEMORY if an arena could not grow.
+ */
+#define EK_GUARDED(cx, call)               \
+    do {                                   \
+        ek_guard guard_;                   \
+        ek_guard_enter(cx, &guard_);       \
+        if (setjmp(guard_.escape))         \
+            return ek_guard_escaped(cx);   \
+        return ek_guard_leave(cx, (call)); \
+    } while (0)
+
+#endif

@@ -1,0 +1,31 @@
+/* Whole files, read by mapping and written by renaming. */
+#ifndef EK_IR_FILE_H
+#define EK_IR_FILE_H
+
+#include "ir/core/diagnostic.h"
+
+typedef struct ek_bytes {
+    const void *data;
+    size_t size;
+} ek_bytes;
+
+/* The bytes live until the arena is released. A failure is reported at `wanted_at`. */
+ek_status ek_file_read(ek_arena *arena, const char *path, ek_loc wanted_at, ek_bytes *bytes);
+
+/* `path` as seen from the folder that holds `neighbour`. */
+const char *ek_path_beside(ek_arena *arena, const char *neighbour, const char *path);
+
+/* Makes the folder and its parents. */
+ek_status ek_folder_make(ek_context *cx, const char *path);
+
+/* A file whose contents are its parts, joined. */
+typedef struct ek_output {
+    const char *path;
+    const ek_bytes *parts;
+    size_t part_count;
+} ek_output;
+
+/* No file is replaced until all are written, so a failure leaves the earlier ones as they were. */
+ek_status ek_files_write(ek_context *cx, const ek_output *outputs, size_t count);
+
+#endif

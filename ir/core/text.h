@@ -1,0 +1,24 @@
+/* Text that grows in an arena. */
+#ifndef EK_IR_TEXT_H
+#define EK_IR_TEXT_H
+
+#include <stdarg.h>
+
+#include "ir/core/arena.h"
+
+/* Starts empty, as `{.arena = arena}`. */
+typedef struct ek_text {
+    ek_arena *arena;
+    char *bytes;
+    size_t length, capacity;
+} ek_text;
+
+void ek_text_append(ek_text *text, const void *bytes, size_t length);
+void ek_text_put(ek_text *text, const char *string);
+void ek_text_format(ek_text *text, const char *format, ...) EK_PRINTF(2, 3);
+void ek_text_vformat(ek_text *text, const char *format, va_list arguments) EK_PRINTF(2, 0);
+
+/* Terminated, and never NULL. Valid until the text grows. */
+const char *ek_text_get(const ek_text *text);
+
+#endif

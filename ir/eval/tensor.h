@@ -1,0 +1,21 @@
+/* Values on the host. */
+#ifndef EK_IR_TENSOR_H
+#define EK_IR_TENSOR_H
+
+#include "ir/types/type.h"
+
+/* Dense and row-major. */
+struct ek_tensor {
+    ek_dtype dtype;
+    int rank;
+    int64_t extents[EK_MAX_RANK];
+    void *data; /* read-only where it maps a file */
+};
+
+int64_t ek_tensor_elements(const ek_tensor *tensor);
+size_t ek_tensor_bytes(const ek_tensor *tensor);
+
+/* Zeroed, with `type`'s extents under `binding`, which may be NULL for a static type. */
+ek_tensor *ek_tensor_new(ek_arena *arena, const ek_type *type, const ek_binding *binding);
+
+#endif

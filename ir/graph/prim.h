@@ -1,0 +1,44 @@
+/* The table of elementwise operations, and what each does to single values. */
+#ifndef EK_IR_PRIM_H
+#define EK_IR_PRIM_H
+
+#include "ir/types/type.h"
+
+typedef struct ek_expr ek_expr;
+
+typedef enum ek_prim {
+#define EK_PRIM(id, ...) EK_PRIM_##id,
+#include "ir/graph/prims.def"
+#undef EK_PRIM
+    EK_PRIM_COUNT
+} ek_prim;
+
+enum { EK_MAX_ARITY = 3 };
+
+typedef struct ek_prim_info {
+    const char *spelling;
+    ek_precedence binds; /* EK_BINDS_ATOM: written as a call */
+    int arity;
+    ek_class operands; /* which share one type, but for the condition of `select` */
+    bool gives_bool;
+    int cost; /* in simple instructions, roughly */
+    const ek_expr *(*define)(ek_module *m, const ek_expr *const *args);
+} ek_prim_info;
+
+const ek_prim_info *ek_prim_get(ek_prim prim);
+
+/* Among those written as calls. */
+bool ek_prim_find(const char *name, ek_prim *prim);
+
+/*
+ * For operands of type `dtype`. Floats are computed in f64 and not rounded, but comparisons round
+ * their operands first: a value held wide must equal its stored self.
+ */
+ek_scalar ek_prim_apply(ek_prim prim, ek_dtype dtype, const ek_scalar *args);
+
+/* A reducer is one of ADD, MUL, MAXIMUM and MINIMUM; it is spelt sum, prod, max or min. */
+const char *ek_reducer_name(ek_prim reducer);
+bool ek_reducer_find(const char *name, ek_prim *reducer);
+ek_scalar ek_reducer_identity(ek_prim reducer, ek_dtype dtype);
+
+#endif

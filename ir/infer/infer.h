@@ -1,0 +1,17 @@
+/* Finds every node's type. */
+#ifndef EK_IR_INFER_H
+#define EK_IR_INFER_H
+
+#include "ir/graph/graph.h"
+
+/*
+ * Binds size and type variables, types every expression, infers index ranges and proves reads in
+ * bounds. What depends on a dim becomes a requirement of the graph. It reports as many errors as
+ * it can. Maps that only check a declared type are removed.
+ *
+ * `proved` is for printed IR that had its types before: its reads are not proved again, since
+ * folded views can hide the facts that the first proof used.
+ */
+ek_status ek_graph_infer(ek_graph *g, bool proved);
+
+#endif

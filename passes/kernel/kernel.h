@@ -1,0 +1,129 @@
+/*
+ * A kernel, as solvers and generators see it: a fused group of statements, flattened into
+ * expressions over buffers. Tensors, layouts, views and library ops are gone. Every address is an
+ * offset in elements, a size unless it depends on data.
+ *
+ * Every kernel has the same form. For each point of `rows`, independently, it runs its sweeps in
+ * order. A sweep visits each point of its own axes, feeding its reductions and making its stores:
+ *
+ *     map       rows: all axes    one sweep with no axes, and stores
+ *     softmax   rows: the batch   a sweep for the maximum, one for the sum, one that stores
+ *     matmul    rows: m, n        a sweep over k for the sum, then one with no axes that stores
+ *
+ * Axes of extent 1 are dropped, and neighbours that every address walks as one are merged.
+ * Floats narrower than f32 are held in f32: loads widen, and only casts and stores round.
+ */
+#ifndef EK_PASSES_KERNEL_H
+#define EK_PASSES_KERNEL_H
+
+#include "ir/graph/graph.h"
+
+enum { EK_MAX_REDUCTIONS = 8 };
+
+/* Indices (EK_SIZE_INDEX), ordered so that the last moves through memory fastest. */
+typedef struct ek_axes {
+    const ek_size *const *items;
+    size_t count;
+    uint64_t indices;      /* as a set */
+    const ek_size *points; /* the product of their extents; may be 0 */
+} ek_axes;
+
+typedef struct ek_buffer {
+    ek_node *node;
+    ek_dtype dtype;
+    const ek_size *elements;
+    bool written;  /* buffers that are not written may alias each other; no others do */
+    bool constant; /* known when the weights are */
+    int alignment; /* in bytes, of its start */
+} ek_buffer;
+
+typedef struct ek_reduction {
+    int number; /* EK_EXPR_REDUCED refers to it by this, in later sweeps */
+    ek_prim reducer;
+    const ek_expr *value; /* accumulated in ek_dtype_computed() of its type */
+} ek_reduction;
+
+typedef struct ek_store {
+    int buffer;
+    const ek_expr *offset, *condition, *value;
+} ek_store;
+
+typedef enum ek_order {
+    EK_ORDER_ANY,
+    /* Points in row-major order, reductions before stores, which see the results so far. */
+    EK_ORDER_SERIAL,
+    /*
+     * One axis and one store. The points are ranked by the store's value: largest first, NaN above
+     * all, and equals in their own order. For each rank below `keep`, the point of that rank is
+     * stored as an i64, at the store's offset with the axis set to the rank.
+     */
+    EK_ORDER_RANKED
+} ek_order;
+
+typedef struct ek_sweep {
+    ek_axes axes;
+    ek_order order;
+    const ek_size *keep;
+    EK_LIST(ek_reduction) reductions;
+    EK_LIST(ek_store) stores;
+} ek_sweep;
+
+/*
+ * How a constant operand is laid out when the weights are built: as
+ * [batch][ceil(outer / panel)][k rounded up to `depth`][panel], where `outer` is its own m or n,
+ * each group of axes is flattened row-major, and the padding is 0. A panel of 1 gives rows along k.
+ */
+typedef struct ek_packing {
+    int panel, depth; /* a panel of 0: not packed */
+    ek_dtype dtype;
+} ek_packing;
+
+typedef struct ek_operand {
+    /* Over batch, k and its own axes. Widening casts are stripped, so it may be a narrow type. */
+    const ek_expr *value;
+    bool constant; /* so it can be packed */
+
+    /* Set by `pack`. The kernel then has the packed buffer, and `value` loads from that. */
+    ek_packing packing;
+    int packed_buffer;
+} ek_operand;
+
+/*
+ * A second reading of a kernel whose first sweep is one sum of products, and whose second has no
+ * axes: reduction 0 is the sum over k of lhs[batch, m, k] * rhs[batch, n, k]. Together batch, m and
+ * n are the rows. Where m and n both have axes, n has the one that is stored fastest; else it is
+ * m that has none.
+ */
+typedef struct ek_contraction {
+    ek_axes batch, m, n, k;
+    ek_operand lhs, rhs;
+    ek_dtype accumulator;
+} ek_contraction;
+
+typedef struct ek_kernel {
+    ek_module *m;
+    const char *name;
+    ek_nodes nodes;  /* the statements that were fused, in order */
+    ek_node *anchor; /* its first reduction, or else its last node: this holds the kernel's notes */
+
+    EK_LIST(ek_buffer) buffers;
+    ek_sizes dims; /* those that it uses, in order of declaration */
+    ek_axes rows;
+    EK_LIST(ek_sweep) sweeps;
+    int reduction_count;
+    ek_contraction *contraction; /* or NULL */
+
+    /* Every size in it, count of points and offset in bytes stays below 2^30 in magnitude. */
+    bool fits_32_bits;
+} ek_kernel;
+
+typedef EK_LIST(ek_kernel *) ek_kernels;
+
+/* The kernels of a fused graph, in the order of their nodes. They live in the module. */
+ek_status ek_kernels_build(ek_graph *g, ek_kernels *kernels);
+
+/* Typical figures (see ek_size_typical), for estimates. */
+double ek_kernel_bytes(const ek_kernel *k);      /* each buffer's part that is touched, once */
+double ek_kernel_operations(const ek_kernel *k); /* in ek_expr_cost()'s units */
+
+#endif

@@ -1,0 +1,57 @@
+/* Passes, and the manager that runs them. */
+#ifndef EK_PASSES_PASS_H
+#define EK_PASSES_PASS_H
+
+#include "passes/solvers/select.h"
+
+/* What is true of a graph. Its `@holds` note lists these, so printed IR can go on from there. */
+typedef enum ek_property {
+    EK_HAS_SHAPES = 1 << 0,
+    EK_IS_LOWERED = 1 << 1,
+    EK_HAS_STORAGE = 1 << 2,
+    EK_HAS_KERNELS = 1 << 3,
+    EK_HAS_SCHEDULE = 1 << 4,
+    EK_HAS_SOLVERS = 1 << 5,
+    EK_IS_PACKED = 1 << 6,
+    EK_HAS_MEMORY = 1 << 7
+} ek_property;
+
+unsigned ek_graph_properties(const ek_graph *g);
+
+/* Gives a graph that was parsed from printed IR the types that it says it holds, and verifies it.
+ */
+ek_status ek_graph_restore(ek_graph *g);
+
+typedef struct ek_pass_options {
+    const ek_target *target;
+    ek_dtype precision;            /* what f32 is stored as: EK_F32, EK_F16 or EK_BF16 */
+    const ek_exclusions *excluded; /* may be NULL */
+    bool verify_each;
+
+    /* Called after each pass, if set. */
+    void (*observe)(const char *pass, ek_graph *g, double milliseconds, void *user);
+    void *user;
+} ek_pass_options;
+
+typedef struct ek_pass {
+    const char *name;
+    const char *summary;
+    unsigned needs, keeps, makes; /* properties */
+    ek_status (*run)(ek_graph *g, const ek_pass_options *options);
+} ek_pass;
+
+#define EK_PASS(name) extern const ek_pass ek_pass_##name;
+#include "passes/manager/passes.def"
+#undef EK_PASS
+
+/* Built-in passes in the default pipeline's order, then registered ones, then NULL. */
+const ek_pass *ek_pass_at(const ek_context *cx, size_t position);
+const ek_pass *ek_pass_find(const ek_context *cx, const char *name);
+
+/*
+ * Runs a pipeline such as "shapes,lower". Two names stand for several: `default` is every built-in
+ * pass, and `minimal` leaves out those that only optimise. Both skip what the graph already holds.
+ */
+ek_status ek_passes_run(ek_graph *g, const char *pipeline, const ek_pass_options *options);
+
+#endif

@@ -1,0 +1,66 @@
+/* The launch plan: plain data that the C emitter prints and the executors walk. */
+#ifndef EK_PASSES_PLAN_H
+#define EK_PASSES_PLAN_H
+
+#include "passes/solvers/select.h"
+
+/*
+ * Offsets in the arena and among the constants are multiples of EK_BLOCK_ALIGNMENT, and each of the
+ * two blocks must start on a multiple of EK_BASE_ALIGNMENT. So must a GPU's inputs and results; a
+ * CPU's need only their elements' alignment.
+ */
+enum { EK_BLOCK_ALIGNMENT = 256, EK_BASE_ALIGNMENT = 16 };
+
+/* One pointer that the caller passes: the inputs, then the results that are not `inout`. */
+typedef struct ek_argument {
+    const char *name;
+    const ek_type *type;
+    bool read, written;
+} ek_argument;
+
+/* A stored weight, or what is derived from some. ek_evaluate() gives its bytes. */
+typedef struct ek_constant {
+    ek_node *node;
+    int64_t offset, bytes;
+} ek_constant;
+
+/* Graphs that are built together share one, and equal constants in it are stored once. */
+typedef struct ek_constant_pool {
+    EK_LIST(ek_constant) entries;
+    int64_t bytes;
+    ek_table by_value, canonical;
+} ek_constant_pool;
+
+typedef struct ek_place {
+    enum { EK_IN_ARGUMENT, EK_IN_CONSTANTS, EK_IN_ARENA } space;
+    size_t argument;
+    const ek_size *offset; /* in bytes; 0 in an argument */
+} ek_place;
+
+/*
+ * One kernel. Each stage of its solution is a launch, and all take the same arguments: a pointer
+ * for each of `places`, then an i64 for each of the kernel's dims.
+ */
+typedef struct ek_step {
+    const ek_kernel *kernel;
+    ek_solution solution;
+    ek_choice_source source;
+    const ek_place *places; /* the kernel's buffers, then its workspace if it has one */
+    size_t place_count;
+} ek_step;
+
+typedef struct ek_plan {
+    ek_graph *graph; /* whose requirements the host checks first */
+    const ek_target *target;
+    ek_sizes dims;
+    EK_LIST(ek_argument) arguments;
+    EK_LIST(ek_step) steps;
+    const ek_size *arena_bytes;
+    const ek_constant_pool *constants;
+} ek_plan;
+
+/* From a graph that has been through `memory`. Adds to `constants`. It lives in the module. */
+ek_status ek_plan_build(ek_graph *g, const ek_target *target, ek_constant_pool *constants,
+                        ek_plan **plan);
+
+#endif

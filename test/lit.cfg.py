@@ -1,0 +1,41 @@
+# ruff: noqa: F821 (lit provides `config` and `lit_config`)
+"""How lit finds and runs einkorn's tests: `lit build/test`."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import lit.formats
+
+source = Path(__file__).resolve().parent
+build = Path(config.build_dir)
+
+config.name = "einkorn"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".ein", ".test", ".c", ".py"]
+config.excludes = ["Inputs", "support", "lit.cfg.py"]
+config.test_source_root = str(source)
+config.test_exec_root = str(build / "test")
+
+tools = [build / "bin", build / "test/bin", config.llvm_tools_dir, os.environ["PATH"]]
+config.environment["PATH"] = os.pathsep.join(map(str, tools))
+config.environment["PYTHONPATH"] = str(source / "support")
+config.environment["XDG_CACHE_HOME"] = str(build / "test/cache")
+
+sanitizers = " -fsanitize=address,undefined" if config.sanitized else ""
+config.substitutions += [
+    ("%python", sys.executable),
+    ("%cc", config.c_compiler + sanitizers),
+    ("%libdir", str(build / "lib")),
+    ("%root", str(source.parent)),
+]
+
+if corpus := os.environ.get("EINKORN_CORPUS"):
+    config.available_features.add("corpus")
+    config.environment["EINKORN_CORPUS"] = corpus
+if config.sanitized:
+    config.available_features.add("sanitized")
+for program in ("qemu-aarch64", "qemu-x86_64", "aarch64-linux-gnu-gcc", "dot"):
+    if shutil.which(program):
+        config.available_features.add(program)

@@ -1,0 +1,29 @@
+/* Assertions for unit tests. A failed check names its line and ends the test. */
+#ifndef EK_TEST_CHECK_H
+#define EK_TEST_CHECK_H
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static inline void check_that(int holds, const char *file, int line, const char *text)
+{
+    if (holds)
+        return;
+    fprintf(stderr, "%s:%d: failed: %s\n", file, line, text);
+    exit(1);
+}
+
+static inline void check_text(const char *found, const char *wanted, const char *file, int line)
+{
+    if (found && strcmp(found, wanted) == 0)
+        return;
+    fprintf(stderr, "%s:%d: expected \"%s\", found \"%s\"\n", file, line, wanted,
+            found ? found : "(null)");
+    exit(1);
+}
+
+#define CHECK(condition) check_that(!!(condition), __FILE__, __LINE__, #condition)
+#define CHECK_TEXT(found, wanted) check_text(found, wanted, __FILE__, __LINE__)
+
+#endif
