@@ -15,9 +15,11 @@ include(cmake/Dependencies.cmake)
 include(cmake/Libraries.cmake)
 
 file(GLOB command_sources CONFIGURE_DEPENDS utils/command/*.c)
+if(command_sources)
 add_executable(einkorn-command ${command_sources})
 set_target_properties(einkorn-command PROPERTIES OUTPUT_NAME einkorn)
 target_link_libraries(einkorn-command PRIVATE einkorn-backend einkorn PkgConfig::JANSSON m)
+endif()
 
 if(EINKORN_TESTS)
   add_subdirectory(test)

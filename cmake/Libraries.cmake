@@ -26,12 +26,17 @@ function(einkorn_library name)
 endfunction()
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ir/*.c frontend/*.c passes/*.c)
+include(cmake/Parser.cmake)
 einkorn_library(einkorn
-  SOURCES ${core_sources}
+  SOURCES ${core_sources} ${parser_sources}
   LIBRARIES PkgConfig::JANSSON PkgConfig::XXHASH PkgConfig::YAML m)
 
 file(GLOB_RECURSE backend_sources CONFIGURE_DEPENDS backend/*.c backend/*.cpp)
+list(FILTER backend_sources EXCLUDE REGEX "/backend/(sim/hip|host/templates)/[^/]*$")
+include(cmake/Templates.cmake)
 einkorn_library(einkorn-backend BASE einkorn
-  SOURCES ${backend_sources}
+  SOURCES ${backend_sources} ${template_sources}
   LIBRARIES einkorn-llvm-c PkgConfig::JANSSON PkgConfig::XXHASH OpenMP::OpenMP_C
             Threads::Threads ${CMAKE_DL_LIBS} m)
+
+include(cmake/Simulator.cmake)

@@ -76,7 +76,7 @@ bool ek_node_bool(const ek_node *n, const char *name);
 
 /*
  * Replaces each library op and `map` of a typed graph by its expansion. Every node of an expansion
- * takes the op's ordering edges, and its reductions take the op's `@solver` pin.
+ * takes the op's ordering edges and notes.
  */
 void ek_graph_expand(ek_graph *g);
 

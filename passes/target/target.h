@@ -26,5 +26,11 @@ const ek_target *ek_target_find(const char *name);
 
 /* Every target in turn, then NULL. */
 const ek_target *ek_target_at(size_t position);
+const ek_target *ek_cpu_target_at(size_t position);
+const ek_target *ek_gpu_target_at(size_t position);
+
+/* The best CPU target that this machine can run, or NULL if it has none. */
+const ek_target *ek_host_target(void);
+bool ek_host_can_run(const ek_target *target);
 
 #endif

@@ -1,0 +1,1 @@
+// LLD has no C entry.

@@ -1,0 +1,1 @@
+# Generates the lexer and the parser, as `parser_sources`.

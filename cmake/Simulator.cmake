@@ -1,0 +1,1 @@
+# libeinkorn-sim: the simulator behind the HIP API.

@@ -1,0 +1,1 @@
+# Embeds the C that builds emit, as `template_sources`.
