@@ -8,8 +8,11 @@
 typedef struct ek_evaluation {
     ek_binding binding;
 
-    /* Gives the value of an input or a weight, in the node's type. It is never written to. */
-    ek_status (*fetch)(const ek_node *leaf, void *user, const ek_tensor **value);
+    /*
+     * Gives the value of an input or a weight, in the node's type. It is never written to. It may
+     * be made in `arena`, which is released after the value's last use.
+     */
+    ek_status (*fetch)(const ek_node *leaf, void *user, ek_arena *arena, const ek_tensor **value);
     void *user;
 
     /* Keeps intermediate floats in f64. Otherwise each is rounded to its node's type. */

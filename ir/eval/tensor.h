@@ -18,4 +18,10 @@ size_t ek_tensor_bytes(const ek_tensor *tensor);
 /* Zeroed, with `type`'s extents under `binding`, which may be NULL for a static type. */
 ek_tensor *ek_tensor_new(ek_arena *arena, const ek_type *type, const ek_binding *binding);
 
+/* A copy with each element cast to `dtype`. */
+ek_tensor *ek_tensor_cast(ek_arena *arena, const ek_tensor *tensor, ek_dtype dtype);
+
+/* Such as "f32[2, 3]", for messages; in the context's scratch arena. */
+const char *ek_tensor_text(ek_context *cx, const ek_tensor *tensor);
+
 #endif
