@@ -1,0 +1,104 @@
+/* The CPU targets, and which of them this machine can run. */
+#include "passes/target/cpu.h"
+
+#include "ir/core/arena.h"
+
+enum { X86_64_V3, X86_64_V4, AARCH64 };
+
+static const ek_cpu avx2 = {
+    .vector_bytes = 32,
+    .vector_registers = 16,
+    .has_masks = true,
+    .fmas_per_cycle = 2,
+    .operations_per_cycle = 3,
+    .loads_per_cycle = 2,
+    .fma_latency = 4,
+    .line_bytes = 64,
+    .l1_bytes = 32 << 10,
+    .l2_bytes = 512 << 10,
+    .l3_bytes_per_cycle = 16,
+};
+
+static const ek_cpu avx512 = {
+    .vector_bytes = 64,
+    .vector_registers = 32,
+    .has_masks = true,
+    .fmas_per_cycle = 2,
+    .operations_per_cycle = 2,
+    .loads_per_cycle = 2,
+    .fma_latency = 4,
+    .line_bytes = 64,
+    .l1_bytes = 32 << 10,
+    .l2_bytes = 1 << 20,
+    .l3_bytes_per_cycle = 8,
+};
+
+static const ek_cpu neon = {
+    .vector_bytes = 16,
+    .vector_registers = 32,
+    .fmas_per_cycle = 2,
+    .operations_per_cycle = 2,
+    .loads_per_cycle = 2,
+    .fma_latency = 4,
+    .line_bytes = 64,
+    .l1_bytes = 64 << 10,
+    .l2_bytes = 512 << 10,
+    .l3_bytes_per_cycle = 16,
+};
+
+/* A nominal machine rather than the host, so that a build is the same wherever it is made. */
+#define NOMINAL_CPU \
+    .machine = EK_MACHINE_CPU, .units = 4, .gigahertz = 3, .bytes_per_us = 40e3, .launch_us = 0.5
+
+static const ek_target targets[] = {
+    [X86_64_V3] = {.name = "cpu:x86-64-v3",
+                   .triple = "x86_64-unknown-linux-gnu",
+                   .processor = "x86-64-v3",
+                   .features = "",
+                   .cpu = &avx2,
+                   NOMINAL_CPU},
+    [X86_64_V4] = {.name = "cpu:x86-64-v4",
+                   .triple = "x86_64-unknown-linux-gnu",
+                   .processor = "x86-64-v4",
+                   .features = "-prefer-256-bit",
+                   .cpu = &avx512,
+                   NOMINAL_CPU},
+    [AARCH64] = {.name = "cpu:aarch64",
+                 .triple = "aarch64-unknown-linux-gnu",
+                 .processor = "generic",
+                 .features = "+neon",
+                 .cpu = &neon,
+                 NOMINAL_CPU},
+};
+
+const ek_target *ek_cpu_target_at(size_t position)
+{
+    return position < EK_COUNT(targets) ? &targets[position] : NULL;
+}
+
+bool ek_host_can_run(const ek_target *target)
+{
+#if defined(__x86_64__)
+    bool v3 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+              __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
+    bool v4 = v3 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+              __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512dq") &&
+              __builtin_cpu_supports("avx512vl");
+
+    return (v3 && target == &targets[X86_64_V3]) || (v4 && target == &targets[X86_64_V4]);
+#elif defined(__aarch64__)
+    return target == &targets[AARCH64];
+#else
+    (void)target;
+    return false;
+#endif
+}
+
+/* Within a family, later rows are better. */
+const ek_target *ek_host_target(void)
+{
+    for (size_t i = EK_COUNT(targets); i-- > 0;)
+        if (ek_host_can_run(&targets[i]))
+            return &targets[i];
+    return NULL;
+}
