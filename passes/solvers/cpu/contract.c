@@ -1,0 +1,307 @@
+/* Plans a contraction as register tiles inside cache blocks. */
+#include "passes/solvers/cpu/contract.h"
+
+#include <math.h>
+
+enum { ROWS, VECTORS, BLOCK_M, BLOCK_N, BLOCK_K };
+
+enum {
+    MAX_BLOCK = 4096,
+    STACK_BYTES = 496 << 10, /* leaves room for spills within 512 KiB */
+    SHORTEST_RUN = 8,        /* of k, that repays fetching a pointer for each row */
+    RUN_CYCLES = 6           /* to find where a run starts, and to enter and leave its loop */
+};
+
+static int64_t round_up(int64_t value, int64_t step)
+{
+    return (value + step - 1) / step * step;
+}
+
+/* A constant's value changes when it is packed, so plans never look at one. */
+static bool is_packable(const ek_contraction *c, const ek_operand *operand, const ek_axes *own)
+{
+    return operand->constant && ek_size_is_constant(c->batch.points) &&
+           ek_size_is_constant(own->points) && ek_size_is_constant(c->k.points);
+}
+
+/* For each element that is copied, by vectors along the last of `axes`. */
+static double copy_cycles(const ek_kernel *k, const ek_cpu *cpu, const ek_expr *value,
+                          const ek_axes *axes, double longest)
+{
+    int lanes = ek_cpu_lanes(cpu, k->contraction->accumulator);
+    ek_cpu_step step = ek_cpu_expr_step(&(ek_cpu_loop){k, cpu, ek_axes_last(axes), lanes}, value);
+    double extent = fmax(1, fmin(ek_size_typical(ek_axes_last_extent(k->m->cx, axes)), longest));
+
+    step.full += 1;
+    step.masked += 1;
+    return (RUN_CYCLES + ek_cpu_line_cycles(step, lanes, extent)) / extent;
+}
+
+static bool lies_in_runs(ek_context *cx, const ek_contraction *c, ek_dtype dtype)
+{
+    const ek_expr *load = c->lhs.value;
+    int along = ek_axes_last(&c->k);
+
+    if (load->kind != EK_EXPR_LOAD || load->dtype != dtype || along < 0 ||
+        load->args[1]->indices & EK_INDEX_BIT(along))
+        return false;
+
+    const ek_size *offset = ek_expr_as_size(cx, load->args[0]);
+    const ek_size *stride = offset ? ek_size_stride(cx, offset, along) : NULL;
+
+    return stride && ek_size_is(stride, 1) &&
+           (c->k.count == 1 || ek_size_typical(ek_axes_last_extent(cx, &c->k)) >= SHORTEST_RUN);
+}
+
+/* An operand's cheapest route, and its cycles for each element. */
+typedef struct priced_route {
+    ek_route route;
+    double cycles;
+} priced_route;
+
+static priced_route cheaper(double along_k, double along_own)
+{
+    return along_k <= along_own ? (priced_route){EK_ROUTE_ALONG_K, along_k}
+                                : (priced_route){EK_ROUTE_ALONG_OWN, along_own};
+}
+
+static priced_route route_lhs(const ek_kernel *k, const ek_cpu *cpu, const ek_tiling *tiling)
+{
+    const ek_contraction *c = k->contraction;
+
+    if (is_packable(c, &c->lhs, &c->m))
+        return (priced_route){EK_ROUTE_ALONG_K, 0};
+    if (lies_in_runs(k->m->cx, c, tiling->dtype)) {
+        double run = fmin(ek_size_typical(ek_axes_last_extent(k->m->cx, &c->k)), tiling->block_k);
+
+        return (priced_route){EK_ROUTE_IN_PLACE, RUN_CYCLES / fmax(run, 1)};
+    }
+    return cheaper(copy_cycles(k, cpu, c->lhs.value, &c->k, tiling->block_k),
+                   copy_cycles(k, cpu, c->lhs.value, &c->m, tiling->rows));
+}
+
+static priced_route route_rhs(const ek_kernel *k, const ek_cpu *cpu, const ek_tiling *tiling)
+{
+    const ek_contraction *c = k->contraction;
+    double transposing = (1 + log2(tiling->lanes)) / tiling->lanes;
+
+    if (is_packable(c, &c->rhs, &c->n))
+        return (priced_route){EK_ROUTE_ALONG_K, 0};
+    return cheaper(copy_cycles(k, cpu, c->rhs.value, &c->k, tiling->block_k) + transposing,
+                   copy_cycles(k, cpu, c->rhs.value, &c->n, tiling->block_n));
+}
+
+/* Buffers are sized for a constant operand too, since a pipeline may leave out `pack`. */
+ek_tiling ek_tiling_of(const ek_kernel *k, const ek_target *t, const ek_params *params)
+{
+    const ek_contraction *c = k->contraction;
+    ek_tiling tiling = {
+        .dtype = ek_dtype_computed(c->accumulator),
+        .lanes = ek_cpu_lanes(t->cpu, c->accumulator),
+        .rows = (int)params->values[ROWS],
+        .vectors = (int)params->values[VECTORS],
+        .block_m = (int)params->values[BLOCK_M],
+        .block_n = (int)params->values[BLOCK_N],
+        .block_k = (int)params->values[BLOCK_K],
+        .runs = 1,
+    };
+
+    tiling.panel = tiling.vectors * tiling.lanes;
+    tiling.block_m = (int)round_up(tiling.block_m, tiling.rows);
+    tiling.block_n = (int)round_up(tiling.block_n, tiling.panel);
+    tiling.splits_k = c->k.points->range.high > tiling.block_k;
+    tiling.lhs = route_lhs(k, t->cpu, &tiling).route;
+    tiling.rhs = route_rhs(k, t->cpu, &tiling).route;
+    if (tiling.lhs == EK_ROUTE_IN_PLACE && c->k.count > 1) {
+        int64_t shortest = EK_MAX(1, ek_axes_last_extent(k->m->cx, &c->k)->range.low);
+
+        tiling.runs = (int)(tiling.block_k / shortest) + 2;
+    }
+
+    /* Copies write whole vectors, so they may overshoot. That also staggers rows in the cache. */
+    tiling.staging_stride = (int)round_up(tiling.block_k, tiling.lanes) + tiling.lanes;
+    tiling.staging_count = (int)round_up(tiling.rows, tiling.lanes) * tiling.staging_stride;
+    tiling.panel_stride = ((int)round_up(tiling.block_k, tiling.lanes) + 1) * tiling.panel;
+    tiling.panels_count = tiling.block_n / tiling.panel * tiling.panel_stride;
+    tiling.sums_count = (tiling.splits_k ? tiling.block_m : tiling.rows) * tiling.block_n;
+    return tiling;
+}
+
+/* Beside the buffers there are a run of zeros, and a length and pointers for each run. */
+static int64_t stack_bytes(const ek_tiling *tiling)
+{
+    int64_t elements = (int64_t)tiling->sums_count + tiling->panels_count + tiling->staging_count +
+                       tiling->block_k;
+
+    return elements * ek_dtype_bytes(tiling->dtype) +
+           INT64_C(8) * tiling->runs * (tiling->rows + 1);
+}
+
+static const char *refuse(const ek_kernel *k, const ek_target *t)
+{
+    if (!t->cpu)
+        return "not a CPU";
+    if (!k->contraction)
+        return "not a contraction";
+    if (!ek_dtype_is(k->contraction->accumulator, EK_CLASS_NUMBER))
+        return "its sum is not of numbers";
+    return NULL;
+}
+
+/* The size of the fewest equal blocks, of about `limit` at most, that cover an extent. */
+static int64_t even_block(const ek_size *extent, int64_t limit, int step)
+{
+    int64_t highest = EK_MAX(1, EK_MIN(extent->range.high, INT32_MAX));
+    int64_t blocks = (highest + limit - 1) / limit;
+
+    return round_up((highest + blocks - 1) / blocks, step);
+}
+
+/*
+ * One tile shape for each target, so that plans agree on how a weight is packed: an eighth of the
+ * registers hold the rhs, two are left for broadcasts, and the rest accumulate. For each depth,
+ * the rhs block fills half of L2, and the partial sums take what is left of the stack.
+ */
+static void space(const ek_kernel *k, const ek_target *t, ek_arena *arena, ek_space *space)
+{
+    const ek_contraction *c = k->contraction;
+    int vectors = t->cpu->vector_registers / 8;
+    int rows = (t->cpu->vector_registers - vectors - 2) / vectors;
+    int lanes = ek_cpu_lanes(t->cpu, c->accumulator), panel = vectors * lanes;
+    int64_t bytes = ek_dtype_bytes(ek_dtype_computed(c->accumulator));
+    int64_t rhs_elements = EK_MIN(t->cpu->l2_bytes / 2, 256 << 10) / bytes;
+    int64_t previous = 0;
+
+    for (int64_t depth = 64; depth <= 1024; depth *= 2) {
+        int64_t block_k = even_block(c->k.points, depth, lanes);
+        int64_t widest = EK_MIN(rhs_elements / block_k / panel * panel, 1024);
+
+        if (block_k == previous || widest == 0)
+            continue;
+        previous = block_k;
+
+        int64_t block_n = even_block(c->n.points, widest, panel);
+        ek_params params = {{rows, vectors, rows, block_n, block_k}};
+        ek_tiling least = ek_tiling_of(k, t, &params);
+        int64_t spare_rows = (STACK_BYTES - stack_bytes(&least)) / (block_n * bytes);
+        int64_t tallest = least.splits_k ? EK_MIN(rows + spare_rows, MAX_BLOCK) : MAX_BLOCK;
+
+        if (spare_rows < 0)
+            continue;
+        params.values[BLOCK_M] = even_block(c->m.points, tallest / rows * rows, rows);
+        EK_PUSH(arena, space, params);
+    }
+}
+
+/* Of one item of the batch. */
+static double count_cycles(const ek_kernel *k, const ek_cpu *cpu, const ek_tiling *tiling)
+{
+    const ek_contraction *c = k->contraction;
+    double m = fmax(1, ek_size_typical(c->m.points)), n = fmax(1, ek_size_typical(c->n.points));
+    double depth = ek_size_typical(c->k.points), bytes = ek_dtype_bytes(tiling->dtype);
+    double tiles = ceil(m / tiling->rows), panels = ceil(n / tiling->panel);
+    double height = m / tiles, width = ceil(n / tiling->lanes) / panels;
+
+    double step = fmax(fmax(height * width / cpu->fmas_per_cycle, cpu->fma_latency),
+                       (height + width) / cpu->loads_per_cycle);
+    double visits = fmax(1, ceil(depth / tiling->block_k));
+    double visit = 2 * RUN_CYCLES + 2 * height * width;
+    double multiplying = tiles * panels * (depth * step + visits * visit);
+
+    /* Rows of the lhs are meant to stay in L1 while the panels stream past. */
+    if (2 * bytes * tiling->rows * tiling->block_k > cpu->l1_bytes)
+        multiplying *= 1.02;
+
+    double fetch = bytes / cpu->l3_bytes_per_cycle;
+    double lhs = ceil(n / tiling->block_n) * m * depth * (route_lhs(k, cpu, tiling).cycles + fetch);
+    double rhs = ceil(m / tiling->block_m) * n * depth * (route_rhs(k, cpu, tiling).cycles + fetch);
+
+    ek_cpu_loop along_n = {k, cpu, ek_axes_last(&c->n), tiling->lanes};
+    ek_cpu_step epilogue = ek_cpu_sweep_step(&along_n, &k->sweeps.items[1]);
+    double run = fmax(1, fmin(ek_size_typical(ek_axes_last_extent(k->m->cx, &c->n)), n));
+
+    return multiplying + lhs + rhs +
+           m * n / run * (RUN_CYCLES + ek_cpu_line_cycles(epilogue, tiling->lanes, run));
+}
+
+/* Packing changes what a constant's buffers are, so one is counted from its extents. */
+static double count_bytes(const ek_kernel *k, const ek_solution *solution)
+{
+    const ek_contraction *c = k->contraction;
+    double per_row = ek_size_typical(c->batch.points) * ek_size_typical(c->k.points), bytes = 0;
+
+    if (!c->lhs.constant && !c->rhs.constant)
+        return ek_kernel_bytes(k);
+    if (solution->lhs.panel)
+        bytes += per_row * ek_size_typical(c->m.points) * ek_dtype_bytes(solution->lhs.dtype);
+    if (solution->rhs.panel)
+        bytes += per_row * ek_size_typical(c->n.points) * ek_dtype_bytes(solution->rhs.dtype);
+    EK_EACH (buffer, &k->buffers)
+        if (!buffer->constant)
+            bytes += fmin(ek_size_typical(buffer->elements),
+                          per_row * (ek_size_typical(c->m.points) + ek_size_typical(c->n.points)) +
+                              ek_size_typical(k->rows.points)) *
+                     ek_dtype_bytes(buffer->dtype);
+    return bytes;
+}
+
+/* The rhs stays narrow where one instruction widens a vector of it, to spare the memory bus. */
+static ek_dtype rhs_packed_type(const ek_operand *rhs, ek_dtype computed)
+{
+    ek_dtype own = rhs->value->dtype;
+
+    return ek_dtype_is(own, EK_CLASS_FLOAT) && ek_dtype_bytes(own) == 1 ? computed : own;
+}
+
+static const char *check_params(const int64_t *values, const ek_cpu *cpu)
+{
+    if (values[ROWS] < 1 || values[ROWS] > EK_MAX_TILE_ROWS)
+        return "rows must be from 1 to 16";
+    if (values[VECTORS] < 1 || values[VECTORS] > EK_MAX_TILE_VECTORS)
+        return "vectors must be from 1 to 8";
+    if ((values[ROWS] + 1) * values[VECTORS] >= cpu->vector_registers)
+        return "the tile does not fit in the vector registers";
+    for (int block = BLOCK_M; block <= BLOCK_K; block++)
+        if (values[block] < 1 || values[block] > MAX_BLOCK)
+            return "a block must be from 1 to 4096";
+    return NULL;
+}
+
+static const char *plan(const ek_kernel *k, const ek_target *t, ek_solution *solution)
+{
+    ek_context *cx = k->m->cx;
+    const ek_contraction *c = k->contraction;
+    const char *fault = check_params(solution->params.values, t->cpu);
+
+    if (fault)
+        return fault;
+
+    ek_tiling tiling = ek_tiling_of(k, t, &solution->params);
+
+    if (stack_bytes(&tiling) > STACK_BYTES)
+        return "the blocks need more than 512 KiB of stack";
+    if (is_packable(c, &c->lhs, &c->m))
+        solution->lhs = (ek_packing){.panel = 1, .depth = 1, .dtype = tiling.dtype};
+    if (is_packable(c, &c->rhs, &c->n))
+        solution->rhs = (ek_packing){
+            .panel = tiling.panel, .depth = 1, .dtype = rhs_packed_type(&c->rhs, tiling.dtype)};
+
+    const ek_size *counts[] = {c->batch.points, ek_size_ceil_div(cx, c->m.points, tiling.rows),
+                               ek_size_ceil_div(cx, c->n.points, tiling.panel)};
+    double cycles = ek_size_typical(c->batch.points) * count_cycles(k, t->cpu, &tiling);
+    double products = fmax(1, ek_size_typical(k->rows.points) * ek_size_typical(c->k.points));
+    const ek_size *threads =
+        ek_cpu_threads(cx, k->rows.points, c->k.points, products / fmax(cycles, 1),
+                       ek_size_product(cx, counts, EK_COUNT(counts)));
+
+    ek_cpu_add_stage(solution, t, NULL, threads, cycles, count_bytes(k, solution));
+    return NULL;
+}
+
+const ek_solver ek_solver_cpu_contract = {
+    .id = "cpu-contract",
+    .param_names = {"rows", "vectors", "block_m", "block_n", "block_k"},
+    .refuse = refuse,
+    .space = space,
+    .plan = plan,
+};

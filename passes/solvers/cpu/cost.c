@@ -1,0 +1,147 @@
+/* Counts the cycles of vector loops from the strides of what they touch. */
+#include "passes/solvers/cpu/cost.h"
+
+#include <math.h>
+
+/* Below this much work for each, threads cost more to wake and join than they save. */
+enum { CYCLES_PER_THREAD = 12000 };
+
+int ek_axes_last(const ek_axes *axes)
+{
+    return axes->count ? (int)axes->items[axes->count - 1]->value : -1;
+}
+
+const ek_size *ek_axes_last_extent(ek_context *cx, const ek_axes *axes)
+{
+    return axes->count ? axes->items[axes->count - 1]->extent : ek_size_constant(cx, 1);
+}
+
+int ek_cpu_lanes(const ek_cpu *cpu, ek_dtype dtype)
+{
+    return cpu->vector_bytes / EK_MAX(4, ek_dtype_bytes(dtype));
+}
+
+static bool varies(const ek_cpu_loop *loop, const ek_expr *expr)
+{
+    return loop->lanes > 1 && loop->along >= 0 && expr->indices & EK_INDEX_BIT(loop->along);
+}
+
+/* Whether neighbouring lanes have neighbouring offsets. */
+static bool is_contiguous(const ek_cpu_loop *loop, const ek_expr *offset)
+{
+    ek_context *cx = loop->kernel->m->cx;
+    const ek_size *size = ek_expr_as_size(cx, offset);
+
+    if (size) {
+        const ek_size *stride = ek_size_stride(cx, size, loop->along);
+
+        return stride && ek_size_is(stride, 1);
+    }
+    if (offset->kind != EK_EXPR_PRIM || offset->prim != EK_PRIM_ADD)
+        return false;
+
+    bool first = varies(loop, offset->args[0]), second = varies(loop, offset->args[1]);
+
+    return first != second && is_contiguous(loop, offset->args[second]);
+}
+
+/* `whole` is the cost of touching one vector in one instruction. */
+static void add_access(ek_cpu_step *step, const ek_cpu_loop *loop, const ek_expr *offset,
+                       const ek_expr *condition, double whole)
+{
+    double lane_by_lane = 1.25 * loop->lanes, branching = 2.5 * loop->lanes;
+    double full = whole, masked = whole;
+
+    if (varies(loop, offset) && is_contiguous(loop, offset)) {
+        masked = loop->cpu->has_masks ? 4 * whole : branching;
+    } else if (varies(loop, offset)) {
+        full = lane_by_lane;
+        masked = branching;
+    }
+    if (condition && !ek_expr_is_true(condition)) {
+        masked += 1;
+        full = varies(loop, condition) ? masked : full + 1;
+    }
+    step->full += full;
+    step->masked += masked;
+}
+
+static void add_exprs(ek_cpu_step *step, const ek_cpu_loop *loop, const ek_exprs *exprs)
+{
+    ek_context *cx = loop->kernel->m->cx;
+    ek_exprs loads = {0};
+
+    EK_EACH (expr, exprs) {
+        double registers = ceil((double)loop->lanes / ek_cpu_lanes(loop->cpu, (*expr)->dtype));
+        double cycles = (double)ek_expr_cost(cx, *expr) / loop->cpu->operations_per_cycle;
+
+        step->full += registers * cycles;
+        step->masked += registers * cycles;
+        ek_expr_collect(&cx->scratch, *expr, EK_EXPR_LOAD, &loads);
+    }
+    EK_EACH (load, &loads)
+        add_access(step, loop, (*load)->args[0], (*load)->args[1],
+                   1.0 / loop->cpu->loads_per_cycle);
+}
+
+ek_cpu_step ek_cpu_expr_step(const ek_cpu_loop *loop, const ek_expr *expr)
+{
+    ek_cpu_step step = {0};
+
+    add_exprs(&step, loop, &(ek_exprs){.items = &expr, .count = 1});
+    return step;
+}
+
+ek_cpu_step ek_cpu_sweep_step(const ek_cpu_loop *loop, const ek_sweep *sweep)
+{
+    ek_arena *scratch = &loop->kernel->m->cx->scratch;
+    double combining = (double)sweep->reductions.count / loop->cpu->operations_per_cycle;
+    ek_cpu_step step = {.full = combining, .masked = 2 * combining};
+    ek_exprs values = {0};
+
+    EK_EACH (reduction, &sweep->reductions)
+        EK_PUSH(scratch, &values, reduction->value);
+    EK_EACH (store, &sweep->stores) {
+        EK_PUSH(scratch, &values, store->value);
+        add_access(&step, loop, store->offset, store->condition, 1);
+    }
+    add_exprs(&step, loop, &values);
+    return step;
+}
+
+double ek_cpu_line_cycles(ek_cpu_step step, int lanes, double extent)
+{
+    double full = floor(extent / lanes);
+
+    return full * step.full + (extent > full * lanes ? step.masked : 0);
+}
+
+const ek_size *ek_cpu_threads(ek_context *cx, const ek_size *count, const ek_size *each,
+                              double per_cycle, const ek_size *pieces)
+{
+    const ek_size *items = ek_size_mul(cx, count, ek_size_max(cx, each, ek_size_constant(cx, 1)));
+    int64_t per_thread = (int64_t)fmin(ceil(CYCLES_PER_THREAD * per_cycle), INT32_MAX);
+
+    if (items->kind == EK_SIZE_UNKNOWN || items->range.high > INT64_MAX / 2)
+        return pieces;
+    return ek_size_min(cx, ek_size_ceil_div(cx, items, EK_MAX(per_thread, 1)), pieces);
+}
+
+void ek_cpu_add_stage(ek_solution *solution, const ek_target *t, const char *name,
+                      const ek_size *threads, double cycles, double bytes)
+{
+    double cores = fmax(1, fmin(ek_size_typical(threads), t->units));
+    double compute_us = cycles / cores / (1e3 * t->gigahertz);
+    double memory_us = bytes / t->bytes_per_us * sqrt(t->units / cores);
+
+    /* The two overlap, but not wholly, which also ranks plans that wait on the same memory. */
+    double us = fmax(compute_us, memory_us) + fmin(compute_us, memory_us) / 4;
+
+    if (solution->stage_count == 0)
+        solution->bound = us < t->launch_us        ? EK_BOUND_LAUNCH
+                          : compute_us > memory_us ? EK_BOUND_COMPUTE
+                                                   : EK_BOUND_MEMORY;
+    solution->estimated_us += t->launch_us + us;
+    solution->stages[solution->stage_count++] =
+        (ek_stage){.name = name, .grid = {threads}, .block = 1};
+}

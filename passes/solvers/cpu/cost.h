@@ -1,0 +1,44 @@
+/* The cost model that the CPU solvers share. Cycles are those of one core. */
+#ifndef EK_PASSES_CPU_COST_H
+#define EK_PASSES_CPU_COST_H
+
+#include "passes/solvers/solver.h"
+#include "passes/target/cpu.h"
+
+/* How a loop uses vectors: `lanes` neighbours along one index, or -1 for none. */
+typedef struct ek_cpu_loop {
+    const ek_kernel *kernel;
+    const ek_cpu *cpu;
+    int along, lanes;
+} ek_cpu_loop;
+
+/* Of one step of such a loop, with all its lanes and with some masked off. */
+typedef struct ek_cpu_step {
+    double full, masked;
+} ek_cpu_step;
+
+ek_cpu_step ek_cpu_expr_step(const ek_cpu_loop *loop, const ek_expr *expr);
+ek_cpu_step ek_cpu_sweep_step(const ek_cpu_loop *loop, const ek_sweep *sweep);
+
+/* Cycles to cover `extent` neighbours. */
+double ek_cpu_line_cycles(ek_cpu_step step, int lanes, double extent);
+
+/* The number and extent of the fastest axis; -1 and 1 where there are no axes. */
+int ek_axes_last(const ek_axes *axes);
+const ek_size *ek_axes_last_extent(ek_context *cx, const ek_axes *axes);
+
+/* Lanes of a type in one register. Types under four bytes are given no more lanes than f32. */
+int ek_cpu_lanes(const ek_cpu *cpu, ek_dtype dtype);
+
+/*
+ * The threads worth waking for `count` times `each` items, where a cycle does `per_cycle` items and
+ * the work falls into no more than `pieces`. It is 0 only if `count` or `pieces` is.
+ */
+const ek_size *ek_cpu_threads(ek_context *cx, const ek_size *count, const ek_size *each,
+                              double per_cycle, const ek_size *pieces);
+
+/* Adds a stage, and its time, to a solution. */
+void ek_cpu_add_stage(ek_solution *solution, const ek_target *t, const char *name,
+                      const ek_size *threads, double cycles, double bytes);
+
+#endif

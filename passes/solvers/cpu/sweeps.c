@@ -1,0 +1,280 @@
+/* Plans maps and reductions, with lanes across the rows (cpu-map) or along the sweeps (cpu-reduce).
+ */
+#include "passes/solvers/cpu/sweeps.h"
+
+#include <math.h>
+
+enum {
+    MAX_LANES = 16,
+    MAX_STACK_VECTORS = 128,
+    MAX_PARTS = 256,
+    USUAL_PARTS = 32,
+    SHORTEST_PART = 1024, /* in points */
+    LOOP_CYCLES = 3,      /* to enter and leave a loop */
+    PREFETCHED_STREAMS = 32
+};
+
+bool ek_kernel_is_ordered(const ek_kernel *k)
+{
+    EK_EACH (sweep, &k->sweeps)
+        if (sweep->order != EK_ORDER_ANY)
+            return true;
+    return false;
+}
+
+size_t ek_cpu_map_axis(const ek_kernel *k, const ek_params *params)
+{
+    return k->rows.count - 1 - (size_t)params->values[EK_CPU_AXIS];
+}
+
+const ek_size *ek_cpu_part_stride(const ek_kernel *k, const ek_params *params)
+{
+    return ek_size_affine(k->m->cx, k->rows.points, 1, params->values[EK_CPU_LANES]);
+}
+
+static bool can_split(const ek_kernel *k)
+{
+    return !ek_kernel_is_ordered(k) && k->sweeps.items[0].reductions.count > 0;
+}
+
+static const char *check_params(const ek_kernel *k, const int64_t *values)
+{
+    int64_t lanes = values[EK_CPU_LANES];
+
+    if (lanes < 1 || lanes > MAX_LANES || (lanes & (lanes - 1)))
+        return "lanes must be 1, 2, 4, 8 or 16";
+    if (values[EK_CPU_PARTS] < 1 || values[EK_CPU_PARTS] > MAX_PARTS)
+        return "parts must be from 1 to 256";
+    if (values[EK_CPU_PARTS] > 1 && !can_split(k))
+        return "only a reduction in any order can be split into parts";
+    return NULL;
+}
+
+/* Adds a choice, and the same in parts if its rows alone might leave cores idle. */
+static void offer(const ek_kernel *k, ek_arena *arena, ek_space *space, ek_params params)
+{
+    double points = ek_size_typical(k->sweeps.items[0].axes.points);
+
+    params.values[EK_CPU_PARTS] = 1;
+    EK_PUSH(arena, space, params);
+    if (can_split(k) && points >= 2 * SHORTEST_PART && k->rows.points->range.high <= 4096) {
+        params.values[EK_CPU_PARTS] = points >= USUAL_PARTS * SHORTEST_PART ? USUAL_PARTS : 4;
+        EK_PUSH(arena, space, params);
+    }
+}
+
+/* What a plan costs, apart from how threads share it. */
+typedef struct work {
+    double first, rest; /* cycles for all rows, in the first sweep and in the others */
+    double bytes;
+    const ek_size *pieces; /* of the rows, that threads can share */
+} work;
+
+static const char *add_stages(const ek_kernel *k, const ek_target *t, ek_solution *solution, work w)
+{
+    ek_context *cx = k->m->cx;
+    const ek_sweep *first = &k->sweeps.items[0];
+    int64_t parts = solution->params.values[EK_CPU_PARTS];
+    double rows = fmax(1, ek_size_typical(k->rows.points));
+    const ek_size *each = ek_size_constant(cx, 0);
+    double cycles = w.first + w.rest;
+
+    if (parts > 1) {
+        double points = rows * fmax(1, ek_size_typical(first->axes.points));
+        const ek_size *threads =
+            ek_cpu_threads(cx, k->rows.points, first->axes.points, points / fmax(w.first, 1),
+                           ek_size_constant(cx, parts));
+
+        solution->workspace = ek_size_affine(cx, ek_cpu_part_stride(k, &solution->params),
+                                             8 * parts * (int64_t)first->reductions.count, 0);
+        if (solution->workspace->kind == EK_SIZE_UNKNOWN)
+            return "it has too many rows to be split into parts";
+        ek_cpu_add_stage(solution, t, "parts", threads, w.first, w.bytes);
+        cycles = w.rest + rows * (double)parts;
+        w.bytes *= w.rest / fmax(w.first + w.rest, 1);
+    }
+    EK_EACH (sweep, &k->sweeps)
+        if (sweep != first || parts == 1)
+            each = ek_size_add(cx, each, sweep->axes.points);
+
+    double points = rows * (each->kind == EK_SIZE_UNKNOWN ? 1 : fmax(1, ek_size_typical(each)));
+    const ek_size *threads =
+        ek_cpu_threads(cx, k->rows.points, each, points / fmax(cycles, 1), w.pieces);
+
+    ek_cpu_add_stage(solution, t, NULL, threads, cycles, w.bytes);
+    return NULL;
+}
+
+/* Each total waits for its last step, so a loop with few of them is bound by latency. */
+static ek_cpu_step chained(ek_cpu_step step, const ek_sweep *sweep, const ek_cpu *cpu,
+                           double chains)
+{
+    if (sweep->reductions.count) {
+        step.full = fmax(step.full, cpu->fma_latency / chains);
+        step.masked = fmax(step.masked, cpu->fma_latency);
+    }
+    return step;
+}
+
+static const char *map_refuse(const ek_kernel *k, const ek_target *t)
+{
+    if (!t->cpu)
+        return "not a CPU";
+    EK_EACH (sweep, &k->sweeps)
+        if (sweep->order == EK_ORDER_RANKED)
+            return "it ranks its points";
+    return NULL;
+}
+
+static void map_space(const ek_kernel *k, const ek_target *t, ek_arena *arena, ek_space *space)
+{
+    int widest = ek_cpu_lanes(t->cpu, EK_F32);
+    bool interleaves = k->reduction_count > 0 && !ek_kernel_is_ordered(k);
+
+    for (int axis = 0; axis < (int)EK_MIN(k->rows.count, 3); axis++)
+        for (int lanes = widest; lanes >= 4; lanes /= 2) {
+            int64_t extent = k->rows.items[k->rows.count - 1 - axis]->extent->range.high;
+
+            offer(k, arena, space, (ek_params){{lanes, 1, 1, axis}});
+            if (interleaves && extent / lanes >= 2)
+                offer(k, arena, space, (ek_params){{lanes, EK_MIN(extent / lanes, 4), 1, axis}});
+            if (interleaves && extent / lanes > EK_CPU_REGISTER_VECTORS && lanes == widest) {
+                offer(k, arena, space, (ek_params){{lanes, MAX_STACK_VECTORS / 4, 1, axis}});
+                offer(k, arena, space, (ek_params){{lanes, MAX_STACK_VECTORS, 1, axis}});
+            }
+        }
+    offer(k, arena, space, (ek_params){{1, 1, 1, 0}});
+}
+
+/* For one line of rows, `extent` long. */
+static double map_sweep_cycles(const ek_cpu_loop *loop, const ek_sweep *sweep, int vectors,
+                               double extent)
+{
+    ek_cpu_step step = ek_cpu_sweep_step(loop, sweep);
+    double groups = ceil(extent / loop->lanes / vectors),
+           points = ek_size_typical(sweep->axes.points);
+
+    if (vectors > EK_CPU_REGISTER_VECTORS)
+        step.full += 1.5 * (double)sweep->reductions.count;
+    step = chained(step, sweep, loop->cpu, vectors);
+    return points * (ek_cpu_line_cycles(step, loop->lanes, extent) + groups / 2) +
+           (sweep->axes.count ? groups * LOOP_CYCLES : 0);
+}
+
+static const char *map_plan(const ek_kernel *k, const ek_target *t, ek_solution *solution)
+{
+    ek_context *cx = k->m->cx;
+    const int64_t *values = solution->params.values;
+    const char *fault = check_params(k, values);
+
+    if (fault)
+        return fault;
+    if (values[EK_CPU_VECTORS] < 1 || values[EK_CPU_VECTORS] > MAX_STACK_VECTORS)
+        return "vectors must be from 1 to 128";
+    if (values[EK_CPU_VECTORS] > 1 && ek_kernel_is_ordered(k))
+        return "a sweep in order takes one vector at a time";
+    if (values[EK_CPU_AXIS] < 0 || values[EK_CPU_AXIS] >= (int64_t)EK_MAX(k->rows.count, 1))
+        return "its rows have no such axis";
+
+    int lanes = (int)values[EK_CPU_LANES], vectors = (int)values[EK_CPU_VECTORS];
+    ek_cpu_loop loop = {k, t->cpu, -1, 1};
+    work w = {.bytes = ek_kernel_bytes(k), .pieces = ek_size_constant(cx, 1)};
+    double extent = 1;
+
+    for (size_t i = 0; i < k->rows.count; i++) {
+        const ek_size *axis = k->rows.items[i], *pieces = axis->extent;
+
+        if (i == ek_cpu_map_axis(k, &solution->params)) {
+            loop = (ek_cpu_loop){k, t->cpu, (int)axis->value, lanes};
+            extent = fmax(1, ek_size_typical(axis->extent));
+            pieces = ek_size_ceil_div(cx, pieces, (int64_t)lanes * vectors);
+        }
+        w.pieces = ek_size_mul(cx, w.pieces, pieces);
+    }
+
+    double lines = ek_size_typical(k->rows.points) / extent;
+
+    w.rest = lines * LOOP_CYCLES;
+    EK_EACH (sweep, &k->sweeps)
+        *(sweep == k->sweeps.items ? &w.first : &w.rest) +=
+            lines * map_sweep_cycles(&loop, sweep, vectors, extent);
+
+    /* A narrow strip down many long rows defeats the prefetcher. */
+    if (ek_size_typical(k->sweeps.items[0].axes.points) > PREFETCHED_STREAMS &&
+        extent > lanes * vectors && w.bytes > t->cpu->l2_bytes)
+        w.bytes *= 1 + 2.0 * t->cpu->line_bytes / (lanes * vectors);
+    return add_stages(k, t, solution, w);
+}
+
+const ek_solver ek_solver_cpu_map = {
+    .id = "cpu-map",
+    .param_names = {"lanes", "vectors", "parts", "axis"},
+    .refuse = map_refuse,
+    .space = map_space,
+    .plan = map_plan,
+};
+
+static const char *reduce_refuse(const ek_kernel *k, const ek_target *t)
+{
+    if (!t->cpu)
+        return "not a CPU";
+    if (ek_kernel_is_ordered(k))
+        return "a sweep must run in order";
+    if (k->reduction_count == 0)
+        return "it has no reduction";
+    return NULL;
+}
+
+static void reduce_space(const ek_kernel *k, const ek_target *t, ek_arena *arena, ek_space *space)
+{
+    for (int lanes = ek_cpu_lanes(t->cpu, EK_F32); lanes >= 4; lanes /= 2)
+        for (int vectors = 1; vectors <= 4; vectors *= 2)
+            offer(k, arena, space, (ek_params){{lanes, vectors}});
+}
+
+/* For one row. */
+static double reduce_sweep_cycles(const ek_kernel *k, const ek_cpu *cpu, const ek_sweep *sweep,
+                                  int lanes, int vectors)
+{
+    ek_cpu_loop loop = {k, cpu, ek_axes_last(&sweep->axes), sweep->axes.count ? lanes : 1};
+    ek_cpu_step step = ek_cpu_sweep_step(&loop, sweep);
+    double extent = fmax(1, ek_size_typical(ek_axes_last_extent(k->m->cx, &sweep->axes)));
+    double grouped = floor(extent / (lanes * vectors)) * lanes * vectors;
+
+    if (sweep->axes.count == 0)
+        return step.full;
+
+    double line = ek_cpu_line_cycles(chained(step, sweep, cpu, vectors), lanes, grouped) +
+                  ek_cpu_line_cycles(chained(step, sweep, cpu, 1), lanes, extent - grouped);
+    double combining = (double)sweep->reductions.count * (vectors + 2 * log2(lanes));
+
+    return ek_size_typical(sweep->axes.points) / extent * (LOOP_CYCLES + line) + combining;
+}
+
+static const char *reduce_plan(const ek_kernel *k, const ek_target *t, ek_solution *solution)
+{
+    const int64_t *values = solution->params.values;
+    const char *fault = check_params(k, values);
+
+    if (fault)
+        return fault;
+    if (values[EK_CPU_VECTORS] < 1 || values[EK_CPU_VECTORS] > EK_CPU_REGISTER_VECTORS)
+        return "vectors must be from 1 to 8";
+
+    work w = {.bytes = ek_kernel_bytes(k), .pieces = k->rows.points};
+
+    EK_EACH (sweep, &k->sweeps)
+        *(sweep == k->sweeps.items ? &w.first : &w.rest) +=
+            ek_size_typical(k->rows.points) * reduce_sweep_cycles(k, t->cpu, sweep,
+                                                                  (int)values[EK_CPU_LANES],
+                                                                  (int)values[EK_CPU_VECTORS]);
+    return add_stages(k, t, solution, w);
+}
+
+const ek_solver ek_solver_cpu_reduce = {
+    .id = "cpu-reduce",
+    .param_names = {"lanes", "vectors", "parts"},
+    .refuse = reduce_refuse,
+    .space = reduce_space,
+    .plan = reduce_plan,
+};
