@@ -1,0 +1,19 @@
+/*
+ * The whole C API. Link with -leinkorn, and for program.h and runner.h with -leinkorn-backend too.
+ *
+ * A call that is given a null, or a handle of another context, returns EK_MISUSE; options alone may
+ * be NULL, for the defaults. A call that fails leaves its outputs as they were. The library owns
+ * every struct that it returns, and may add fields at the end: check `size` before reading a field
+ * that is newer than the oldest library you run with.
+ */
+#ifndef EINKORN_H
+#define EINKORN_H
+
+#include <einkorn/core.h>
+#include <einkorn/module.h>
+#include <einkorn/options.h>
+#include <einkorn/program.h>
+#include <einkorn/runner.h>
+#include <einkorn/tensor.h>
+
+#endif

@@ -1,0 +1,108 @@
+/*
+ * Modules and their graphs: loading, signatures, statistics, passes and dumps. None of it needs
+ * LLVM. A module belongs to one context, and to the thread that is using it. Its graphs, and
+ * whatever is returned about them, live until it is destroyed.
+ */
+#ifndef EINKORN_MODULE_H
+#define EINKORN_MODULE_H
+
+#include <einkorn/options.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The kind of input is told from its content and extension. Options: define, graph, max-nodes. */
+ek_status ek_module_load(ek_context *context, const char *path, const ek_options *options,
+                         ek_module **module);
+
+/* The bytes are copied. `path` names them in messages; imports and weights are found beside it. */
+ek_status ek_module_parse(ek_context *context, const char *path, const void *bytes, size_t size,
+                          const ek_options *options, ek_module **module);
+
+/* Destroy the module's programs and runners first. NULL is allowed. */
+void ek_module_destroy(ek_module *module);
+
+/* The entry points in the order of the source, then NULL. */
+ek_graph *ek_module_get_graph(const ek_module *module, size_t position);
+const char *ek_graph_get_name(const ek_graph *graph);
+
+/*
+ * Runs a pipeline such as "shapes,lower" or "default". If a pass fails, the graph stays as it was.
+ * Options: target, precision, verify-each, and the observer.
+ */
+ek_status ek_graph_run_passes(ek_graph *graph, const char *pipeline, const ek_options *options);
+
+/* The passes that a pipeline can name, then NULL. */
+const char *ek_pass_get_name(const ek_context *context, size_t position);
+const char *ek_pass_get_summary(const ek_context *context, size_t position);
+
+/* Gets bytes that are valid only during the call. Any status but EK_OK ends the dump with it. */
+typedef ek_status ek_writer(const void *bytes, size_t size, void *user);
+
+/* `format` is "ein", "linear", "dot" or "yaml". A module's "ein" loads again as the same IR. */
+ek_status ek_module_write(ek_module *module, const char *format, ek_writer *writer, void *user);
+ek_status ek_graph_write(ek_graph *graph, const char *format, ek_writer *writer, void *user);
+
+/* As ek_module_write(), to a file that is replaced whole or not at all. */
+ek_status ek_module_save(ek_module *module, const char *format, const char *path);
+
+/* The calls below, and those that compile, first run `shapes` on a graph that has not had it. */
+
+/* An input, a weight or a result. */
+typedef struct ek_value_info {
+    size_t size;
+    const char *name; /* a weight's is its key */
+    const char *type; /* such as "f32[B, 10]" */
+    ek_dtype dtype;
+    int rank;
+    const int64_t *extents; /* with each dim at its upper bound */
+    bool inout;             /* so it is among both the inputs and the results */
+} ek_value_info;
+
+/* A run-time size. Both bounds are included. */
+typedef struct ek_dim_info {
+    size_t size;
+    const char *name;
+    int64_t low, high;
+} ek_dim_info;
+
+/* Each list ends with NULL. */
+typedef struct ek_signature {
+    size_t size;
+    const char *text; /* such as "net(x: f32[B, 4]) -> (y: f32[B, 2])" */
+    const ek_value_info *const *inputs, *const *weights, *const *results;
+    const ek_dim_info *const *dims;
+    const char *const *requirements; /* conditions on the dims, which each run checks */
+} ek_signature;
+
+ek_status ek_graph_get_signature(ek_graph *graph, const ek_signature **signature);
+
+/* The work of one node, with each dim at its upper bound. */
+typedef struct ek_node_statistics {
+    size_t size;
+    const char *name, *op, *type;
+    int64_t macs;  /* multiply-adds: the terms of its sums of products */
+    int64_t bytes; /* of its operands and its result */
+} ek_node_statistics;
+
+typedef struct ek_statistics {
+    size_t size;
+    int64_t macs, bytes; /* the nodes' sums */
+    int64_t input_bytes, weight_bytes, result_bytes;
+    const ek_node_statistics *const *nodes; /* all but inputs and weights; ends with NULL */
+} ek_statistics;
+
+ek_status ek_graph_get_statistics(ek_graph *graph, const ek_statistics **statistics);
+
+/*
+ * Checks every graph's weights against the file that the options or the source name, if either
+ * does. A file that is absent is only a warning here.
+ */
+ek_status ek_module_match_weights(ek_module *module, const ek_options *options);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

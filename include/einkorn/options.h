@@ -1,0 +1,57 @@
+/*
+ * Options for loading, compiling and running. A call copies what it needs of them, so they may be
+ * changed or destroyed afterwards. They belong to one context, and to the thread that is using it.
+ */
+#ifndef EINKORN_OPTIONS_H
+#define EINKORN_OPTIONS_H
+
+#include <einkorn/core.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct ek_options ek_options;
+
+ek_status ek_options_create(ek_context *context, ek_options **options);
+
+/* NULL is allowed. */
+void ek_options_destroy(ek_options *options);
+
+/*
+ * Sets an option from text, which is copied. A switch is "true" or "false", and starts as "false".
+ *
+ *     name         value                                                   default
+ *     define       NAME=VALUE: a const, or a dim's size or range. Adds
+ *     graph        the one entry point to load                             all
+ *     max-nodes    the limit on nodes after unrolling                      4000000
+ *     weights      a file, in place of the one that the source names
+ *     target       a target; for a program, several AMD GPUs with commas   cpu
+ *     precision    f32, f16 or bf16: what f32 is stored as                 f32
+ *     passes       the pipeline that compiling runs                        default
+ *     verify-each  a switch: check the IR after each pass
+ *     threads      for compiling and for running; 0 is one for each core   0
+ *     cache        a folder for compiled kernels                           no cache
+ *     emit         llvm, asm or both: more files for a build. Adds
+ *     main         a switch: a build includes a program that runs it
+ *     with-sim     a switch: GPU code also holds what the simulator needs
+ *     device       auto, gpu or sim: where a GPU target runs               auto
+ *     random       a switch: seed the inputs and weights that are missing
+ *     seed         of those values                                         0
+ *     tolerance    relative to a result's largest value                    by element type
+ */
+ek_status ek_options_set(ek_options *options, const char *name, const char *value);
+
+/* Called after each pass. It may read and dump the graph, which is valid only during the call. */
+typedef void ek_pass_observer(const char *pass, ek_graph *graph, double milliseconds, void *user);
+ek_status ek_options_set_observer(ek_options *options, ek_pass_observer *observer, void *user);
+
+/* Called on the caller's thread as long work goes on. `total` is 0 if the work has no parts. */
+typedef void ek_progress_handler(const char *activity, size_t done, size_t total, void *user);
+ek_status ek_options_set_progress(ek_options *options, ek_progress_handler *handler, void *user);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,88 @@
+/*
+ * Programs: modules compiled to machine code, to explain or to write out. A program belongs to the
+ * context of its module, and to the thread that is using it. Compiling starts threads of its own,
+ * but every callback comes on the calling one.
+ */
+#ifndef EINKORN_PROGRAM_H
+#define EINKORN_PROGRAM_H
+
+#include <einkorn/options.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct ek_program ek_program;
+
+/*
+ * Compiles every graph of the module for every target. It needs no device and reads no weights.
+ * The code's memory is the module's, and is freed with that.
+ */
+ek_status ek_program_create(ek_module *module, const ek_options *options, ek_program **program);
+
+/* NULL is allowed. */
+void ek_program_destroy(ek_program *program);
+
+/*
+ * Folds and packs the weights, and writes them and the C, headers and code objects into `folder`,
+ * which is made if need be. No file is replaced until all are written. `paths`, if not NULL, gets a
+ * list of them that ends with NULL and lives as long as the program.
+ */
+ek_status ek_program_write(ek_program *program, const char *folder, const char *const **paths);
+
+typedef struct ek_source_line {
+    size_t size;
+    const char *file;
+    int line;
+    const char *text;
+} ek_source_line;
+
+typedef struct ek_solver_param {
+    size_t size;
+    const char *name;
+    int64_t value;
+} ek_solver_param;
+
+typedef struct ek_rejection {
+    size_t size;
+    const char *solver, *reason;
+} ek_rejection;
+
+/* Each list ends with NULL. */
+typedef struct ek_kernel_info {
+    size_t size;
+    const char *name;
+    const char *const *fused; /* the names of its statements */
+    const ek_source_line *const *lines;
+
+    const char *solver;
+    const ek_solver_param *const *params;
+    const char *source; /* of the choice: "model" or "pin" */
+    const char *pin;    /* the `@solver` note that makes the same choice */
+    const ek_rejection *const *rejected;
+
+    double estimated_us;
+    const char *bound; /* what limits it: "launch", "memory" or "compute" */
+
+    const char *const *launches;                /* the shape of each, in words */
+    int64_t workspace_bytes;                    /* the solver's own, at most */
+    int vgprs, sgprs, lds_bytes, scratch_bytes; /* on a GPU: the most of any launch */
+} ek_kernel_info;
+
+typedef struct ek_explanation {
+    size_t size;
+    const char *target;
+    bool on_gpu;
+    int64_t workspace_bytes;              /* enough for every legal size */
+    const ek_kernel_info *const *kernels; /* in launch order; ends with NULL */
+} ek_explanation;
+
+/* Of a program with one target. It lives as long as the program. */
+ek_status ek_program_explain(ek_program *program, const ek_graph *graph,
+                             const ek_explanation **explanation);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,97 @@
+/*
+ * Runners: one graph, compiled and loaded on a device, to run, time and verify. A runner belongs to
+ * the context of its graph, and to the thread that is using it. It runs kernels on threads of its
+ * own, but every callback comes on the calling one, and every call waits for the device.
+ */
+#ifndef EINKORN_RUNNER_H
+#define EINKORN_RUNNER_H
+
+#include <einkorn/options.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct ek_runner ek_runner;
+
+/* Opens a device for the target (or gives EK_NO_DEVICE), compiles, and uploads the weights. */
+ek_status ek_runner_create(ek_graph *graph, const ek_options *options, ek_runner **runner);
+
+/* NULL is allowed. */
+void ek_runner_destroy(ek_runner *runner);
+
+typedef struct ek_runner_info {
+    size_t size;
+    const char *target;
+    const char *device;      /* "cpu", "gpu", "sim" or "ref" */
+    const char *description; /* of the device, and why `auto` took it */
+    double compile_ms;       /* passes, code generation and loading; not the weights */
+    double tolerance;        /* for comparing floats, relative to a result's largest value */
+    bool seeded_weights;     /* some are not stored ones */
+} ek_runner_info;
+
+/* Lives as long as the runner. NULL for NULL. */
+const ek_runner_info *ek_runner_get_info(const ek_runner *runner);
+
+/* The tensor is borrowed until it is replaced or the runner is destroyed, and is never written. */
+ek_status ek_runner_set_input(ek_runner *runner, const char *name, const ek_tensor *tensor);
+
+/* For a dim that the inputs' shapes do not give. */
+ek_status ek_runner_set_dim(ek_runner *runner, const char *name, int64_t value);
+
+/*
+ * Reads the dims off the inputs, checks them, and runs once. With the option `random`, inputs that
+ * are not set are seeded, and dims that nothing gives are as high as the requirements allow.
+ */
+ek_status ek_runner_run(ek_runner *runner);
+
+/* These are about the last run. What they return lives until the next. */
+ek_status ek_runner_get_dim(ek_runner *runner, const char *name, int64_t *value);
+ek_status ek_runner_get_result(ek_runner *runner, const char *name, const ek_tensor **result);
+
+/* Writes `folder/NAME.npy` for each result, all or none. The folder is made if need be. */
+ek_status ek_runner_save_results(ek_runner *runner, const char *folder);
+
+/*
+ * EK_INVALID if a result is not within the tolerance of `expected`. Integers must be equal, and so
+ * must infinities and NaNs. `error`, if not NULL, gets the largest relative difference.
+ */
+ek_status ek_runner_compare(ek_runner *runner, const char *name, const ek_tensor *expected,
+                            double *error);
+
+/* Wall-clock time, from the first launch until the device is idle. */
+typedef struct ek_timing {
+    size_t size;
+    const char *name; /* of the graph or the kernel */
+    size_t repeats;
+    double min_ms, median_ms;
+} ek_timing;
+
+/*
+ * Repeat the last run's launches for about `seconds`, after warming up: all together, or a kernel
+ * at a time (the list ends with NULL). The simulator gives no timings, so there these fail.
+ */
+ek_status ek_runner_time(ek_runner *runner, double seconds, const ek_timing **timing);
+ek_status ek_runner_profile(ek_runner *runner, double seconds, const ek_timing *const **kernels);
+
+/* One choice of sizes. */
+typedef struct ek_trial {
+    size_t size;
+    const char *sizes;   /* such as "B = 3, N = 17"; empty if the graph has no dims */
+    const int64_t *dims; /* in the signature's order */
+    bool skipped;        /* as too much work for the reference evaluator */
+    double error;        /* the largest relative difference in any result */
+} ek_trial;
+
+/*
+ * Compares the device with the reference evaluator, on seeded inputs at several sizes of each dim.
+ * A difference is EK_INVALID, and its diagnostics name the first kernel or pass that is at fault.
+ * `trials`, if not NULL, gets a list that ends with NULL and lives as long as the runner.
+ */
+ek_status ek_runner_verify(ek_runner *runner, const ek_trial *const **trials);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,48 @@
+/* What the public calls share: checking their arguments, and the lifetimes of their handles. */
+#ifndef EK_PASSES_API_HANDLE_H
+#define EK_PASSES_API_HANDLE_H
+
+#include "ir/core/context.h"
+
+/* As EK_GUARDED(), where the context is reached through a handle that may be null. */
+#define EK_ENTRY(handle, cx, call) \
+    do {                           \
+        if (!(handle))             \
+            return EK_MISUSE;      \
+        EK_GUARDED(cx, call);      \
+    } while (0)
+
+#define EK_NEED(cx, argument)                                                       \
+    do {                                                                            \
+        if (!(argument)) {                                                          \
+            ek_fail(cx, EK_MISUSE, EK_NOWHERE, "'%s' must not be null", #argument); \
+            return EK_MISUSE;                                                       \
+        }                                                                           \
+    } while (0)
+
+/* A public struct in `arena`, with its size set and the given designated fields. */
+#define EK_PUBLIC(arena, type, ...) \
+    ((type *)ek_arena_copy(arena, &(type){.size = sizeof(type), __VA_ARGS__}, 1, sizeof(type)))
+
+/* Fails unless `owner` is `cx`. `what` names the handle. */
+ek_status ek_handle_check_context(ek_context *cx, const ek_context *owner, const char *what);
+
+/*
+ * A handle that is being made. Unless `handle` is NULL again by then, it is destroyed when the
+ * public call returns, so that neither an error nor a failed allocation leaks it.
+ */
+typedef struct ek_draft {
+    void *handle;
+    void (*destroy)(void *handle);
+} ek_draft;
+
+ek_draft *ek_draft_start(ek_context *cx, void (*destroy)(void *handle));
+
+/* A draft whose handle is a new arena, for a public handle to live in and to own. */
+ek_draft *ek_draft_arena(ek_context *cx);
+void ek_handle_arena_free(void *arena);
+
+/* An arena that may be released and reused at any time, and is released with its parent. */
+ek_arena *ek_arena_nested(ek_arena *parent);
+
+#endif

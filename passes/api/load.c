@@ -1,0 +1,138 @@
+/* Loads modules, from each kind of input. */
+#include <einkorn/module.h>
+
+#include <string.h>
+
+#include "ir/core/file.h"
+#include "passes/api/handle.h"
+#include "passes/api/options.h"
+
+typedef struct input_kind {
+    const char *extension;
+    bool (*recognises)(ek_bytes bytes);
+    ek_status (*read)(ek_module *m, ek_bytes bytes, const ek_options *options);
+} input_kind;
+
+/* A stray NUL further in is left for the lexer, which can say where it is. */
+static bool is_text(ek_bytes bytes)
+{
+    enum { SAMPLE_BYTES = 256 };
+
+    return !bytes.size || !memchr(bytes.data, 0, EK_MIN(bytes.size, SAMPLE_BYTES));
+}
+
+static ek_status read_ein(ek_module *m, ek_bytes bytes, const ek_options *options)
+{
+    ek_parse_options parse = {.defines = options->defines.items,
+                              .define_count = options->defines.count,
+                              .max_nodes = options->max_nodes};
+
+    return ek_parse_ein(m, bytes.size ? bytes.data : "", bytes.size, &parse);
+}
+
+/* A known extension decides. Otherwise the first row that recognises the content does. */
+static const input_kind kinds[] = {
+    {".ein", is_text, read_ein},
+};
+
+static const input_kind *find_kind(const char *path, ek_bytes bytes)
+{
+    const char *extension = strrchr(path, '.');
+
+    for (size_t i = 0; extension && i < EK_COUNT(kinds); i++)
+        if (strcasecmp(extension, kinds[i].extension) == 0)
+            return &kinds[i];
+    for (size_t i = 0; i < EK_COUNT(kinds); i++)
+        if (kinds[i].recognises(bytes))
+            return &kinds[i];
+    return NULL;
+}
+
+static ek_status keep_one_graph(ek_module *m, const char *name)
+{
+    ek_context *cx = m->cx;
+
+    EK_EACH (g, &m->graphs)
+        if (strcmp((*g)->name, name) == 0) {
+            m->graphs.items[0] = *g;
+            m->graphs.count = 1;
+            return EK_OK;
+        }
+    ek_error(cx, ek_loc_of_file(&cx->scratch, m->path), "no graph called '%s' is exported", name);
+    EK_EACH (g, &m->graphs)
+        ek_note(cx, (*g)->loc, "'%s' is exported here", (*g)->name);
+    return EK_INVALID;
+}
+
+static void free_module(void *module)
+{
+    ek_module_free(module);
+}
+
+static ek_status parse(ek_context *cx, const char *path, const void *bytes, size_t size,
+                       const ek_options *given, ek_module **module)
+{
+    ek_bytes content = {bytes, size};
+    ek_options *options;
+
+    EK_NEED(cx, path);
+    EK_NEED(cx, module);
+    if (size)
+        EK_NEED(cx, bytes);
+    EK_TRY(ek_options_copy(&cx->scratch, given, &options));
+
+    const input_kind *kind = find_kind(path, content);
+    if (!kind)
+        return ek_error(cx, ek_loc_of_file(&cx->scratch, path),
+                        "this is binary data, and no kind of workload that einkorn reads");
+
+    ek_draft *draft = ek_draft_start(cx, free_module);
+    ek_module *m = draft->handle = ek_module_new(cx, path);
+
+    EK_TRY(kind->read(m, content, options));
+    if (options->graph)
+        EK_TRY(keep_one_graph(m, options->graph));
+    EK_EACH (g, &m->graphs)
+        EK_TRY(ek_graph_restore(*g));
+    draft->handle = NULL;
+    *module = m;
+    return EK_OK;
+}
+
+ek_status ek_module_parse(ek_context *context, const char *path, const void *bytes, size_t size,
+                          const ek_options *options, ek_module **module)
+{
+    EK_ENTRY(context, context, parse(context, path, bytes, size, options, module));
+}
+
+static ek_status load(ek_context *cx, const char *path, const ek_options *options,
+                      ek_module **module)
+{
+    ek_bytes bytes;
+
+    EK_NEED(cx, path);
+    EK_TRY(ek_file_read(&cx->scratch, path, EK_NOWHERE, &bytes));
+    return parse(cx, path, bytes.data, bytes.size, options, module);
+}
+
+ek_status ek_module_load(ek_context *context, const char *path, const ek_options *options,
+                         ek_module **module)
+{
+    EK_ENTRY(context, context, load(context, path, options, module));
+}
+
+void ek_module_destroy(ek_module *module)
+{
+    if (module)
+        ek_module_free(module);
+}
+
+ek_graph *ek_module_get_graph(const ek_module *module, size_t position)
+{
+    return module && position < module->graphs.count ? module->graphs.items[position] : NULL;
+}
+
+const char *ek_graph_get_name(const ek_graph *graph)
+{
+    return graph ? graph->name : NULL;
+}
