@@ -34,6 +34,10 @@ config.substitutions += [
 if corpus := os.environ.get("EINKORN_CORPUS"):
     config.available_features.add("corpus")
     config.environment["EINKORN_CORPUS"] = corpus
+if (emulator := os.environ.get("EINKORN_ISA_RUN")) and "ISA_RUN_TINYGRAD" in os.environ:
+    config.available_features.add("emulator")
+    config.substitutions.append(("%isa-run", f"{sys.executable} {emulator}"))
+    config.environment["ISA_RUN_TINYGRAD"] = os.environ["ISA_RUN_TINYGRAD"]
 if config.sanitized:
     config.available_features.add("sanitized")
 for program in ("qemu-aarch64", "qemu-x86_64", "aarch64-linux-gnu-gcc", "dot"):

@@ -34,7 +34,14 @@ void ek_arena_defer(ek_arena *arena, void (*release)(void *), void *resource);
 /* Frees everything. The arena is empty afterwards, and can be used again. */
 void ek_arena_release(ek_arena *arena);
 
+/* An arena that can be released early, and is released with its parent at the latest. */
+ek_arena *ek_arena_child(ek_arena *parent);
+
 #define EK_NEW(arena, type, count) ((type *)ek_arena_alloc(arena, count, sizeof(type)))
+
+#define EK_COPY(arena, items, count)                                              \
+    ((__typeof__((items)[0]) *)ek_arena_copy(arena, (const void *)(items), count, \
+                                             sizeof(__typeof__((items)[0]))))
 
 /* A growing array, empty when zeroed. Pushing may move the items. */
 #define EK_LIST(type)           \
@@ -53,8 +60,8 @@ void *ek_list_reserve(ek_arena *arena, void *items, size_t count, size_t *capaci
      (list)->items[(list)->count] = (__VA_ARGS__), (void)(list)->count++)
 
 /* Visits a pointer to each item of anything that has `items` and `count`. */
-#define EK_EACH(item, list)                                  \
-    for (__typeof__(&(list)->items[0]) item = (list)->items; \
-         (item) && (item) < (list)->items + (list)->count; (item)++)
+#define EK_EACH(item, list)                                                                  \
+    for (__auto_type item = (list)->items; (item) && (item) < (list)->items + (list)->count; \
+         (item)++)
 
 #endif

@@ -57,4 +57,7 @@ ek_annotation *ek_notes_set(ek_module *m, ek_annotation **notes, const char *nam
                             const ek_attr *values, size_t count);
 void ek_notes_remove(ek_annotation **notes, const char *name);
 
+/* Lists are changed in place, so two nodes never share one. */
+ek_annotation *ek_notes_copy(ek_module *m, const ek_annotation *notes);
+
 #endif

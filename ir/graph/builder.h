@@ -42,7 +42,7 @@ const ek_expr *ek_build_broadcast(ek_builder *b, ek_node *node, const ek_size *c
 
 /*
  * Makes an `index` node, named "ORIGIN.suffix" or for a NULL suffix as the origin, and clears the
- * builder for the next. Inputs that the body does not read are dropped.
+ * builder for the next. Inputs and reducers' indices that the body does not use are dropped.
  */
 ek_node *ek_build_statement(ek_builder *b, const char *suffix, int rank, const ek_expr *body);
 
@@ -52,6 +52,13 @@ ek_node *ek_build_copy(ek_builder *b, const char *suffix, ek_node *node, ek_dtyp
 /* A node of a library op, whose type the caller knows. The attributes are copied. */
 ek_node *ek_build_op(ek_builder *b, const char *suffix, const ek_op *op, ek_node *const *in,
                      int in_count, const ek_attr *attrs, const ek_type *type);
+
+/* An expression whose slots refer to `in`, with the builder's slots instead. */
+const ek_expr *ek_build_adopt(ek_builder *b, const ek_expr *e, ek_node *const *in);
+
+/* The condition under which the subscripts lie inside `type`. */
+const ek_expr *ek_subscripts_check(ek_module *m, const ek_type *type,
+                                   const ek_expr *const *subscripts);
 
 /* Whether every subscript is certain to lie inside `type`. */
 bool ek_subscripts_inside(ek_context *cx, const ek_type *type, const ek_expr *const *subscripts);

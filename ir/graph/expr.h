@@ -112,7 +112,10 @@ const ek_expr *ek_expr_rebuild(ek_module *m, const ek_expr *shape, const ek_expr
 typedef const ek_expr *ek_expr_rule(const ek_expr *e, const ek_expr *const *args, void *user);
 const ek_expr *ek_expr_rewrite(ek_module *m, const ek_expr *e, ek_expr_rule *rule, void *user);
 
-/* Replaces free index n by `by[n]`, all at once. A NULL entry leaves its index alone. */
+/*
+ * Replaces index n by `by[n]`, all at once. A NULL entry leaves its index alone. A reducer's own
+ * index can be replaced only by another index.
+ */
 const ek_expr *ek_expr_substitute(ek_module *m, const ek_expr *e, const ek_size *const *by);
 
 /* Adds the distinct parts of a kind to a list in `arena`, arguments first. */

@@ -118,9 +118,10 @@ size_t *ek_graph_count_uses(ek_arena *arena, ek_graph *g);
 typedef EK_LIST(const ek_size *) ek_sizes;
 ek_sizes ek_graph_dims(ek_arena *arena, const ek_graph *g);
 
-/* Adds the dims of a size, or of a typed expression, to a set made with ek_pointers_put(). */
+/* Gather dims into a table, empty at first, which ek_module_marked_dims() then lists. */
 void ek_size_mark_dims(ek_arena *arena, const ek_size *size, ek_table *marked);
 void ek_expr_mark_dims(ek_arena *arena, const ek_expr *e, ek_table *marked);
+void ek_node_mark_dims(ek_arena *arena, const ek_node *n, ek_table *marked);
 ek_sizes ek_module_marked_dims(ek_arena *arena, const ek_module *m, const ek_table *marked);
 
 #endif

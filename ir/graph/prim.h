@@ -15,6 +15,9 @@ typedef enum ek_prim {
 
 enum { EK_MAX_ARITY = 3 };
 
+/* The factor of x^3 in GELU's tanh approximation. */
+#define EK_GELU_CUBIC 0.044715
+
 typedef struct ek_prim_info {
     const char *spelling;
     ek_precedence binds; /* EK_BINDS_ATOM: written as a call */
@@ -22,6 +25,8 @@ typedef struct ek_prim_info {
     ek_class operands; /* which share one type, but for the condition of `select` */
     bool gives_bool;
     int cost; /* in simple instructions, roughly */
+
+    /* Its meaning in other prims, as a value of the operands' ek_dtype_computed() type. */
     const ek_expr *(*define)(ek_module *m, const ek_expr *const *args);
 } ek_prim_info;
 

@@ -33,7 +33,7 @@ typedef struct ek_term {
     const ek_size *size;
 } ek_term;
 
-/* Both ends are included. They saturate. */
+/* Both ends are included. A size that may wrap has the whole range of i64. */
 typedef struct ek_range {
     int64_t low, high;
 } ek_range;

@@ -1,0 +1,170 @@
+/* Whole files, read by mapping and written by renaming. */
+#include "ir/core/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "ir/core/context.h"
+
+/* What a read holds. It is registered before it is filled, so nothing can leak. */
+typedef struct held_file {
+    void *mapping;
+    char *copy;
+    size_t size;
+} held_file;
+
+static void release_file(void *resource)
+{
+    held_file *file = resource;
+
+    if (file->mapping)
+        munmap(file->mapping, file->size);
+    free(file->copy);
+}
+
+/* For what cannot be mapped, such as a pipe. These functions leave the cause in errno. */
+static bool copy_stream(int descriptor, held_file *file)
+{
+    FILE *copy = open_memstream(&file->copy, &file->size);
+    char block[1 << 14];
+    ssize_t got = -1;
+
+    if (!copy)
+        return false;
+    while ((got = TEMP_FAILURE_RETRY(read(descriptor, block, sizeof block))) > 0)
+        if (fwrite(block, 1, (size_t)got, copy) != (size_t)got)
+            break;
+    return fclose(copy) == 0 && got == 0;
+}
+
+static bool load(int descriptor, held_file *file)
+{
+    struct stat facts;
+
+    if (fstat(descriptor, &facts) != 0)
+        return false;
+    if (!S_ISREG(facts.st_mode) || facts.st_size == 0)
+        return copy_stream(descriptor, file);
+
+    void *mapping = mmap(NULL, (size_t)facts.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    if (mapping == MAP_FAILED)
+        return false;
+    *file = (held_file){.mapping = mapping, .size = (size_t)facts.st_size};
+    return true;
+}
+
+ek_status ek_file_read(ek_arena *arena, const char *path, ek_loc wanted_at, ek_bytes *bytes)
+{
+    held_file *file = EK_NEW(arena, held_file, 1);
+    ek_arena_defer(arena, release_file, file);
+
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    int cause = descriptor >= 0 && load(descriptor, file) ? 0 : errno;
+    if (descriptor >= 0)
+        close(descriptor);
+    if (cause)
+        return ek_fail(arena->cx, EK_IO, wanted_at, "cannot read '%s': %s", path, strerror(cause));
+    *bytes = (ek_bytes){file->mapping ? file->mapping : file->copy, file->size};
+    return EK_OK;
+}
+
+const char *ek_path_beside(ek_arena *arena, const char *neighbour, const char *path)
+{
+    const char *slash = neighbour && path[0] != '/' ? strrchr(neighbour, '/') : NULL;
+
+    return slash ? ek_arena_format(arena, "%.*s/%s", (int)(slash - neighbour), neighbour, path)
+                 : ek_arena_string(arena, path, strlen(path));
+}
+
+static bool make_folder(const char *path)
+{
+    struct stat facts;
+
+    if (stat(path, &facts) != 0)
+        return mkdir(path, 0777) == 0 || errno == EEXIST;
+    errno = ENOTDIR;
+    return S_ISDIR(facts.st_mode);
+}
+
+ek_status ek_folder_make(ek_context *cx, const char *path)
+{
+    size_t length = strlen(path);
+
+    for (size_t end = EK_MIN(length, 1); end <= length; end++) {
+        if (end < length && path[end] != '/')
+            continue;
+        const char *folder = ek_arena_string(&cx->scratch, path, end);
+        if (!make_folder(folder))
+            return ek_fail(cx, EK_IO, EK_NOWHERE, "cannot make the folder '%s': %s", folder,
+                           strerror(errno));
+    }
+    return EK_OK;
+}
+
+/* Where an output is written, and the file that this then replaces: NULL if it is the same. */
+typedef struct draft {
+    const char *path, *replaces;
+} draft;
+
+static draft draft_for(ek_context *cx, const char *path)
+{
+    struct stat facts;
+    char *real = EK_NEW(&cx->scratch, char, PATH_MAX);
+    uint64_t token = (uint64_t)getpid();
+
+    /* Renaming would replace a device or a link, rather than write to it. */
+    if (stat(path, &facts) == 0 && !S_ISREG(facts.st_mode))
+        return (draft){path, NULL};
+    if (realpath(path, real))
+        path = real;
+    if (getrandom(&token, sizeof token, 0) < 0)
+        token ^= (uintptr_t)real;
+    const char *name = ek_arena_format(&cx->scratch, ".einkorn-%016" PRIx64, token);
+    return (draft){ek_path_beside(&cx->scratch, path, name), path};
+}
+
+static bool write_draft(const draft *to, const ek_output *output)
+{
+    FILE *file = fopen(to->path, to->replaces ? "wbxe" : "wbe");
+    bool whole = true;
+
+    if (!file)
+        return false;
+    for (const ek_bytes *part = output->parts; whole && part < output->parts + output->part_count;
+         part++)
+        whole = !part->size || fwrite(part->data, 1, part->size, file) == part->size;
+    return fclose(file) == 0 && whole;
+}
+
+ek_status ek_files_write(ek_context *cx, const ek_output *outputs, size_t count)
+{
+    draft *drafts = EK_NEW(&cx->scratch, draft, count);
+    size_t written = 0, renamed = 0;
+
+    for (size_t i = 0; i < count; i++)
+        drafts[i] = draft_for(cx, outputs[i].path);
+    while (written < count && write_draft(&drafts[written], &outputs[written]))
+        written++;
+    while (
+        written == count && renamed < count &&
+        (!drafts[renamed].replaces || rename(drafts[renamed].path, drafts[renamed].replaces) == 0))
+        renamed++;
+    if (renamed == count)
+        return EK_OK;
+
+    int cause = errno;
+    for (size_t i = renamed; i < count && i <= written; i++)
+        if (drafts[i].replaces)
+            unlink(drafts[i].path);
+    return ek_fail(cx, EK_IO, EK_NOWHERE, "cannot write '%s': %s",
+                   outputs[written < count ? written : renamed].path, strerror(cause));
+}

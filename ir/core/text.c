@@ -1,0 +1,58 @@
+/* Text that grows in an arena. */
+#include "ir/core/text.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static char *extend(ek_text *text, size_t length)
+{
+    if (text->length + length >= text->capacity) {
+        size_t capacity = EK_MAX(2 * text->capacity, text->length + length + 16);
+        char *bytes = ek_arena_alloc(text->arena, capacity, 1);
+
+        if (text->length)
+            memcpy(bytes, text->bytes, text->length);
+        text->bytes = bytes;
+        text->capacity = capacity;
+    }
+    text->length += length;
+    text->bytes[text->length] = '\0';
+    return text->bytes + text->length - length;
+}
+
+void ek_text_append(ek_text *text, const void *bytes, size_t length)
+{
+    if (length)
+        memcpy(extend(text, length), bytes, length);
+}
+
+void ek_text_put(ek_text *text, const char *string)
+{
+    ek_text_append(text, string, strlen(string));
+}
+
+void ek_text_vformat(ek_text *text, const char *format, va_list arguments)
+{
+    va_list again;
+
+    va_copy(again, arguments);
+    int measured = vsnprintf(NULL, 0, format, again);
+    va_end(again);
+
+    size_t length = (size_t)EK_MAX(measured, 0);
+    vsnprintf(extend(text, length), length + 1, format, arguments);
+}
+
+void ek_text_format(ek_text *text, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    ek_text_vformat(text, format, arguments);
+    va_end(arguments);
+}
+
+const char *ek_text_get(const ek_text *text)
+{
+    return text->bytes ? text->bytes : "";
+}
