@@ -123,7 +123,8 @@ ek_tiling ek_tiling_of(const ek_kernel *k, const ek_target *t, const ek_params *
     tiling.staging_count = (int)round_up(tiling.rows, tiling.lanes) * tiling.staging_stride;
     tiling.panel_stride = ((int)round_up(tiling.block_k, tiling.lanes) + 1) * tiling.panel;
     tiling.panels_count = tiling.block_n / tiling.panel * tiling.panel_stride;
-    tiling.sums_count = (tiling.splits_k ? tiling.block_m : tiling.rows) * tiling.block_n;
+    tiling.sums_count =
+        (tiling.splits_k ? tiling.block_m : tiling.rows) * tiling.block_n + tiling.lanes;
     return tiling;
 }
 

@@ -1,0 +1,148 @@
+/* cpu-map: a row to each lane. A group of vectors goes through the sweeps together. */
+#include "backend/generators/cpu/totals.h"
+
+/* Rows that are neighbours on one line. */
+typedef struct group {
+    ek_point line;
+    ek_totals *totals; /* by sweep */
+    int lanes;
+
+    /* Either the step of a loop, whose vectors are unrolled; or a strip, which is looped over. */
+    const ek_vectors *step;
+    ek_run strip;
+} group;
+
+/* Visits the vectors of a group, in the way of ek_vectors_next(). */
+typedef struct member {
+    LLVMValueRef slot, row;
+    ek_point point;
+
+    int visited;
+    ek_vectors vectors;
+} member;
+
+static bool next_member(ek_emitter *e, const group *g, const ek_point *base, member *m)
+{
+    int which = g->step ? m->visited : 0;
+
+    if (m->visited++ == 0)
+        m->vectors = g->step ? *g->step : ek_vectors_of(e, &g->strip, g->lanes, 1);
+    if (g->step ? which == g->step->count : !ek_vectors_next(e, &m->vectors))
+        return false;
+    m->point = ek_vectors_point(e, &m->vectors, base, which);
+    m->slot = g->step ? ek_int(e, which) : ek_div(e, m->vectors.offset, ek_int(e, g->lanes));
+    m->row = ek_add(e, ek_add(e, m->vectors.run.position, m->vectors.offset),
+                    ek_int(e, (int64_t)which * g->lanes));
+    return true;
+}
+
+#define EACH_MEMBER(m, g, base) for (member m = {0}; next_member(e, g, base, &(m));)
+
+static void run_sweep(ek_emitter *e, const group *g, size_t number, LLVMValueRef part)
+{
+    const ek_totals *totals = &g->totals[number];
+    const ek_sweep *sweep = totals->sweep;
+    ek_span span = ek_part_span(e, sweep->axes.points, part);
+    ek_point base = g->line;
+
+    if (sweep->reductions.count)
+        EACH_MEMBER(m, g, &base)
+    ek_totals_reset(e, totals, m.slot);
+
+    ek_blocks blocks =
+        ek_blocks_begin(e, &span, totals->flushes ? INT64_MAX : 0, EK_TERMS_PER_FLUSH);
+    ek_points points = ek_points_begin(e, &base, &sweep->axes, &blocks.span);
+
+    EACH_MEMBER(m, g, &base)
+    {
+        for (size_t earlier = 0; earlier < number; earlier++)
+            ek_totals_get(e, &g->totals[earlier], m.slot, &m.point);
+        ek_totals_step(e, totals, m.slot, &m.point);
+    }
+    ek_points_end(e, &points);
+    if (totals->flushes)
+        EACH_MEMBER(m, g, &g->line)
+    ek_totals_flush(e, totals, m.slot);
+    ek_blocks_end(e, &blocks);
+}
+
+static void run_group(ek_emitter *e, const group *g, LLVMValueRef part)
+{
+    if (ek_kernel_is_ordered(e->kernel)) {
+        EACH_MEMBER(m, g, &g->line)
+        ek_emit_sweeps(e, &m.point);
+    } else if (part) {
+        run_sweep(e, g, 0, part);
+        EACH_MEMBER(m, g, &g->line)
+        {
+            ek_totals_get(e, &g->totals[0], m.slot, &m.point);
+            ek_part_save(e, part, m.row, &m.point);
+        }
+    } else {
+        bool split = e->solution->stage_count > 1;
+
+        if (split)
+            EACH_MEMBER(m, g, &g->line)
+        ek_parts_combine(e, &g->totals[0], m.slot, m.row);
+        for (size_t number = split; number < e->kernel->sweeps.count; number++)
+            run_sweep(e, g, number, NULL);
+    }
+}
+
+static void run_strips(ek_emitter *e, group *g, const ek_run *run, int width, LLVMValueRef part)
+{
+    ek_loop strips = ek_loop_begin(e, ek_int(e, 0), run->length, ek_int(e, width));
+
+    g->strip = *run;
+    g->strip.first = ek_add(e, run->first, strips.counter);
+    g->strip.position = ek_add(e, run->position, strips.counter);
+    g->strip.length = ek_min(e, ek_sub(e, run->length, strips.counter), ek_int(e, width));
+    g->strip.alignment = g->lanes;
+    g->strip.multiple = run->multiple % g->lanes == 0 ? g->lanes : 1;
+    run_group(e, g, part);
+    ek_loop_end(e, &strips);
+}
+
+static int lanes_of(const ek_emitter *e)
+{
+    return e->kernel->rows.count ? (int)ek_cpu_param(e, EK_CPU_LANES) : 1;
+}
+
+static ek_lines lines_of(ek_emitter *e)
+{
+    return ek_lines_along(e, &e->kernel->rows, ek_cpu_map_axis(e->kernel, &e->solution->params),
+                          lanes_of(e) * (int)ek_cpu_param(e, EK_CPU_VECTORS));
+}
+
+static void generate_rows(ek_emitter *e, const ek_span *span, LLVMValueRef part)
+{
+    const ek_kernel *k = e->kernel;
+    int vectors = (int)ek_cpu_param(e, EK_CPU_VECTORS);
+    ek_lines lines = lines_of(e);
+    group g = {.line = EK_SCALAR_POINT,
+               .totals = EK_NEW(e->arena, ek_totals, k->sweeps.count),
+               .lanes = lanes_of(e)};
+
+    for (size_t i = 0; i < k->sweeps.count; i++)
+        g.totals[i] = ek_totals_of(e, &k->sweeps.items[i], g.lanes, vectors,
+                                   k->sweeps.items[i].axes.points->range.high);
+
+    ek_runs runs = ek_runs_begin(e, &g.line, &lines, span);
+
+    if (vectors > EK_CPU_REGISTER_VECTORS) {
+        run_strips(e, &g, &runs.run, lines.grain, part);
+    } else {
+        ek_vectors step = ek_vectors_of(e, &runs.run, g.lanes, vectors);
+
+        for (g.step = &step; ek_vectors_next(e, &step);)
+            run_group(e, &g, part);
+    }
+    ek_runs_end(e, &runs);
+}
+
+void ek_generate_cpu_map(ek_emitter *e)
+{
+    ek_lines lines = lines_of(e);
+
+    ek_share_rows(e, ek_lines_positions(e, &lines), generate_rows);
+}
