@@ -51,6 +51,9 @@ const char *ek_sim_get_error(const ek_sim *sim);
 ek_sim_status ek_sim_allocate(ek_sim *sim, size_t size, void **memory);
 ek_sim_status ek_sim_free(ek_sim *sim, void *memory);
 
+/* The device has as much memory as the host. */
+void ek_sim_get_memory(const ek_sim *sim, size_t *used, size_t *total);
+
 /* How many bytes of its allocation lie at `address` and after it: 0 outside device memory. */
 size_t ek_sim_bytes_at(const ek_sim *sim, const void *address);
 
@@ -64,6 +67,17 @@ void ek_sim_unload(ek_sim *sim, ek_sim_module *module);
 /* The function belongs to the module. */
 ek_sim_status ek_sim_find(ek_sim *sim, ek_sim_module *module, const char *name,
                           ek_sim_function **function);
+
+typedef struct {
+    size_t size;
+    bool is_pointer;
+} ek_sim_parameter;
+
+const ek_sim_parameter *ek_sim_get_parameters(const ek_sim_function *function, size_t *count);
+
+/* Whether a launch of this shape would be accepted. */
+ek_sim_status ek_sim_check_launch(ek_sim *sim, const ek_sim_function *function,
+                                  const uint32_t grid[3], const uint32_t block[3]);
 
 /*
  * Runs a kernel to its end, or to its first fault. `parameters` holds a pointer to each argument.

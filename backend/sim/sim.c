@@ -1,0 +1,276 @@
+/* A simulated device: its memory, its modules, and launches. */
+#include "backend/sim/sim.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+#include <unistd.h>
+
+#include "backend/sim/kernel.h"
+#include "backend/sim/object.h"
+
+enum { MEMORY_ALIGNMENT = 256, MAX_GRID_HEIGHT = 65535 };
+
+typedef struct allocation {
+    LIST_ENTRY(allocation) link;
+    void *start;
+    size_t size;
+} allocation;
+
+struct ek_sim_function {
+    LIST_ENTRY(ek_sim_function) link;
+    ek_sim_kernel kernel;
+    char name[];
+};
+
+struct ek_sim_module {
+    LIST_ENTRY(ek_sim_module) link;
+    const void *image;
+    LIST_HEAD(, ek_sim_function) functions;
+};
+
+struct ek_sim {
+    const ek_sim_architecture *architecture;
+    int threads;
+    LLVMTargetMachineRef host;
+    LIST_HEAD(, allocation) allocations;
+    size_t used_bytes, total_bytes;
+    LIST_HEAD(, ek_sim_module) modules;
+    ek_sim_message error;
+};
+
+ek_sim_status ek_sim_create(const char *architecture, int threads, ek_sim **sim)
+{
+    ek_sim device = {
+        .architecture = ek_sim_architecture_named(architecture),
+        .threads = threads,
+        .total_bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE),
+    };
+
+    *sim = NULL;
+    if (!device.architecture || !(device.host = ek_sim_host_create()))
+        return EK_SIM_BAD_VALUE;
+    if (!(*sim = malloc(sizeof device))) {
+        LLVMDisposeTargetMachine(device.host);
+        return EK_SIM_NO_MEMORY;
+    }
+    **sim = device;
+    return EK_SIM_OK;
+}
+
+void ek_sim_destroy(ek_sim *sim)
+{
+    if (!sim)
+        return;
+    for (ek_sim_module *module = LIST_FIRST(&sim->modules), *next; module; module = next) {
+        next = LIST_NEXT(module, link);
+        ek_sim_unload(sim, module);
+    }
+    for (allocation *block = LIST_FIRST(&sim->allocations), *next; block; block = next) {
+        next = LIST_NEXT(block, link);
+        free(block->start);
+        free(block);
+    }
+    LLVMDisposeTargetMachine(sim->host);
+    free(sim);
+}
+
+const char *ek_sim_get_error(const ek_sim *sim)
+{
+    return sim->error.text;
+}
+
+ek_sim_status ek_sim_allocate(ek_sim *sim, size_t size, void **memory)
+{
+    *memory = NULL;
+    if (size == 0)
+        return EK_SIM_OK;
+
+    allocation *block = malloc(sizeof *block);
+
+    /* The byte to spare keeps one allocation's end from being the next one's start. */
+    if (!block || size > sim->total_bytes - sim->used_bytes ||
+        posix_memalign(&block->start, MEMORY_ALIGNMENT, size + 1) != 0) {
+        free(block);
+        return ek_sim_fail(&sim->error, EK_SIM_NO_MEMORY,
+                           "cannot allocate %zu bytes of simulated device memory", size);
+    }
+    block->size = size;
+    sim->used_bytes += size;
+    LIST_INSERT_HEAD(&sim->allocations, block, link);
+    *memory = memset(block->start, 0xff, size);
+    return EK_SIM_OK;
+}
+
+/* A pointer just past an allocation still belongs to it. */
+static allocation *allocation_at(const ek_sim *sim, uint64_t address)
+{
+    allocation *block = LIST_FIRST(&sim->allocations);
+
+    while (block && address - (uintptr_t)block->start > block->size)
+        block = LIST_NEXT(block, link);
+    return block;
+}
+
+ek_sim_status ek_sim_free(ek_sim *sim, void *memory)
+{
+    if (!memory)
+        return EK_SIM_OK;
+
+    allocation *block = allocation_at(sim, (uintptr_t)memory);
+
+    if (!block || block->start != memory)
+        return ek_sim_fail(&sim->error, EK_SIM_BAD_VALUE,
+                           "cannot free %p: no allocation starts there", memory);
+    sim->used_bytes -= block->size;
+    LIST_REMOVE(block, link);
+    free(block->start);
+    free(block);
+    return EK_SIM_OK;
+}
+
+void ek_sim_get_memory(const ek_sim *sim, size_t *used, size_t *total)
+{
+    *used = sim->used_bytes;
+    *total = sim->total_bytes;
+}
+
+size_t ek_sim_bytes_at(const ek_sim *sim, const void *address)
+{
+    const allocation *block = allocation_at(sim, (uintptr_t)address);
+
+    return block ? (uintptr_t)block->start + block->size - (uintptr_t)address : 0;
+}
+
+ek_sim_status ek_sim_load(ek_sim *sim, const void *image, ek_sim_module **module)
+{
+    ek_sim_status status = ek_sim_object_check(image, sim->architecture, &sim->error);
+
+    *module = NULL;
+    if (status != EK_SIM_OK)
+        return status;
+    if (!(*module = calloc(1, sizeof **module)))
+        return ek_sim_fail(&sim->error, EK_SIM_NO_MEMORY, "out of memory loading a code object");
+    (*module)->image = image;
+    LIST_INSERT_HEAD(&sim->modules, *module, link);
+    return EK_SIM_OK;
+}
+
+static void destroy_function(ek_sim_function *function)
+{
+    ek_sim_kernel_release(&function->kernel);
+    free(function);
+}
+
+void ek_sim_unload(ek_sim *sim, ek_sim_module *module)
+{
+    (void)sim;
+    if (!module)
+        return;
+    for (ek_sim_function *f = LIST_FIRST(&module->functions), *next; f; f = next) {
+        next = LIST_NEXT(f, link);
+        destroy_function(f);
+    }
+    LIST_REMOVE(module, link);
+    free(module);
+}
+
+ek_sim_status ek_sim_find(ek_sim *sim, ek_sim_module *module, const char *name,
+                          ek_sim_function **function)
+{
+    for (*function = LIST_FIRST(&module->functions); *function;
+         *function = LIST_NEXT(*function, link))
+        if (strcmp((*function)->name, name) == 0)
+            return EK_SIM_OK;
+
+    size_t size, name_size = strlen(name) + 1;
+    const char *bitcode = ek_sim_object_get_bitcode(module->image, name, &size);
+
+    if (!bitcode)
+        return ek_sim_fail(&sim->error, EK_SIM_NOT_FOUND, "the code object has no kernel '%s'",
+                           name);
+
+    ek_sim_function *made = calloc(1, sizeof *made + name_size);
+
+    if (!made)
+        return ek_sim_fail(&sim->error, EK_SIM_NO_MEMORY, "out of memory loading '%s'", name);
+    made->kernel.name = memcpy(made->name, name, name_size);
+    made->kernel.architecture = sim->architecture;
+
+    ek_sim_status status =
+        ek_sim_kernel_translate(&made->kernel, bitcode, size, sim->host, &sim->error);
+
+    if (status != EK_SIM_OK) {
+        destroy_function(made);
+        return status;
+    }
+    LIST_INSERT_HEAD(&module->functions, made, link);
+    *function = made;
+    return EK_SIM_OK;
+}
+
+const ek_sim_parameter *ek_sim_get_parameters(const ek_sim_function *function, size_t *count)
+{
+    *count = function->kernel.parameter_count;
+    return function->kernel.parameters;
+}
+
+ek_sim_status ek_sim_check_launch(ek_sim *sim, const ek_sim_function *function,
+                                  const uint32_t grid[3], const uint32_t block[3])
+{
+    uint64_t block_size = 1;
+    bool fits = true;
+
+    for (int axis = 0; axis < 3; axis++) {
+        uint64_t items = (uint64_t)grid[axis] * block[axis];
+
+        fits &= items > 0 && items <= UINT32_MAX && block[axis] <= EK_SIM_MAX_BLOCK &&
+                grid[axis] <= (axis == 0 ? INT32_MAX : MAX_GRID_HEIGHT);
+        block_size *= block[axis];
+    }
+    if (!fits || block_size > EK_SIM_MAX_BLOCK)
+        return ek_sim_fail(&sim->error, EK_SIM_BAD_VALUE,
+                           "kernel '%s': a grid of (%u, %u, %u) blocks of (%u, %u, %u) is empty or "
+                           "too large",
+                           function->name, grid[0], grid[1], grid[2], block[0], block[1], block[2]);
+    if (block_size > function->kernel.max_block)
+        return ek_sim_fail(&sim->error, EK_SIM_BLOCK_TOO_LARGE,
+                           "kernel '%s' takes blocks of up to %u work-items, not %" PRIu64,
+                           function->name, function->kernel.max_block, block_size);
+    return EK_SIM_OK;
+}
+
+/* A pointer argument lets the kernel reach the whole allocation that it points into. */
+static void bind_argument(const ek_sim *sim, ek_sim_kernel *kernel, size_t index, const void *value)
+{
+    ek_sim_region *region = &kernel->regions[index];
+    uint64_t *argument = &kernel->arguments[index];
+
+    memcpy(argument, value, kernel->parameters[index].size);
+
+    const allocation *block =
+        kernel->parameters[index].is_pointer ? allocation_at(sim, *argument) : NULL;
+
+    region->start = block ? (uintptr_t)block->start : *argument;
+    region->size = block ? block->size : 0;
+    snprintf(region->name, sizeof region->name, "%sargument %zu", block ? "the allocation of " : "",
+             index);
+}
+
+ek_sim_status ek_sim_launch(ek_sim *sim, ek_sim_function *function, const uint32_t grid[3],
+                            const uint32_t block[3], void *const *parameters,
+                            ek_sim_counters *counters)
+{
+    ek_sim_kernel *kernel = &function->kernel;
+    ek_sim_status status = ek_sim_check_launch(sim, function, grid, block);
+
+    if (status == EK_SIM_OK)
+        status = ek_sim_kernel_compile(kernel, sim->host, &sim->error);
+    if (status != EK_SIM_OK)
+        return status;
+    for (size_t i = 0; i < kernel->parameter_count; i++)
+        bind_argument(sim, kernel, i, parameters[i]);
+    return ek_sim_kernel_run(kernel, grid, block, sim->threads, counters, &sim->error);
+}
