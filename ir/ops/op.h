@@ -40,6 +40,8 @@ typedef struct ek_param {
 
 enum { EK_ANY_NUMBER = INT32_MAX };
 
+struct ek_inference; /* see ir/infer/inference.h */
+
 struct ek_op {
     const char *name;
     ek_op_kind kind;

@@ -1,0 +1,174 @@
+/* Proves that a subscript stays inside its axis, or finds index values at which it does not. */
+#include <inttypes.h>
+
+#include "ir/infer/internal.h"
+
+enum { MOST_STEPS = 1 << 15 };
+
+typedef enum finding { INSIDE, OUTSIDE, UNDECIDED } finding;
+
+/* Bisects the box of index values, dropping each half that ranges show to be inside. */
+typedef struct search {
+    ek_context *cx;
+    const ek_index *indices;
+    const ek_size *subscript, *extent;
+    ek_dim_walk dims;
+    int steps;
+
+    /* The box. When the finding is OUTSIDE, its first corner is the witness. */
+    int64_t first[EK_MAX_INDICES], count[EK_MAX_INDICES];
+} search;
+
+bool ek_size_is_affine(ek_context *cx, const ek_size *size)
+{
+    EK_EACH_INDEX (number, size->indices)
+        if (!ek_size_stride(cx, size, number))
+            return false;
+    return true;
+}
+
+static const ek_size *within_box(const ek_size *leaf, void *user)
+{
+    const search *s = user;
+    if (leaf->kind != EK_SIZE_INDEX)
+        return ek_size_constant(s->cx, ek_size_evaluate(leaf, &s->dims.binding));
+
+    int number = (int)leaf->value;
+    const ek_size *index = ek_size_index(s->cx, number, ek_size_constant(s->cx, s->count[number]));
+    return ek_size_affine(s->cx, index, s->count[number] > 1, s->first[number]);
+}
+
+static int64_t value_at_corner(const search *s)
+{
+    ek_binding corner = s->dims.binding;
+    corner.indices = s->first;
+    return ek_size_evaluate(s->subscript, &corner);
+}
+
+static finding search_box(search *s, int64_t extent)
+{
+    int64_t value = value_at_corner(s);
+    if (value < 0 || value >= extent)
+        return OUTSIDE;
+    if (++s->steps > MOST_STEPS)
+        return UNDECIDED;
+
+    int widest = -1;
+    EK_EACH_INDEX (number, s->subscript->indices)
+        if (s->count[number] > (widest < 0 ? 1 : s->count[widest]))
+            widest = number;
+    if (widest < 0)
+        return INSIDE;
+    ek_range range = ek_size_map(s->cx, s->subscript, within_box, s)->range;
+    if (range.low >= 0 && range.high < extent)
+        return INSIDE;
+
+    int64_t first = s->first[widest], count = s->count[widest];
+    s->count[widest] = count / 2;
+    finding found = search_box(s, extent);
+    if (found != INSIDE)
+        return found;
+
+    s->first[widest] = first + count / 2;
+    s->count[widest] = count - count / 2;
+    found = search_box(s, extent);
+    if (found != INSIDE)
+        return found;
+
+    s->first[widest] = first;
+    s->count[widest] = count;
+    return INSIDE;
+}
+
+static finding search_each_dim_value(search *s)
+{
+    do {
+        bool empty = false;
+        EK_EACH_INDEX (number, s->subscript->indices) {
+            s->first[number] = 0;
+            s->count[number] = ek_size_evaluate(s->indices[number].extent, &s->dims.binding);
+            empty |= s->count[number] <= 0;
+        }
+        finding found =
+            empty ? INSIDE : search_box(s, ek_size_evaluate(s->extent, &s->dims.binding));
+        if (found != INSIDE)
+            return found;
+        if (++s->steps > MOST_STEPS)
+            return UNDECIDED;
+    } while (ek_dim_walk_next(&s->dims));
+    return INSIDE;
+}
+
+static search start_search(ek_typing *t, const ek_size *subscript, const ek_size *extent)
+{
+    ek_arena *arena = t->inference->node_arena;
+    ek_table marked = {0};
+
+    ek_size_mark_dims(arena, subscript, &marked);
+    ek_size_mark_dims(arena, extent, &marked);
+    EK_EACH_INDEX (number, subscript->indices)
+        ek_size_mark_dims(arena, t->indices[number].extent, &marked);
+    return (search){.cx = t->inference->cx,
+                    .indices = t->indices,
+                    .subscript = subscript,
+                    .extent = extent,
+                    .dims = ek_dim_walk_start(t->inference, &marked)};
+}
+
+static ek_status report(const search *s, finding found, ek_loc loc, const ek_node *tensor, int axis)
+{
+    ek_context *cx = s->cx;
+    if (found == UNDECIDED)
+        return ek_error(cx, loc,
+                        "cannot prove that this subscript stays inside axis %d of %s; guard the "
+                        "read with 'else'",
+                        axis, ek_node_text(cx, tensor));
+
+    ek_text where = {.arena = &cx->scratch};
+    EK_EACH_INDEX (number, s->subscript->indices)
+        ek_text_format(&where, "%s%s = %" PRId64, where.length ? ", " : " at ",
+                       s->indices[number].name, s->first[number]);
+    for (size_t i = 0; i < s->dims.binding.dim_count; i++)
+        ek_text_format(&where, "%s%s = %" PRId64, i ? ", " : " when ",
+                       s->dims.binding.dims[i]->name, s->dims.values[i]);
+    return ek_error(cx, loc, "this read leaves axis %d of %s: the subscript is %" PRId64 "%s", axis,
+                    ek_node_text(cx, tensor), value_at_corner(s), ek_text_get(&where));
+}
+
+/* Enough to keep the subscript inside; for an affine one, necessary too. */
+static bool require_inside(ek_typing *t, ek_loc loc, const ek_size *subscript,
+                           const ek_size *extent, uint64_t scope)
+{
+    ek_context *cx = t->inference->cx;
+    const ek_size *start = ek_size_lowest(cx, subscript);
+    const ek_size *end = ek_size_affine(cx, ek_size_highest(cx, subscript), 1, 1);
+    const ek_size *space[EK_MAX_INDICES];
+    int rank = 0;
+
+    EK_EACH_INDEX (number, scope)
+        space[rank++] = t->indices[number].extent;
+    const ek_expr *inside = ek_span_inside(t->inference->m, start, end, extent);
+    return ek_require_unless_empty(t->inference, loc, inside, space, rank);
+}
+
+ek_status ek_prove_inside(ek_typing *typing, ek_loc loc, const ek_node *tensor, int axis,
+                          const ek_size *subscript, uint64_t scope)
+{
+    ek_context *cx = typing->inference->cx;
+    const ek_size *extent = tensor->type->extents[axis];
+
+    if (ek_size_at_most(cx, ek_size_constant(cx, 0), subscript) &&
+        ek_size_at_most(cx, subscript, ek_size_affine(cx, extent, 1, -1)))
+        return EK_OK;
+
+    /* Loose bounds could refuse good sizes, so try for an exact answer first. */
+    search s = start_search(typing, subscript, extent);
+    bool searched = s.dims.small && !ek_size_is_affine(cx, subscript);
+    finding found = searched ? search_each_dim_value(&s) : UNDECIDED;
+    if (found == INSIDE || require_inside(typing, loc, subscript, extent, scope))
+        return EK_OK;
+
+    if (!searched)
+        found = search_each_dim_value(&s);
+    return found == INSIDE ? EK_OK : report(&s, found, loc, tensor, axis);
+}

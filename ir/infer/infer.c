@@ -1,0 +1,218 @@
+/* Walks a graph in order, typing each node's attributes and then asking its op for its type. */
+#include "ir/infer/infer.h"
+
+#include <string.h>
+
+#include "ir/infer/internal.h"
+#include "ir/ops/op.h"
+
+/* Equal values become equal attributes, whether they were written as literals or as sizes. */
+static ek_status type_scalar(ek_inference *inference, ek_loc loc, ek_attr *attr)
+{
+    ek_typing typing = {.inference = inference, .loc = loc};
+    const ek_expr *e = ek_type_expr(&typing, attr->scalar, 0);
+
+    if (e)
+        e = ek_infer_adapt(inference, loc, e, e->dtype == EK_LITERAL_FLOAT ? EK_F64 : EK_I64);
+    if (!e)
+        return EK_INVALID;
+    if (e->kind == EK_EXPR_CONSTANT && e->dtype == EK_I64)
+        e = ek_attr_of_int(inference->m, e->value.i).scalar;
+    else if (e->kind == EK_EXPR_CONSTANT && e->dtype == EK_F64)
+        e = ek_attr_of_real(inference->m, e->value.f).scalar;
+    attr->scalar = e;
+    return EK_OK;
+}
+
+static ek_status type_attr(ek_inference *inference, ek_loc loc, ek_attr *attr)
+{
+    if (attr->kind == EK_ATTR_SCALAR)
+        return type_scalar(inference, loc, attr);
+    if (attr->kind != EK_ATTR_LIST)
+        return EK_OK;
+
+    ek_attr *items = ek_arena_copy(&inference->m->arena, attr->items, attr->count, sizeof *items);
+    attr->items = items;
+    for (size_t i = 0; i < attr->count; i++)
+        EK_TRY(type_attr(inference, loc, &items[i]));
+    return EK_OK;
+}
+
+static ek_status type_notes(ek_inference *inference, ek_annotation *notes)
+{
+    for (ek_annotation *note = notes; note; note = note->next)
+        EK_TRY(type_attr(inference, note->loc, &note->values));
+    return EK_OK;
+}
+
+/* What the attribute must be, if it is not; else NULL. */
+static const char *unmet_kind(ek_context *cx, const ek_param *param, const ek_attr *attr)
+{
+    bool is_scalar = attr->kind == EK_ATTR_SCALAR;
+    bool is_bool = is_scalar && attr->scalar->dtype == EK_BOOL;
+    int64_t value;
+
+    switch (param->kind) {
+    case EK_PARAM_INT:
+        return ek_attr_as_int(attr, &value) ? NULL : "an integer that depends on no dim";
+    case EK_PARAM_SIZE:
+        return ek_attr_as_size(cx, attr) ? NULL : "an integer or a size";
+    case EK_PARAM_FLOAT:
+        return is_scalar ? NULL : "a number";
+    case EK_PARAM_BOOL:
+        return is_bool && attr->scalar->kind == EK_EXPR_CONSTANT ? NULL
+                                                                 : "a bool that depends on no dim";
+    case EK_PARAM_STRING:
+        return attr->kind == EK_ATTR_STRING ? NULL : "a string";
+    default:
+        return NULL;
+    }
+}
+
+static ek_status type_attrs(ek_inference *inference, ek_node *n)
+{
+    const ek_op *op = n->op;
+    if (!op->param_count)
+        return EK_OK;
+
+    ek_attr *attrs =
+        ek_arena_copy(&inference->m->arena, n->attrs, (size_t)op->param_count, sizeof *attrs);
+    n->attrs = inference->attrs = attrs;
+    for (int i = 0; i < op->param_count; i++) {
+        const ek_param *param = &op->params[i];
+        if (attrs[i].kind == EK_ATTR_NONE && param->presence == EK_OPTIONAL)
+            continue;
+        EK_TRY(type_attr(inference, n->loc, &attrs[i]));
+        const char *wanted = unmet_kind(inference->cx, param, &attrs[i]);
+        if (wanted)
+            return ek_error(inference->cx, n->loc, "%s: '%s' must be %s", op->name, param->name,
+                            wanted);
+    }
+    return EK_OK;
+}
+
+static ek_status infer_node(ek_inference *inference, ek_node *n)
+{
+    bool only_checks = n->op->kind == EK_OP_MAP && n->declared && n->in_count == 1 &&
+                       n->body->kind == EK_EXPR_WHOLE && !inference->proved;
+
+    EK_TRY(type_attrs(inference, n));
+    EK_TRY(n->op->shape(inference, n));
+    if (n->declared)
+        EK_TRY(ek_match_declared(inference, n));
+    EK_TRY(type_notes(inference, n->notes));
+
+    /* Its users keep it until the sweep, so that their messages give the name that they know. */
+    if (only_checks)
+        ek_node_replace(n, n->in[0]);
+    return EK_OK;
+}
+
+/* The same for each turn of a loop, and different for each call. */
+static uint64_t hash_place(ek_loc loc)
+{
+    uint64_t hash = ek_hash_mix(ek_hash_mix(0, (uintptr_t)loc.source), loc.offset);
+    return loc.call ? ek_hash_mix(hash, hash_place(loc.call->loc)) : hash;
+}
+
+static bool same_place(const void *stored, const void *wanted)
+{
+    const ek_node *a = stored, *b = wanted;
+    return a->loc.line && a->op == b->op && hash_place(a->loc) == hash_place(b->loc);
+}
+
+/* A node that fails spoils its users, and the nodes that later turns of a loop make in its place.
+ */
+static void infer_nodes(ek_inference *inference)
+{
+    bool *spoiled = EK_NEW(inference->arena, bool, ek_graph_number(inference->g));
+    ek_table faults = {0};
+
+    EK_EACH_NODE (n, inference->g) {
+        for (int slot = 0; slot < n->in_count; slot++)
+            spoiled[n->id] |= spoiled[n->in[slot]->id];
+        if (inference->failed && ek_table_find(&faults, hash_place(n->loc), n, same_place))
+            spoiled[n->id] = true;
+
+        if (!spoiled[n->id] && infer_node(inference, n) != EK_OK) {
+            inference->failed = spoiled[n->id] = true;
+            if (n->loc.line)
+                ek_table_put(inference->arena, &faults, hash_place(n->loc), n, same_place, n);
+        }
+        ek_arena_release(inference->node_arena);
+    }
+}
+
+static ek_status check_written_back(ek_inference *inference, const ek_node *first,
+                                    const ek_node *last)
+{
+    bool same = first->type->dtype == last->type->dtype && first->type->rank == last->type->rank;
+    for (int axis = 0; same && axis < first->type->rank; axis++)
+        same = ek_require_equal(inference, last->loc, last->type->extents[axis],
+                                first->type->extents[axis]);
+    if (same)
+        return EK_OK;
+    return ek_error(inference->cx, last->loc, "%s is 'inout', but its last value has type %s",
+                    ek_node_text(inference->cx, first), ek_type_text(inference->cx, last->type));
+}
+
+static ek_status check_inouts(ek_inference *inference)
+{
+    ek_table parameters = {0};
+
+    EK_EACH (input, &inference->g->inputs)
+        if (input->inout)
+            ek_names_put(inference->arena, &parameters, input->name, input->node);
+    EK_EACH (result, &inference->g->results) {
+        const ek_node *first = result->inout ? ek_names_find(&parameters, result->name) : NULL;
+        if (first)
+            EK_TRY(check_written_back(inference, first, result->node));
+    }
+    return EK_OK;
+}
+
+static void check_stated_requirements(ek_inference *inference)
+{
+    ek_graph *g = inference->g;
+    size_t count = g->requirements.count;
+    const ek_requirement *stated = g->requirements.items;
+
+    memset(&g->requirements, 0, sizeof g->requirements);
+    for (size_t i = 0; i < count; i++) {
+        if (ek_check_requirement(inference, &stated[i]) != EK_OK)
+            inference->failed = true;
+        ek_arena_release(inference->node_arena);
+    }
+}
+
+static ek_status infer_graph(ek_inference *inference, bool proved)
+{
+    ek_graph *g = inference->g;
+
+    /* Printed IR keeps the requirements that it states, and gains no others. */
+    check_stated_requirements(inference);
+    inference->proved = proved;
+
+    infer_nodes(inference);
+    EK_TRY(ek_finish_checks(inference));
+    EK_TRY(check_inouts(inference));
+    EK_TRY(type_notes(inference, g->notes));
+
+    ek_graph_sweep(g);
+    EK_EACH_NODE (n, g) {
+        n->declared = NULL;
+        n->role = NULL;
+    }
+    return EK_OK;
+}
+
+ek_status ek_graph_infer(ek_graph *g, bool proved)
+{
+    ek_arena *arena = ek_arena_child(&g->m->cx->scratch);
+    ek_inference inference = {
+        .cx = g->m->cx, .m = g->m, .g = g, .arena = arena, .node_arena = ek_arena_child(arena)};
+    ek_status status = infer_graph(&inference, proved);
+
+    ek_arena_release(arena);
+    return status;
+}
