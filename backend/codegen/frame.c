@@ -1,0 +1,100 @@
+/* A stage's module and function, round the body that its generator emits. */
+#include <string.h>
+
+#include "backend/codegen/internal.h"
+#include "backend/codegen/machine.h"
+
+const ek_machine_hooks *ek_hooks_of(const ek_target *target)
+{
+    static const ek_machine_hooks *const hooks[] = {
+        [EK_MACHINE_CPU] = &ek_cpu_hooks,
+        [EK_MACHINE_AMDGPU] = &ek_amdgpu_hooks,
+    };
+
+    return target->machine < EK_COUNT(hooks) ? hooks[target->machine] : NULL;
+}
+
+LLVMModuleRef ek_llvm_module_create(LLVMContextRef llvm, const ek_target *target,
+                                    const char *layout)
+{
+    LLVMModuleRef module = LLVMModuleCreateWithNameInContext("einkorn", llvm);
+
+    LLVMSetTarget(module, target->triple);
+    LLVMSetDataLayout(module, layout);
+    if (ek_hooks_of(target)->prepare)
+        ek_hooks_of(target)->prepare(module);
+    return module;
+}
+
+void ek_function_mark(ek_emitter *e, LLVMAttributeIndex position, const char *name, uint64_t value)
+{
+    unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
+
+    LLVMAddAttributeAtIndex(e->function, position, LLVMCreateEnumAttribute(e->llvm, kind, value));
+}
+
+void ek_function_note(ek_emitter *e, const char *key, const char *value)
+{
+    LLVMAddTargetDependentFunctionAttr(e->function, key, value);
+}
+
+void ek_function_start(ek_emitter *e, LLVMTypeRef *parameters, size_t count)
+{
+    LLVMTypeRef type =
+        LLVMFunctionType(LLVMVoidTypeInContext(e->llvm), parameters, (unsigned)count, false);
+
+    e->function = LLVMAddFunction(e->module, EK_UNNAMED_FUNCTION, type);
+    ek_function_mark(e, LLVMAttributeFunctionIndex, "nounwind", 0);
+    LLVMPositionBuilderAtEnd(e->builder, LLVMAppendBasicBlockInContext(e->llvm, e->function, ""));
+}
+
+static void dispose_builder(void *builder)
+{
+    LLVMDisposeBuilder(builder);
+}
+
+void ek_emit_function(ek_emitter *e, ek_generator *generate)
+{
+    const ek_machine_hooks *hooks = ek_hooks_of(e->target);
+    const ek_kernel *k = e->kernel;
+    size_t pointers = k->buffers.count + (e->solution->workspace != NULL);
+    LLVMValueRef *arguments = EK_NEW(e->arena, LLVMValueRef, pointers + k->dims.count);
+
+    e->builder = LLVMCreateBuilderInContext(e->llvm);
+    ek_arena_defer(e->arena, dispose_builder, e->builder);
+    e->index_type = ek_bits_type(e, hooks->prefers_32_bits && k->fits_32_bits ? 32 : 64, 1);
+
+    hooks->open(e, pointers, k->dims.count, arguments);
+    e->buffers = arguments;
+    e->workspace = e->solution->workspace ? arguments[pointers - 1] : NULL;
+    e->dims = arguments + pointers;
+    for (size_t i = 0; i < k->dims.count; i++)
+        e->dims[i] = LLVMBuildTrunc(e->builder, e->dims[i], e->index_type, "");
+
+    generate(e);
+    LLVMBuildRetVoid(e->builder);
+    if (hooks->close)
+        hooks->close(e);
+}
+
+LLVMValueRef ek_emit_group_id(ek_emitter *e, int axis)
+{
+    return LLVMBuildZExt(e->builder, ek_hooks_of(e->target)->group_id(e, axis), e->index_type, "");
+}
+
+LLVMValueRef ek_emit_thread_id(ek_emitter *e)
+{
+    return LLVMBuildZExt(e->builder, ek_hooks_of(e->target)->thread_id(e), e->index_type, "");
+}
+
+void ek_emit_share(ek_emitter *e, LLVMValueRef count, LLVMValueRef *start, LLVMValueRef *stop)
+{
+    LLVMValueRef each = ek_div(e, count, e->threads);
+    LLVMValueRef spare = ek_rem(e, count, e->threads);
+    LLVMValueRef next = ek_add(e, e->thread, ek_int(e, 1));
+    LLVMValueRef base = ek_mul(e, e->thread, each);
+
+    *start = ek_add(e, base, ek_min(e, e->thread, spare));
+    base = ek_add(e, base, each);
+    *stop = ek_add(e, base, ek_min(e, next, spare));
+}
