@@ -1,1 +1,0 @@
-// LLD has no C entry.
