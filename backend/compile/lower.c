@@ -20,6 +20,13 @@ static void register_targets(void)
     LLVMInitializeAllAsmPrinters();
 }
 
+void ek_llvm_initialize(void)
+{
+    static pthread_once_t registered = PTHREAD_ONCE_INIT;
+
+    pthread_once(&registered, register_targets);
+}
+
 void ek_fault_set(char *fault, const char *message)
 {
     if (!fault[0])
@@ -34,11 +41,10 @@ static void take_fault(char *fault, char *message)
 
 LLVMTargetMachineRef ek_llvm_machine_create(const ek_target *target, char *fault)
 {
-    static pthread_once_t registered = PTHREAD_ONCE_INIT;
     LLVMTargetRef backend;
     char *message;
 
-    pthread_once(&registered, register_targets);
+    ek_llvm_initialize();
     if (LLVMGetTargetFromTriple(target->triple, &backend, &message)) {
         take_fault(fault, message);
         return NULL;

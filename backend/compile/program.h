@@ -41,4 +41,7 @@ typedef struct ek_code {
 ek_status ek_compile(ek_graph *g, const ek_compile_options *options, ek_constant_pool *constants,
                      ek_code **code);
 
+/* Registers LLVM's targets, once in a process. Any thread may call it, and any number of times. */
+void ek_llvm_initialize(void);
+
 #endif
