@@ -18,6 +18,12 @@ size_t ek_tensor_bytes(const ek_tensor *tensor);
 /* Zeroed, with `type`'s extents under `binding`, which may be NULL for a static type. */
 ek_tensor *ek_tensor_new(ek_arena *arena, const ek_type *type, const ek_binding *binding);
 
+/* The same, with no data. */
+ek_tensor ek_tensor_describe(const ek_type *type, const ek_binding *binding);
+
+/* Zeroed, with the extents of `shape`. */
+ek_tensor *ek_tensor_like(ek_arena *arena, const ek_tensor *shape, ek_dtype dtype);
+
 /* A copy with each element cast to `dtype`. */
 ek_tensor *ek_tensor_cast(ek_arena *arena, const ek_tensor *tensor, ek_dtype dtype);
 

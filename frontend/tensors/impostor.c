@@ -1,0 +1,30 @@
+/* Names what a file is, when it is not what was asked for. */
+#include "frontend/tensors/impostor.h"
+
+#include <string.h>
+
+static const struct {
+    const char *start, *what;
+} signatures[] = {
+    {"version https://git-lfs", "a Git LFS pointer; `git lfs pull` fetches the real file"},
+    {"PK\003\004", "a zip archive, such as an .npz file or a PyTorch checkpoint"},
+    {"\200\002", "a Python pickle"},
+    {"\223NUMPY", "an .npy file"},
+    {"GGUF", "a GGUF file"},
+    {"<!DOCTYPE", "a web page"},
+    {"<!doctype", "a web page"},
+};
+
+ek_status ek_report_impostor(ek_context *cx, ek_loc file, ek_bytes bytes, const char *expected)
+{
+    for (size_t n = 0; n < EK_COUNT(signatures); n++) {
+        size_t length = strlen(signatures[n].start);
+
+        if (bytes.size >= length && memcmp(bytes.data, signatures[n].start, length) == 0)
+            return ek_error(cx, file, "this is not %s but %s", expected, signatures[n].what);
+    }
+    if (bytes.size == 0)
+        return ek_error(cx, file, "this is not %s: it is empty", expected);
+    return ek_error(cx, file, "this is not %s: its %zu bytes do not start with a header", expected,
+                    bytes.size);
+}
