@@ -8,11 +8,6 @@
 #include "backend/compile/shims.h"
 #include "backend/compile/unit.h"
 
-/* The start of a kernel descriptor. */
-typedef struct descriptor {
-    uint32_t lds_bytes, scratch_bytes;
-} descriptor;
-
 /* The start of a metadata note. Its MessagePack follows, padded to four bytes. */
 typedef struct note_head {
     Elf64_Nhdr header;
@@ -25,66 +20,36 @@ static const void *bytes_at(ek_bytes object, uint64_t offset)
     return (const char *)object.data + offset;
 }
 
-static const Elf64_Shdr *section_at(ek_bytes object, size_t position)
+static const Elf64_Shdr *note_section(ek_bytes object)
 {
     const Elf64_Ehdr *header = object.data;
+    const Elf64_Shdr *sections = bytes_at(object, header->e_shoff);
+    size_t i = 0;
 
-    assert(position < header->e_shnum);
-    return bytes_at(object, header->e_shoff + position * sizeof(Elf64_Shdr));
-}
-
-static const Elf64_Shdr *section_of_type(ek_bytes object, uint32_t type)
-{
-    size_t position = 0;
-
-    while (section_at(object, position)->sh_type != type)
-        position++;
-    return section_at(object, position);
-}
-
-static const Elf64_Sym *find_symbol(ek_bytes object, const char *stem, const char *suffix)
-{
-    const Elf64_Shdr *table = section_of_type(object, SHT_SYMTAB);
-    const Elf64_Sym *symbols = bytes_at(object, table->sh_offset);
-    const char *names = bytes_at(object, section_at(object, table->sh_link)->sh_offset);
-    size_t length = strlen(stem);
-
-    for (size_t i = 0; i < table->sh_size / sizeof *symbols; i++) {
-        const char *name = names + symbols[i].st_name;
-
-        if (strncmp(name, stem, length) == 0 && strcmp(name + length, suffix) == 0)
-            return &symbols[i];
-    }
-    return NULL;
-}
-
-static int count_of(ek_bytes object, const char *stem, const char *suffix)
-{
-    const Elf64_Sym *symbol = find_symbol(object, stem, suffix);
-
-    assert(symbol);
-    return (int)symbol->st_value;
-}
-
-void ek_code_object_measure(ek_bytes object, ek_function *function)
-{
-    const char *stem = function->symbol;
-    const Elf64_Sym *symbol = find_symbol(object, stem, ".kd");
-
-    assert(symbol);
-
-    const descriptor *kernel =
-        bytes_at(object, section_at(object, symbol->st_shndx)->sh_offset + symbol->st_value);
-
-    function->lds_bytes = (int)kernel->lds_bytes;
-    function->scratch_bytes = (int)kernel->scratch_bytes;
-    function->vgprs = count_of(object, stem, ".num_vgpr") + count_of(object, stem, ".num_agpr");
-    function->sgprs = count_of(object, stem, ".numbered_sgpr");
+    while (i < header->e_shnum && sections[i].sh_type != SHT_NOTE)
+        i++;
+    assert(i < header->e_shnum);
+    return &sections[i];
 }
 
 static const note_head *note_of(ek_bytes object)
 {
-    return bytes_at(object, section_of_type(object, SHT_NOTE)->sh_offset);
+    return bytes_at(object, note_section(object)->sh_offset);
+}
+
+static int number_in(const note_head *note, const char *key)
+{
+    return ek_metadata_number((const char *)(note + 1), note->header.n_descsz, key);
+}
+
+void ek_code_object_measure(ek_bytes object, ek_function *function)
+{
+    const note_head *note = note_of(object);
+
+    function->vgprs = number_in(note, ".vgpr_count");
+    function->sgprs = number_in(note, ".sgpr_count");
+    function->lds_bytes = number_in(note, ".group_segment_fixed_size");
+    function->scratch_bytes = number_in(note, ".private_segment_fixed_size");
 }
 
 /* A copy whose note section has moved to its end and holds `metadata`, or nothing if that is empty.
@@ -104,7 +69,7 @@ static ek_bytes with_note(ek_arena *arena, ek_bytes object, ek_bytes metadata)
         memcpy(bytes + start + sizeof head, metadata.data, metadata.size);
     }
 
-    Elf64_Shdr *section = (Elf64_Shdr *)section_of_type(copy, SHT_NOTE);
+    Elf64_Shdr *section = (Elf64_Shdr *)note_section(copy);
 
     section->sh_offset = start;
     section->sh_size = length;
@@ -123,7 +88,7 @@ bool ek_code_objects_merge_notes(ek_arena *arena, ek_bytes *objects, size_t coun
         sizes[i] = note->header.n_descsz;
     }
 
-    LLVMMemoryBufferRef merged = ek_msgpack_merge(maps, sizes, count, "amdhsa.kernels");
+    LLVMMemoryBufferRef merged = ek_metadata_merge(maps, sizes, count);
 
     if (!merged)
         return false;

@@ -4,7 +4,7 @@
 
 #include "backend/compile/program.h"
 
-/* Fills in the registers and memory of the function whose symbol is set. */
+/* Fills in the registers and memory of the one function in an object. */
 void ek_code_object_measure(ek_bytes object, ek_function *function);
 
 /*

@@ -1,7 +1,8 @@
 /* Links a graph's objects with LLD, in this process and without touching the file system. */
 #include <ar.h>
 #include <errno.h>
-#include <stdio.h>
+#include <fcntl.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -26,51 +27,111 @@ static ek_text make_archive(ek_arena *arena, const ek_bytes *objects, size_t cou
     return archive;
 }
 
-/* LLD reads only files, so this makes one in memory. -1 on failure. */
-static int open_in_memory(const ek_text *contents)
+/*
+ * LLD takes only paths, so it gets those of descriptors. It would replace a file by renaming, but
+ * it writes straight to a pipe, which a thread copies into a file in memory.
+ */
+enum { INPUT, OUTPUT, PIPE_READ, PIPE_WRITE, DESCRIPTOR_COUNT };
+
+typedef struct channels {
+    int files[DESCRIPTOR_COUNT];
+    int lost; /* why some output could not be kept, as an errno */
+} channels;
+
+static void close_channel(channels *to, int which)
 {
-    int file = memfd_create("einkorn", MFD_CLOEXEC);
-
-    for (size_t done = 0; file >= 0 && done < contents->length;) {
-        ssize_t written = write(file, contents->bytes + done, contents->length - done);
-
-        if (written < 0) {
-            close(file);
-            return -1;
-        }
-        done += (size_t)written;
-    }
-    return file;
+    if (to->files[which] >= 0)
+        close(to->files[which]);
+    to->files[which] = -1;
 }
 
-static ek_status run_linker(ek_compilation *c, const ek_text *archive, ek_bytes *linked)
+static void close_channels(void *to)
 {
-    int file = open_in_memory(archive);
-    char path[32];
-    LLVMMemoryBufferRef output;
+    for (int which = 0; which < DESCRIPTOR_COUNT; which++)
+        close_channel(to, which);
+}
 
-    if (file < 0)
-        return ek_fail(c->cx, EK_IO, EK_NOWHERE, "cannot pass the kernels to the linker: %s",
-                       strerror(errno));
-    (void)snprintf(path, sizeof path, "/proc/self/fd/%d", file);
+static bool write_all(int file, const char *bytes, size_t size)
+{
+    for (ssize_t written; size > 0; bytes += written, size -= (size_t)written)
+        if ((written = TEMP_FAILURE_RETRY(write(file, bytes, size))) < 0)
+            return false;
+    return true;
+}
 
-    const char *arguments[] = {"ld.lld",
-                               c->target->gpu ? "-shared" : "-r",
-                               "--no-undefined",
-                               "--threads=1",
-                               "--whole-archive",
-                               path,
-                               "-o",
-                               "-"};
-    bool done = ek_lld_run(arguments, EK_COUNT(arguments), &output);
-    ek_bytes bytes = ek_llvm_bytes(output);
+static bool open_channels(channels *to, const ek_text *archive)
+{
+    return (to->files[INPUT] = memfd_create("objects", MFD_CLOEXEC)) >= 0 &&
+           (to->files[OUTPUT] = memfd_create("linked", MFD_CLOEXEC)) >= 0 &&
+           pipe2(&to->files[PIPE_READ], O_CLOEXEC) == 0 &&
+           write_all(to->files[INPUT], archive->bytes, archive->length);
+}
 
-    close(file);
-    ek_arena_defer(c->arena, ek_llvm_buffer_release, output);
-    if (!done)
-        return ek_fail(c->cx, EK_INTERNAL, c->graph->loc, "cannot link the kernels of '%s': %.*s",
-                       c->graph->name, (int)bytes.size, (const char *)bytes.data);
-    *linked = (ek_bytes){ek_arena_copy(&c->graph->m->arena, bytes.data, bytes.size, 1), bytes.size};
+static void *drain_pipe(void *shared)
+{
+    channels *to = shared;
+    char block[1 << 14];
+    ssize_t got;
+
+    while ((got = TEMP_FAILURE_RETRY(read(to->files[PIPE_READ], block, sizeof block))) > 0)
+        if (!write_all(to->files[OUTPUT], block, (size_t)got))
+            to->lost = errno;
+    return NULL;
+}
+
+static const char *path_of(ek_arena *arena, int file)
+{
+    return ek_arena_format(arena, "/proc/self/fd/%d", file);
+}
+
+static ek_status report(const ek_compilation *c, ek_status status, ek_bytes reason)
+{
+    return ek_fail(c->cx, status, c->graph->loc, "cannot link the kernels of '%s': %.*s",
+                   c->graph->name, (int)reason.size, (const char *)reason.data);
+}
+
+static ek_status report_errno(const ek_compilation *c, int cause)
+{
+    const char *reason = strerror(cause);
+
+    return report(c, EK_IO, (ek_bytes){reason, strlen(reason)});
+}
+
+static ek_status run_linker(ek_compilation *c, channels *to)
+{
+    const char *kind = c->target->gpu ? "-shared" : "-r";
+    const char *input = path_of(c->arena, to->files[INPUT]);
+    const char *output = path_of(c->arena, to->files[PIPE_WRITE]);
+    const char *arguments[] = {
+        "ld.lld", kind, "--no-undefined", "--threads=1", "--whole-archive", input, "-o", output};
+    pthread_t reader;
+    int cause = pthread_create(&reader, NULL, drain_pipe, to);
+
+    if (cause)
+        return report_errno(c, cause);
+
+    LLVMMemoryBufferRef errors = ek_lld_run(arguments, EK_COUNT(arguments));
+
+    close_channel(to, PIPE_WRITE);
+    pthread_join(reader, NULL);
+    if (errors) {
+        ek_arena_defer(c->arena, ek_llvm_buffer_release, errors);
+        return report(c, EK_INTERNAL, ek_llvm_bytes(errors));
+    }
+    return to->lost ? report_errno(c, to->lost) : EK_OK;
+}
+
+static ek_status link_archive(ek_compilation *c, const ek_text *archive, ek_bytes *linked)
+{
+    channels *to = EK_NEW(c->arena, channels, 1);
+
+    *to = (channels){.files = {-1, -1, -1, -1}};
+    ek_arena_defer(c->arena, close_channels, to);
+    if (!open_channels(to, archive))
+        return report_errno(c, errno);
+    EK_TRY(run_linker(c, to));
+    EK_TRY(ek_file_read(c->arena, path_of(c->arena, to->files[OUTPUT]), c->graph->loc, linked));
+    linked->data = ek_arena_copy(&c->graph->m->arena, linked->data, linked->size, 1);
     return EK_OK;
 }
 
@@ -86,5 +147,5 @@ ek_status ek_units_link(ek_compilation *c, const ek_units *units, ek_bytes *link
 
     ek_text archive = make_archive(c->arena, objects, units->count);
 
-    return run_linker(c, &archive, linked);
+    return link_archive(c, &archive, linked);
 }

@@ -8,37 +8,51 @@
 
 LLD_HAS_DRIVER(elf)
 
+using llvm::msgpack::DocNode;
+using llvm::msgpack::Document;
+
+static const char kernels[] = "amdhsa.kernels";
+
 static LLVMMemoryBufferRef buffer_of(const std::string &bytes)
 {
     return LLVMCreateMemoryBufferWithMemoryRangeCopy(bytes.data(), bytes.size(), "");
 }
 
-bool ek_lld_run(const char *const *arguments, size_t count, LLVMMemoryBufferRef *output)
+LLVMMemoryBufferRef ek_lld_run(const char *const *arguments, size_t count)
 {
     static std::mutex not_reentrant;
     const std::lock_guard<std::mutex> lock(not_reentrant);
-    std::string linked, errors;
-    llvm::raw_string_ostream out(linked), err(errors);
-    bool done = !lld::lldMain({arguments, count}, out, err, {{lld::Gnu, &lld::elf::link}}).retCode;
+    std::string errors;
+    llvm::raw_string_ostream out(errors);
+    lld::Result result = lld::lldMain({arguments, count}, out, out, {{lld::Gnu, &lld::elf::link}});
 
-    *output = buffer_of(done ? linked : errors);
-    return done;
+    return result.retCode ? buffer_of(errors) : nullptr;
 }
 
-LLVMMemoryBufferRef ek_msgpack_merge(const char *const *maps, const size_t *sizes, size_t count,
-                                     const char *list_key)
+LLVMMemoryBufferRef ek_metadata_merge(const char *const *maps, const size_t *sizes, size_t count)
 {
-    using llvm::msgpack::DocNode;
-    llvm::msgpack::Document whole;
+    Document whole;
     std::string bytes;
 
-    // Answers with the position in a list at which the new items go.
-    auto merge = [&](DocNode *into, DocNode, DocNode key) {
-        return key.isString() && key.getString() == list_key ? int(into->getArray().size()) : 0;
+    // Gives the position in a list at which new items go. All but the kernels are the same.
+    auto merge = [](DocNode *into, DocNode, DocNode key) {
+        return key.isString() && key.getString() == kernels ? int(into->getArray().size()) : 0;
     };
     for (size_t i = 0; i < count; i++)
         if (!whole.readFromBlob({maps[i], sizes[i]}, false, merge))
             return nullptr;
     whole.writeToBlob(bytes);
     return buffer_of(bytes);
+}
+
+int ek_metadata_number(const char *map, size_t size, const char *key)
+{
+    Document metadata;
+
+    if (!metadata.readFromBlob({map, size}, false))
+        return 0;
+
+    DocNode number = metadata.getRoot().getMap()[kernels].getArray()[0].getMap()[key];
+
+    return number.isEmpty() ? 0 : int(number.getUInt());
 }

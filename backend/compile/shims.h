@@ -3,19 +3,20 @@
 #define EK_BACKEND_SHIMS_H
 
 #include <llvm-c/Types.h>
-#include <stdbool.h>
 #include <stddef.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/* Runs ld.lld. `output` gets what it wrote to `-o -`, or on failure its errors. */
-bool ek_lld_run(const char *const *arguments, size_t count, LLVMMemoryBufferRef *output);
+/* Runs ld.lld. Returns NULL, or its errors. */
+LLVMMemoryBufferRef ek_lld_run(const char *const *arguments, size_t count);
 
-/* Merges MessagePack maps, joining their lists under `list_key`. NULL if one is malformed. */
-LLVMMemoryBufferRef ek_msgpack_merge(const char *const *maps, const size_t *sizes, size_t count,
-                                     const char *list_key);
+/* Merges the MessagePack metadata of AMD GPU objects. NULL if some is malformed. */
+LLVMMemoryBufferRef ek_metadata_merge(const char *const *maps, const size_t *sizes, size_t count);
+
+/* A number that such metadata gives for its first kernel, or 0. */
+int ek_metadata_number(const char *map, size_t size, const char *key);
 
 #ifdef __cplusplus
 }
