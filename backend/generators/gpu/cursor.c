@@ -1,0 +1,63 @@
+/* Walks several axes as one. */
+#include "backend/generators/gpu/cursor.h"
+
+static LLVMValueRef extent(ek_emitter *e, const ek_axes *axes, size_t axis)
+{
+    return ek_emit_size(e, NULL, axes->items[axis]->extent);
+}
+
+static LLVMValueRef *split(ek_emitter *e, const ek_axes *axes, LLVMValueRef position)
+{
+    LLVMValueRef *indices = EK_NEW(e->arena, LLVMValueRef, axes->count + 1);
+
+    for (size_t axis = axes->count; axis-- > 1;) {
+        indices[axis] = ek_rem(e, position, extent(e, axes, axis));
+        position = ek_div(e, position, extent(e, axes, axis));
+    }
+    indices[0] = position;
+    return indices;
+}
+
+ek_cursor ek_cursor_make(ek_emitter *e, const ek_axes *axes, LLVMValueRef position, int step)
+{
+    ek_cursor cursor = {axes, split(e, axes, position), split(e, axes, ek_int(e, step))};
+
+    for (size_t axis = 0; axis < axes->count; axis++)
+        cursor.indices[axis] = ek_variable(e, cursor.indices[axis]);
+    return cursor;
+}
+
+static LLVMValueRef or_zero(ek_emitter *e, LLVMValueRef condition, LLVMValueRef value)
+{
+    return condition ? LLVMBuildSelect(e->builder, condition, value, ek_int(e, 0), "") : value;
+}
+
+void ek_cursor_step_back(ek_emitter *e, const ek_cursor *cursor, LLVMValueRef moving)
+{
+    LLVMValueRef borrowed = ek_int(e, 0);
+
+    for (size_t axis = cursor->axes->count; axis-- > 0;) {
+        LLVMValueRef index = ek_get(e, cursor->indices[axis]);
+        LLVMValueRef step = ek_add(e, or_zero(e, moving, cursor->steps[axis]), borrowed);
+
+        if (axis > 0) {
+            LLVMValueRef borrows = ek_less(e, index, step);
+            index = ek_add(e, index, or_zero(e, borrows, extent(e, cursor->axes, axis)));
+            borrowed = or_zero(e, borrows, ek_int(e, 1));
+        }
+        ek_set(e, cursor->indices[axis], ek_sub(e, index, step));
+    }
+}
+
+void ek_cursor_place(ek_emitter *e, const ek_cursor *cursor, LLVMValueRef ahead,
+                     LLVMValueRef inside, ek_point *point)
+{
+    const ek_axes *axes = cursor->axes;
+
+    for (size_t axis = 0; axis < axes->count; axis++) {
+        LLVMValueRef index = ek_get(e, cursor->indices[axis]);
+        if (axis == axes->count - 1)
+            index = ek_add(e, index, ahead);
+        point->indices[axes->items[axis]->value] = or_zero(e, inside, index);
+    }
+}

@@ -1,0 +1,245 @@
+/* The machine hooks, for AMD GPUs. */
+#include "backend/generators/gpu/machine.h"
+
+#include <assert.h>
+#include <string.h>
+
+enum { LDS_ADDRESS_SPACE = 3, MOST_LANES = 32 };
+
+static LLVMValueRef word(ek_emitter *e, int value)
+{
+    return LLVMConstInt(LLVMInt32TypeInContext(e->llvm), (unsigned)value, false);
+}
+
+LLVMValueRef ek_emit_group_number(ek_emitter *e, const ek_size *groups, ek_branch *spare)
+{
+    const ek_stage *stage = &e->solution->stages[e->stage];
+    LLVMValueRef number = ek_int(e, 0);
+
+    for (int axis = 2; axis >= 0; axis--)
+        if (stage->grid[axis])
+            number = ek_add(e, ek_mul(e, number, ek_emit_size(e, NULL, stage->grid[axis])),
+                            ek_emit_group_id(e, axis));
+    *spare = ek_if(e, stage->grid[1] ? ek_less(e, number, ek_emit_size(e, NULL, groups)) : NULL);
+    return number;
+}
+
+LLVMValueRef ek_emit_part_start(ek_emitter *e, LLVMValueRef count, int parts, LLVMValueRef part)
+{
+    LLVMValueRef each = ek_div(e, count, ek_int(e, parts));
+    LLVMValueRef left_over = ek_rem(e, count, ek_int(e, parts));
+
+    return ek_add(e, ek_mul(e, each, part), ek_min(e, part, left_over));
+}
+
+LLVMValueRef ek_emit_chiplet_order(ek_emitter *e, LLVMValueRef group, LLVMValueRef groups)
+{
+    int chiplets = e->target->gpu->chiplets;
+    LLVMValueRef chiplet = ek_rem(e, group, ek_int(e, chiplets));
+    LLVMValueRef turn = ek_div(e, group, ek_int(e, chiplets));
+
+    return ek_add(e, ek_emit_part_start(e, groups, chiplets, chiplet), turn);
+}
+
+LLVMValueRef ek_emit_bit_map(ek_emitter *e, const ek_bit_map *map, LLVMValueRef number, int limit)
+{
+    LLVMValueRef image = ek_int(e, 0);
+
+    /* Bits that move by the same distance move together. */
+    for (int shift = 1 - EK_MAP_BITS; shift < 24; shift++) {
+        int mask = 0;
+        for (int bit = EK_MAX(-shift, 0); 1 << bit < limit && bit + shift < 24; bit++)
+            mask |= (map->images[bit] >> (bit + shift) & 1) << bit;
+        if (!mask)
+            continue;
+
+        LLVMValueRef bits = LLVMBuildAnd(e->builder, number, ek_int(e, mask), "");
+        bits = shift < 0 ? LLVMBuildLShr(e->builder, bits, ek_int(e, -shift), "")
+                         : LLVMBuildShl(e->builder, bits, ek_int(e, shift), "");
+        image = LLVMBuildXor(e->builder, image, bits, "");
+    }
+    return image;
+}
+
+LLVMValueRef ek_emit_lds(ek_emitter *e, int bytes)
+{
+    LLVMTypeRef type = LLVMArrayType2(LLVMInt8TypeInContext(e->llvm), (uint64_t)bytes);
+    LLVMValueRef lds = LLVMAddGlobalInAddressSpace(e->module, type, "lds", LDS_ADDRESS_SPACE);
+
+    LLVMSetLinkage(lds, LLVMInternalLinkage);
+    LLVMSetInitializer(lds, LLVMGetPoison(type));
+    LLVMSetAlignment(lds, EK_WIDEST_ACCESS);
+    return lds;
+}
+
+LLVMValueRef ek_emit_load(ek_emitter *e, LLVMTypeRef type, LLVMValueRef pointer, int alignment)
+{
+    LLVMValueRef load = LLVMBuildLoad2(e->builder, type, pointer, "");
+
+    LLVMSetAlignment(load, (unsigned)EK_MIN(alignment, EK_WIDEST_ACCESS));
+    return load;
+}
+
+void ek_emit_store(ek_emitter *e, LLVMValueRef value, LLVMValueRef pointer, int alignment)
+{
+    LLVMSetAlignment(LLVMBuildStore(e->builder, value, pointer),
+                     (unsigned)EK_MIN(alignment, EK_WIDEST_ACCESS));
+}
+
+static LLVMMetadataRef metadata_string(ek_emitter *e, const char *text)
+{
+    return LLVMMDStringInContext2(e->llvm, text, strlen(text));
+}
+
+static void fence_lds(ek_emitter *e, LLVMAtomicOrdering ordering)
+{
+    static const char scope[] = "workgroup", kind[] = "mmra";
+    LLVMMetadataRef only_lds[] = {metadata_string(e, "amdgpu-synchronize-as"),
+                                  metadata_string(e, "local")};
+    LLVMValueRef fence = LLVMBuildFenceSyncScope(
+        e->builder, ordering, LLVMGetSyncScopeID(e->llvm, scope, strlen(scope)), "");
+
+    LLVMSetMetadata(fence, LLVMGetMDKindIDInContext(e->llvm, kind, sizeof kind - 1),
+                    LLVMMetadataAsValue(e->llvm, LLVMMDNodeInContext2(e->llvm, only_lds, 2)));
+}
+
+void ek_emit_barrier(ek_emitter *e)
+{
+    fence_lds(e, LLVMAtomicOrderingRelease);
+    ek_emit_intrinsic(e, "llvm.amdgcn.s.barrier", NULL, 0, NULL, 0);
+    fence_lds(e, LLVMAtomicOrderingAcquire);
+}
+
+void ek_emit_schedule_fence(ek_emitter *e)
+{
+    LLVMValueRef may_cross = word(e, 0);
+
+    ek_emit_intrinsic(e, "llvm.amdgcn.sched.barrier", NULL, 0, &may_cross, 1);
+}
+
+LLVMValueRef ek_emit_uniform(ek_emitter *e, LLVMValueRef index)
+{
+    LLVMTypeRef type = LLVMInt32TypeInContext(e->llvm);
+    LLVMValueRef value = LLVMBuildIntCast2(e->builder, index, type, false, "");
+
+    value = ek_emit_intrinsic(e, "llvm.amdgcn.readfirstlane", &type, 1, &value, 1);
+    return LLVMBuildIntCast2(e->builder, value, e->index_type, false, "");
+}
+
+static unsigned scalar_bits(LLVMTypeRef type)
+{
+    switch (LLVMGetTypeKind(type)) {
+    case LLVMFloatTypeKind:
+        return 32;
+    case LLVMDoubleTypeKind:
+        return 64;
+    default:
+        return LLVMGetIntTypeWidth(type);
+    }
+}
+
+/* The instruction moves 32 bits, so a narrower scalar is widened, and a wider one halved. */
+static LLVMValueRef exchange_scalar(ek_emitter *e, LLVMValueRef scalar, LLVMValueRef source)
+{
+    LLVMBuilderRef b = e->builder;
+    unsigned bits = scalar_bits(LLVMTypeOf(scalar)), words = (bits + 31) / 32;
+    LLVMTypeRef integer = LLVMIntTypeInContext(e->llvm, bits);
+    LLVMTypeRef padded = LLVMIntTypeInContext(e->llvm, 32 * words);
+    LLVMValueRef value = LLVMBuildBitCast(b, scalar, integer, ""), moved[2];
+
+    value = LLVMBuildBitCast(b, LLVMBuildIntCast2(b, value, padded, false, ""),
+                             ek_stored_type(e, EK_I32, (int)words), "");
+    for (int i = 0; i < (int)words; i++) {
+        LLVMValueRef args[] = {source, ek_vector_slice(e, value, i, 1)};
+        moved[i] = ek_emit_intrinsic(e, "llvm.amdgcn.ds.bpermute", NULL, 0, args, 2);
+    }
+    value = LLVMBuildBitCast(b, ek_vector_join(e, moved, (int)words), padded, "");
+    return LLVMBuildBitCast(b, LLVMBuildIntCast2(b, value, integer, false, ""), LLVMTypeOf(scalar),
+                            "");
+}
+
+LLVMValueRef ek_emit_exchange(ek_emitter *e, LLVMValueRef value, int distance)
+{
+    LLVMValueRef lane = ek_rem(e, ek_emit_thread_id(e), ek_int(e, e->target->gpu->wave));
+    LLVMValueRef other = LLVMBuildXor(e->builder, lane, ek_int(e, distance), "");
+    LLVMValueRef source = LLVMBuildIntCast2(e->builder, ek_mul(e, other, ek_int(e, 4)),
+                                            LLVMInt32TypeInContext(e->llvm), false, "");
+    LLVMValueRef moved[MOST_LANES];
+    int lanes = ek_lanes_of(value);
+
+    for (int i = 0; i < lanes; i++)
+        moved[i] = exchange_scalar(e, ek_vector_slice(e, value, i, 1), source);
+    return ek_vector_join(e, moved, lanes);
+}
+
+static LLVMValueRef multiply_add(ek_emitter *e, ek_dtype dtype, LLVMValueRef a, LLVMValueRef b,
+                                 LLVMValueRef c)
+{
+    LLVMTypeRef type = LLVMTypeOf(c);
+
+    if (ek_dtype_is(dtype, EK_CLASS_FLOAT))
+        return ek_emit_intrinsic(e, "llvm.fma", &type, 1, (LLVMValueRef[]){a, b, c}, 3);
+    return LLVMBuildAdd(e->builder, LLVMBuildMul(e->builder, a, b, ""), c, "");
+}
+
+LLVMValueRef ek_emit_matrix_op(ek_emitter *e, const ek_matrix_op *op, LLVMValueRef a,
+                               LLVMValueRef b, LLVMValueRef c)
+{
+    if (op->call == EK_CALL_PLAIN)
+        return multiply_add(e, op->accumulator, a, b, c);
+
+    int words = op->a->elements * ek_dtype_bytes(op->operand) / ek_dtype_bytes(op->word);
+    LLVMTypeRef type = op->word == EK_BF16
+                           ? LLVMVectorType(LLVMBFloatTypeInContext(e->llvm), (unsigned)words)
+                           : ek_stored_type(e, op->word, words);
+    LLVMTypeRef overloads[] = {LLVMTypeOf(c), type};
+    LLVMValueRef none = word(e, 0), yes = LLVMConstAllOnes(LLVMInt1TypeInContext(e->llvm));
+    LLVMValueRef no = LLVMConstNull(LLVMInt1TypeInContext(e->llvm));
+
+    a = LLVMBuildBitCast(e->builder, a, type, "");
+    b = LLVMBuildBitCast(e->builder, b, type, "");
+    if (op->call == EK_CALL_MFMA)
+        return ek_emit_intrinsic(e, op->intrinsic, NULL, 0,
+                                 (LLVMValueRef[]){a, b, c, none, none, none}, 6);
+    if (op->call == EK_CALL_WMMA)
+        return ek_emit_intrinsic(e, op->intrinsic, overloads, 2, (LLVMValueRef[]){a, b, c}, 3);
+    return ek_emit_intrinsic(e, op->intrinsic, overloads, 2,
+                             (LLVMValueRef[]){yes, a, yes, b, c, no}, 6);
+}
+
+LLVMValueRef ek_vector_pick(ek_emitter *e, LLVMValueRef vector, const int *lanes, int count)
+{
+    LLVMValueRef mask[MOST_LANES];
+
+    assert(count <= MOST_LANES);
+    if (ek_lanes_of(vector) == 1)
+        return ek_emit_splat(e, vector, count);
+    if (count == 1)
+        return LLVMBuildExtractElement(e->builder, vector, word(e, lanes[0]), "");
+    for (int i = 0; i < count; i++)
+        mask[i] = word(e, lanes[i]);
+    return LLVMBuildShuffleVector(e->builder, vector, LLVMGetPoison(LLVMTypeOf(vector)),
+                                  LLVMConstVector(mask, (unsigned)count), "");
+}
+
+LLVMValueRef ek_vector_slice(ek_emitter *e, LLVMValueRef vector, int first, int count)
+{
+    int lanes[MOST_LANES] = {0};
+
+    if (count == ek_lanes_of(vector))
+        return vector;
+    for (int i = 0; i < count; i++)
+        lanes[i] = first + i;
+    return ek_vector_pick(e, vector, lanes, count);
+}
+
+LLVMValueRef ek_vector_join(ek_emitter *e, const LLVMValueRef *scalars, int count)
+{
+    if (count == 1)
+        return scalars[0];
+
+    LLVMValueRef vector = LLVMGetPoison(LLVMVectorType(LLVMTypeOf(scalars[0]), (unsigned)count));
+    for (int i = 0; i < count; i++)
+        vector = LLVMBuildInsertElement(e->builder, vector, scalars[i], word(e, i), "");
+    return vector;
+}

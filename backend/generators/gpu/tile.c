@@ -1,0 +1,109 @@
+/* Swizzled matrices in LDS. */
+#include "backend/generators/gpu/tile.h"
+
+enum {
+    CHUNK_BYTES = EK_WIDEST_ACCESS,
+    BANK_BITS = (EK_BANK_CHUNKS - 1) * CHUNK_BYTES, /* of an offset: which banks a chunk is in */
+    MOST_CELLS = 32
+};
+
+static int offset_of(const ek_tile *tile, int row, int column)
+{
+    return ek_bit_map_apply(&tile->offsets.row, row) ^
+           ek_bit_map_apply(&tile->offsets.column, column);
+}
+
+/*
+ * LDS serves neighbouring lanes together, until they have eight chunks. So the first three bits of
+ * the thread's number that pick a chunk must each pick banks: those that do not, borrow a bank bit.
+ */
+static void swizzle(ek_tile *tile, const ek_spread *threads)
+{
+    int *images[3], count = 0, unused = BANK_BITS;
+
+    for (int bit = 0; bit < EK_MAP_BITS && count < 3; bit++) {
+        int row = threads->row.images[bit], column = threads->column.images[bit];
+        if (offset_of(tile, row, column) < CHUNK_BYTES)
+            continue;
+        images[count] = row ? &tile->offsets.row.images[ek_log2(row)]
+                            : &tile->offsets.column.images[ek_log2(column)];
+        unused &= ~*images[count++];
+    }
+    for (int i = 0; i < count; i++) {
+        if (*images[i] & BANK_BITS)
+            continue;
+        *images[i] |= unused & -unused;
+        unused &= unused - 1;
+    }
+}
+
+ek_tile ek_tile_make(LLVMValueRef start, ek_dtype dtype, int rows, int columns,
+                     const ek_spread *threads)
+{
+    ek_tile tile = {.start = start, .dtype = dtype};
+
+    for (int bit = 0; 1 << bit < rows; bit++)
+        tile.offsets.row.images[bit] = CHUNK_BYTES << bit;
+    for (int bit = 0; 1 << bit < columns; bit++) {
+        int bytes = ek_dtype_bytes(dtype) << bit;
+        tile.offsets.column.images[bit] = bytes < CHUNK_BYTES ? bytes : bytes * rows;
+    }
+    swizzle(&tile, threads);
+    return tile;
+}
+
+LLVMValueRef ek_tile_offset(ek_emitter *e, const ek_tile *tile, const ek_spread *spread,
+                            LLVMValueRef number, int limit)
+{
+    ek_bit_map offsets;
+
+    for (int bit = 0; bit < EK_MAP_BITS; bit++)
+        offsets.images[bit] = offset_of(tile, spread->row.images[bit], spread->column.images[bit]);
+    return ek_emit_bit_map(e, &offsets, number, limit);
+}
+
+ek_tile_view ek_tile_view_at(ek_emitter *e, const ek_tile *tile, LLVMValueRef offset)
+{
+    ek_tile_view view = {.tile = tile};
+
+    for (int64_t i = 0; i < EK_BANK_CHUNKS; i++) {
+        LLVMValueRef swizzled = LLVMBuildXor(e->builder, offset, ek_int(e, i * CHUNK_BYTES), "");
+        view.pointers[i] = ek_emit_address(e, tile->start, EK_U8, swizzled);
+    }
+    return view;
+}
+
+static LLVMValueRef address(ek_emitter *e, const ek_tile_view *view, int row, int column)
+{
+    int offset = offset_of(view->tile, row, column);
+
+    return ek_emit_address(e, view->pointers[(offset & BANK_BITS) / CHUNK_BYTES], EK_U8,
+                           ek_int(e, offset & ~BANK_BITS));
+}
+
+LLVMValueRef ek_tile_read(ek_emitter *e, const ek_tile_view *view, int row, int column, int count)
+{
+    ek_dtype dtype = view->tile->dtype;
+    int bytes = ek_dtype_bytes(dtype), each = EK_MIN(count, CHUNK_BYTES / bytes);
+    LLVMValueRef cells[MOST_CELLS];
+
+    for (int first = 0; first < count; first += each) {
+        LLVMValueRef chunk = ek_emit_load(e, ek_stored_type(e, dtype, each),
+                                          address(e, view, row, column + first), each * bytes);
+        if (each == count)
+            return chunk;
+        for (int i = 0; i < each; i++)
+            cells[first + i] = ek_vector_slice(e, chunk, i, 1);
+    }
+    return ek_vector_join(e, cells, count);
+}
+
+void ek_tile_write(ek_emitter *e, const ek_tile_view *view, int row, int column, LLVMValueRef cells)
+{
+    int count = ek_lanes_of(cells), bytes = ek_dtype_bytes(view->tile->dtype);
+    int each = EK_MIN(count, CHUNK_BYTES / bytes);
+
+    for (int first = 0; first < count; first += each)
+        ek_emit_store(e, ek_vector_slice(e, cells, first, each),
+                      address(e, view, row, column + first), each * bytes);
+}

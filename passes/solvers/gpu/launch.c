@@ -1,0 +1,74 @@
+/* Grids, workspaces and launch times. */
+#include "passes/solvers/gpu/launch.h"
+
+#include <assert.h>
+#include <math.h>
+
+/* HIP wants fewer than 2^32 threads along x, and fewer than 2^16 workgroups along y and z. */
+static const int64_t threads_along_x = INT64_C(1) << 31, groups_along_y = 1 << 15;
+
+/* Of the nominal bandwidth, what a streaming kernel can hope for. */
+static const double memory_efficiency = 0.75;
+
+void ek_solution_add_stage(ek_context *cx, ek_solution *solution, const char *name,
+                           const ek_size *groups, int block)
+{
+    assert(solution->stage_count < EK_MAX_STAGES);
+    ek_stage *stage = &solution->stages[solution->stage_count++];
+    const int64_t limits[] = {threads_along_x / block, groups_along_y};
+    size_t axis = 0;
+
+    *stage = (ek_stage){.name = name, .block = block};
+    for (; axis < EK_COUNT(limits) && groups->range.high > limits[axis]; axis++) {
+        stage->grid[axis] = ek_size_min(cx, groups, ek_size_constant(cx, limits[axis]));
+        groups = ek_size_ceil_div(cx, groups, limits[axis]);
+    }
+    stage->grid[axis] = groups;
+}
+
+const char *ek_solution_set_workspace(const ek_kernel *k, ek_solution *solution,
+                                      const ek_size *bytes)
+{
+    solution->workspace = bytes;
+    if (bytes->kind == EK_SIZE_UNKNOWN || bytes->range.high >> (k->fits_32_bits ? 30 : 62))
+        return "its partial results would be too large";
+    return NULL;
+}
+
+void ek_solution_add_effort(const ek_target *t, ek_solution *solution, const ek_effort *effort)
+{
+    /* The fullest unit sets the time, so a partial last round costs as much as a whole one. */
+    double groups = ceil(effort->groups / t->units);
+    double cycles_per_us = t->gigahertz * 1e3;
+    double busy = groups * effort->busy / cycles_per_us;
+    double waiting = ceil(groups / effort->resident) * effort->alone / cycles_per_us;
+    double memory = effort->bytes / (t->bytes_per_us * memory_efficiency);
+    double longest = fmax(fmax(busy, waiting), memory);
+
+    if (solution->estimated_us == 0)
+        solution->bound = longest < t->launch_us ? EK_BOUND_LAUNCH
+                          : busy > memory        ? EK_BOUND_COMPUTE
+                                                 : EK_BOUND_MEMORY;
+
+    /* They never overlap perfectly, and plans under one roof should still be told apart. */
+    solution->estimated_us += t->launch_us + longest + (busy + waiting + memory - longest) / 8;
+}
+
+bool ek_is_power_of_two(int64_t value, int64_t least, int64_t most)
+{
+    return value >= least && value <= most && (value & (value - 1)) == 0;
+}
+
+int ek_log2(int power_of_two)
+{
+    return __builtin_ctz((unsigned)power_of_two);
+}
+
+int ek_power_of_two_reaching(double value, int least, int most)
+{
+    int power = least;
+
+    while (power < most && power < value)
+        power *= 2;
+    return power;
+}
