@@ -1,1 +1,18 @@
-# libeinkorn-sim: the simulator behind the HIP API.
+# libeinkorn-sim: the simulator behind the HIP API. It needs LLVM, but no other part of einkorn.
+
+set(hip_folder ${PROJECT_SOURCE_DIR}/backend/sim/hip)
+set(hip_headers ${PROJECT_BINARY_DIR}/include/einkorn-sim)
+configure_file(${hip_folder}/hip_runtime_api.h ${hip_headers}/hip/hip_runtime_api.h COPYONLY)
+
+file(GLOB_RECURSE simulator_sources CONFIGURE_DEPENDS backend/sim/*.c)
+add_library(einkorn-sim SHARED ${simulator_sources})
+set_target_properties(einkorn-sim PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+target_include_directories(einkorn-sim
+  PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include
+  INTERFACE ${hip_headers})
+target_link_libraries(einkorn-sim PRIVATE
+  einkorn-llvm-c OpenMP::OpenMP_C Threads::Threads ${CMAKE_DL_LIBS} m)
+# OpenMP's idle threads outlive any call, so dlclose() must leave their code in place.
+target_link_options(einkorn-sim PRIVATE
+  LINKER:--version-script=${hip_folder}/exports.map LINKER:-z,nodelete)

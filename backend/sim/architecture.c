@@ -5,16 +5,20 @@
 
 #include "ir/core/arena.h"
 
-#define CDNA_FEATURES ":sramecc+:xnack-"
-
 /* clang-format off */
 static const ek_sim_architecture architectures[] = {
-    /* name     features       family     machine CUs wave  LDS     line banks */
-    {"gfx90a",  CDNA_FEATURES, EK_SIM_CDNA2, 0x3f, 110, 64,  65536,  64, 32, {0, 1, 2, 3, 1, 0, 3, 2}},
-    {"gfx942",  CDNA_FEATURES, EK_SIM_CDNA3, 0x4c, 304, 64,  65536, 128, 32, {0, 1, 2, 3, 1, 0, 3, 2}},
-    {"gfx950",  CDNA_FEATURES, EK_SIM_CDNA4, 0x4f, 256, 64, 163840, 128, 64, {0, 1, 1, 0, 1, 0, 0, 1}},
-    {"gfx1100", "",            EK_SIM_RDNA3, 0x41,  48, 32,  65536, 128, 32, {0, 1, 2, 3, 1, 0, 3, 2}},
-    {"gfx1201", "",            EK_SIM_RDNA4, 0x4e,  32, 32,  65536, 128, 32, {0, 0, 1, 1, 2, 2, 3, 3}},
+    /* name     features            family     machine version CUs
+     * wave  LDS  line banks phases */
+    {"gfx90a",  ":sramecc+:xnack-", EK_SIM_CDNA2, 0x3f,  9, 0, 110,
+       64,  65536,  64, 32, {0, 1, 2, 3, 1, 0, 3, 2}},
+    {"gfx942",  ":sramecc+:xnack-", EK_SIM_CDNA3, 0x4c,  9, 4, 304,
+       64,  65536, 128, 32, {0, 1, 2, 3, 1, 0, 3, 2}},
+    {"gfx950",  ":sramecc+:xnack-", EK_SIM_CDNA4, 0x4f,  9, 5, 256,
+       64, 163840, 128, 64, {0, 1, 1, 0, 1, 0, 0, 1}},
+    {"gfx1100", "",                 EK_SIM_RDNA3, 0x41, 11, 0,  48,
+       32,  65536, 128, 32, {0, 1, 2, 3, 1, 0, 3, 2}},
+    {"gfx1201", "",                 EK_SIM_RDNA4, 0x4e, 12, 0,  32,
+       32,  65536, 128, 32, {0, 0, 1, 1, 2, 2, 3, 3}},
 };
 /* clang-format on */
 

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-enum { EK_SIM_MAX_WAVE = 64, EK_SIM_MAX_BLOCK = 1024 };
+enum { EK_SIM_MAX_WAVE = 64, EK_SIM_MAX_BLOCK = 1024, EK_SIM_MAX_GRID_HEIGHT = 65535 };
 
 /* Bits, so that an instruction can list the families that have it. */
 typedef enum {
@@ -20,7 +20,8 @@ typedef struct ek_sim_architecture {
     const char *features; /* what HIP appends to the name */
     ek_sim_family family;
     unsigned machine; /* the low byte of a code object's flags */
-    int processors;   /* as HIP counts them */
+    int major, minor;
+    int processors; /* as HIP counts them */
     unsigned wave, lds_bytes, cache_line;
 
     /*

@@ -11,7 +11,7 @@
 #include "backend/sim/kernel.h"
 #include "backend/sim/object.h"
 
-enum { MEMORY_ALIGNMENT = 256, MAX_GRID_HEIGHT = 65535 };
+enum { MEMORY_ALIGNMENT = 256 };
 
 typedef struct allocation {
     LIST_ENTRY(allocation) link;
@@ -227,7 +227,7 @@ ek_sim_status ek_sim_check_launch(ek_sim *sim, const ek_sim_function *function,
         uint64_t items = (uint64_t)grid[axis] * block[axis];
 
         fits &= items > 0 && items <= UINT32_MAX && block[axis] <= EK_SIM_MAX_BLOCK &&
-                grid[axis] <= (axis == 0 ? INT32_MAX : MAX_GRID_HEIGHT);
+                grid[axis] <= (axis == 0 ? INT32_MAX : EK_SIM_MAX_GRID_HEIGHT);
         block_size *= block[axis];
     }
     if (!fits || block_size > EK_SIM_MAX_BLOCK)

@@ -1,0 +1,147 @@
+/*
+ * The state behind the HIP API: one simulator for the process, under one lock. Work runs as it is
+ * enqueued, which is an order that streams allow, unless its stream is being captured.
+ */
+#ifndef EK_BACKEND_SIM_HIP_RUNTIME_H
+#define EK_BACKEND_SIM_HIP_RUNTIME_H
+
+#include <pthread.h>
+#include <time.h>
+
+#include "backend/sim/architecture.h"
+#include "backend/sim/hip/hip_runtime_api.h"
+#include "backend/sim/sim.h"
+
+enum { EK_HIP_MAX_CAPTURED_STREAMS = 64 };
+
+typedef enum {
+    EK_HIP_MODULE,
+    EK_HIP_FUNCTION,
+    EK_HIP_STREAM,
+    EK_HIP_EVENT,
+    EK_HIP_GRAPH,
+    EK_HIP_EXECUTABLE,
+} ek_hip_kind;
+
+/* What every object starts with. A handle is a serial number, so a stale one is always caught. */
+typedef struct ek_hip_object {
+    struct ek_hip_object *next;
+    ek_hip_kind kind;
+    void *handle;
+} ek_hip_object;
+
+typedef struct ek_hip_runtime {
+    const ek_sim_architecture *architecture;
+    ek_sim *sim;
+    ek_hip_object *objects;
+    hipError_t fault; /* of a launch, until a synchronisation has returned it too */
+} ek_hip_runtime;
+
+extern ek_hip_runtime ek_hip;
+
+/* A launch, a copy or a fill. It holds no pointer into itself, so memcpy() copies it. */
+typedef struct ek_hip_work ek_hip_work;
+
+struct ek_hip_work {
+    ek_hip_work *next;
+    hipError_t (*perform)(const ek_hip_work *work);
+    union {
+        struct {
+            void *to;
+            const void *from;
+            size_t size;
+            hipMemcpyKind kind;
+            int byte;
+        } memory;
+        struct {
+            hipFunction_t function;
+            uint32_t grid[3], block[3];
+        } launch;
+    };
+    size_t argument_count;
+    uint64_t arguments[];
+};
+
+/* How many pieces of work of each stream of a capture are known to come before some point. */
+typedef struct ek_hip_clock {
+    size_t counts[EK_HIP_MAX_CAPTURED_STREAMS];
+} ek_hip_clock;
+
+typedef struct ek_hip_capture {
+    hipStreamCaptureMode mode;
+    pthread_t thread;
+    bool is_spoilt;
+    size_t stream_count; /* the first is where it began */
+    ek_hip_clock total;
+    ek_hip_work *first, **end;
+} ek_hip_capture;
+
+typedef struct ek_hip_stream {
+    ek_hip_object object;
+    ek_hip_capture *capture;
+    size_t position; /* among the capture's streams */
+    ek_hip_clock clock;
+} ek_hip_stream;
+
+typedef struct ek_hip_event {
+    ek_hip_object object;
+    bool is_timed, is_recorded;
+    struct timespec time;
+    ek_hip_capture *capture; /* that it was last recorded in, while that lasts */
+    ek_hip_clock clock;
+} ek_hip_event;
+
+/* Opens an API call: holds the lock until the call returns. The first call makes the device. */
+#define EK_HIP_ENTER()                                                       \
+    __attribute__((cleanup(ek_hip_leave))) bool has_device = ek_hip_enter(); \
+    EK_HIP_REQUIRE(has_device, hipErrorNoDevice)
+
+#define EK_HIP_REQUIRE(condition, error) \
+    do {                                 \
+        if (!(condition))                \
+            return ek_hip_note(error);   \
+    } while (0)
+
+#define EK_HIP_TRY(call)                            \
+    do {                                            \
+        hipError_t tried = (call);                  \
+        EK_HIP_REQUIRE(tried == hipSuccess, tried); \
+    } while (0)
+
+bool ek_hip_enter(void);
+void ek_hip_leave(const bool *has_device);
+
+/* Returns `error`, and keeps a failure for hipGetLastError(). */
+hipError_t ek_hip_note(hipError_t error);
+
+/* The same for the simulator's status. What an error code cannot say goes to stderr. */
+hipError_t ek_hip_convert(ek_sim_status status);
+
+/* A zeroed object with a new handle, or NULL. */
+void *ek_hip_object_create(ek_hip_kind kind, size_t size);
+void *ek_hip_object_find(ek_hip_kind kind, const void *handle);
+void ek_hip_object_destroy(ek_hip_object *object);
+
+/* NULL for a bad handle. The null stream and its aliases are one stream, never captured. */
+ek_hip_stream *ek_hip_stream_find(hipStream_t handle);
+
+/* Performs the work, or adds a copy of it to the stream's capture. */
+hipError_t ek_hip_enqueue(hipStream_t handle, const ek_hip_work *work);
+
+/* The most lenient captures that a call cannot be made during. */
+typedef enum {
+    EK_HIP_DURING_GLOBAL,
+    EK_HIP_DURING_STRICT, /* those too that are local to this thread */
+    EK_HIP_DURING_ANY,
+} ek_hip_ban;
+
+/* Spoils the captures that ban a call, and says whether there were any. */
+bool ek_hip_spoil_captures(ek_hip_ban ban);
+
+/* Ends a capture for all its streams and events, and frees it. */
+void ek_hip_capture_destroy(ek_hip_capture *capture);
+
+/* What a call that waits returns. */
+hipError_t ek_hip_take_fault(void);
+
+#endif
