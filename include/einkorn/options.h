@@ -42,6 +42,9 @@ void ek_options_destroy(ek_options *options);
  */
 ek_status ek_options_set(ek_options *options, const char *name, const char *value);
 
+/* The values that `target` can take, then NULL. */
+const char *ek_target_get_name(size_t position);
+
 /* Called after each pass. It may read and dump the graph, which is valid only during the call. */
 typedef void ek_pass_observer(const char *pass, ek_graph *graph, double milliseconds, void *user);
 ek_status ek_options_set_observer(ek_options *options, ek_pass_observer *observer, void *user);

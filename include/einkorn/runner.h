@@ -45,9 +45,11 @@ ek_status ek_runner_set_dim(ek_runner *runner, const char *name, int64_t value);
  */
 ek_status ek_runner_run(ek_runner *runner);
 
-/* These are about the last run. What they return lives until the next. */
+/* The calls from here to ek_runner_profile() are about the last run. Setting an input ends it. */
 ek_status ek_runner_get_dim(ek_runner *runner, const char *name, int64_t *value);
-ek_status ek_runner_get_result(ek_runner *runner, const char *name, const ek_tensor **result);
+
+/* The caller owns the copy, and may give it to the next run as an input. */
+ek_status ek_runner_copy_result(ek_runner *runner, const char *name, ek_tensor **result);
 
 /* Writes `folder/NAME.npy` for each result, all or none. The folder is made if need be. */
 ek_status ek_runner_save_results(ek_runner *runner, const char *folder);
@@ -69,7 +71,8 @@ typedef struct ek_timing {
 
 /*
  * Repeat the last run's launches for about `seconds`, after warming up: all together, or a kernel
- * at a time (the list ends with NULL). The simulator gives no timings, so there these fail.
+ * at a time (the list ends with NULL). Timings live until the next run. On the simulator and the
+ * reference evaluator, whose times mean nothing, these give EK_NO_DEVICE.
  */
 ek_status ek_runner_time(ek_runner *runner, double seconds, const ek_timing **timing);
 ek_status ek_runner_profile(ek_runner *runner, double seconds, const ek_timing *const **kernels);
@@ -85,7 +88,8 @@ typedef struct ek_trial {
 
 /*
  * Compares the device with the reference evaluator, on seeded inputs at several sizes of each dim.
- * A difference is EK_INVALID, and its diagnostics name the first kernel or pass that is at fault.
+ * It needs the option `random`. A difference is EK_INVALID, with a note that names the first kernel
+ * or pass at fault.
  * `trials`, if not NULL, gets a list that ends with NULL and lives as long as the runner.
  */
 ek_status ek_runner_verify(ek_runner *runner, const ek_trial *const **trials);

@@ -25,7 +25,7 @@ ek_status ek_tensor_load(ek_context *context, const char *path, ek_dtype wanted,
 /* Writes a `.npy` file, whole or not at all. Types that NumPy lacks become f32. */
 ek_status ek_tensor_save(const ek_tensor *tensor, const char *path);
 
-/* For a tensor that was created or loaded. NULL is allowed. */
+/* NULL is allowed. */
 void ek_tensor_destroy(ek_tensor *tensor);
 
 typedef struct ek_tensor_info {

@@ -44,17 +44,3 @@ void ek_handle_arena_free(void *arena)
     ek_arena_release(arena);
     free(arena);
 }
-
-static void release_nested(void *arena)
-{
-    ek_arena_release(arena);
-}
-
-ek_arena *ek_arena_nested(ek_arena *parent)
-{
-    ek_arena *arena = EK_NEW(parent, ek_arena, 1);
-
-    arena->cx = parent->cx;
-    ek_arena_defer(parent, release_nested, arena);
-    return arena;
-}

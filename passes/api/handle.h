@@ -42,7 +42,4 @@ ek_draft *ek_draft_start(ek_context *cx, void (*destroy)(void *handle));
 ek_draft *ek_draft_arena(ek_context *cx);
 void ek_handle_arena_free(void *arena);
 
-/* An arena that may be released and reused at any time, and is released with its parent. */
-ek_arena *ek_arena_nested(ek_arena *parent);
-
 #endif

@@ -112,14 +112,21 @@ static ek_status add_define(ek_options *options, const option_row *row, const ch
     return EK_OK;
 }
 
+const char *ek_target_get_name(size_t position)
+{
+    if (position == 0)
+        return "cpu";
+    return ek_target_at(position - 1) ? ek_target_at(position - 1)->name : NULL;
+}
+
 static ek_status refuse_target(ek_context *cx, const char *name)
 {
     ek_text known = {.arena = &cx->scratch};
 
-    for (size_t i = 0; ek_target_at(i); i++)
-        ek_text_format(&known, ", %s", ek_target_at(i)->name);
+    for (size_t i = 0; ek_target_get_name(i); i++)
+        ek_text_format(&known, "%s%s", i ? ", " : "", ek_target_get_name(i));
     ek_fail(cx, EK_MISUSE, EK_NOWHERE, "there is no target '%s'", name);
-    ek_note(cx, EK_NOWHERE, "the targets are cpu%s", ek_text_get(&known));
+    ek_note(cx, EK_NOWHERE, "the targets are %s", ek_text_get(&known));
     return EK_MISUSE;
 }
 

@@ -11,7 +11,6 @@ typedef struct tensor_handle {
     ek_tensor tensor; /* first, so that a pointer to it is one to the handle */
     ek_tensor_info info;
     ek_arena *arena;
-    bool owns_arena;
 } tensor_handle;
 
 static const tensor_handle *handle_of(const ek_tensor *tensor)
@@ -24,8 +23,10 @@ static ek_context *context_of(const ek_tensor *tensor)
     return handle_of(tensor)->arena->cx;
 }
 
-static tensor_handle *make_handle(ek_arena *arena, const ek_tensor *tensor)
+/* Gives the draft's arena, in which the elements live, to a new handle. */
+static ek_tensor *hand_over(ek_draft *draft, const ek_tensor *tensor)
 {
+    ek_arena *arena = draft->handle;
     tensor_handle *handle = EK_NEW(arena, tensor_handle, 1);
 
     handle->tensor = *tensor;
@@ -39,22 +40,20 @@ static tensor_handle *make_handle(ek_arena *arena, const ek_tensor *tensor)
         .count = ek_tensor_elements(tensor),
         .elements = tensor->data,
     };
-    return handle;
-}
-
-const ek_tensor *ek_tensor_lend(ek_arena *arena, const ek_tensor *tensor)
-{
-    return &make_handle(arena, tensor)->tensor;
-}
-
-/* Gives the draft's arena, in which `tensor` lives, to a new handle. */
-static ek_tensor *hand_over(ek_draft *draft, const ek_tensor *tensor)
-{
-    tensor_handle *handle = make_handle(draft->handle, tensor);
-
-    handle->owns_arena = true;
     draft->handle = NULL;
     return &handle->tensor;
+}
+
+ek_tensor *ek_tensor_new_handle(ek_context *cx, const ek_tensor *tensor)
+{
+    ek_draft *draft = ek_draft_arena(cx);
+    ek_tensor copy = *tensor;
+    size_t size = ek_tensor_bytes(tensor);
+
+    copy.data = ek_arena_alloc(draft->handle, size, 1);
+    if (tensor->data)
+        memcpy(copy.data, tensor->data, size);
+    return hand_over(draft, &copy);
 }
 
 ek_status ek_tensor_check_handle(ek_context *cx, const ek_tensor *tensor)
@@ -73,7 +72,7 @@ static ek_status check_dtype(ek_context *cx, ek_dtype dtype)
 static ek_status create(ek_context *cx, ek_dtype dtype, int rank, const int64_t *extents,
                         const void *elements, ek_tensor **tensor)
 {
-    ek_tensor made = {.dtype = dtype, .rank = rank};
+    ek_tensor made = {.dtype = dtype, .rank = rank, .data = (void *)elements};
 
     EK_NEED(cx, tensor);
     EK_TRY(check_dtype(cx, dtype));
@@ -91,12 +90,7 @@ static ek_status create(ek_context *cx, ek_dtype dtype, int rank, const int64_t 
                            "extent %" PRId64 " of axis %d is negative, or gives 2^63 bytes or more",
                            extents[axis], axis);
     }
-
-    ek_draft *draft = ek_draft_arena(cx);
-    made.data = ek_arena_alloc(draft->handle, ek_tensor_bytes(&made), 1);
-    if (elements && ek_tensor_bytes(&made))
-        memcpy(made.data, elements, ek_tensor_bytes(&made));
-    *tensor = hand_over(draft, &made);
+    *tensor = ek_tensor_new_handle(cx, &made);
     return EK_OK;
 }
 
@@ -140,7 +134,7 @@ ek_status ek_tensor_save(const ek_tensor *tensor, const char *path)
 
 void ek_tensor_destroy(ek_tensor *tensor)
 {
-    if (tensor && handle_of(tensor)->owns_arena)
+    if (tensor)
         ek_handle_arena_free(handle_of(tensor)->arena);
 }
 

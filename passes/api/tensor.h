@@ -6,8 +6,8 @@
 
 #include "ir/eval/tensor.h"
 
-/* A public handle, in `arena`, for the same elements. The caller of the API only borrows it. */
-const ek_tensor *ek_tensor_lend(ek_arena *arena, const ek_tensor *tensor);
+/* A copy for the caller of the API to own. It holds zeros if `tensor` has no data. */
+ek_tensor *ek_tensor_new_handle(ek_context *cx, const ek_tensor *tensor);
 
 /* Fails unless a public handle, which may be null, belongs to `cx`. */
 ek_status ek_tensor_check_handle(ek_context *cx, const ek_tensor *tensor);

@@ -1,0 +1,181 @@
+/* Says what each kernel of a compiled graph is, and why. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "backend/api/compile.h"
+#include "ir/types/name.h"
+#include "passes/api/handle.h"
+
+static const char *const bound_names[] = {
+    [EK_BOUND_LAUNCH] = "launch", [EK_BOUND_MEMORY] = "memory", [EK_BOUND_COMPUTE] = "compute"};
+static const char *const source_names[] = {[EK_FROM_MODEL] = "model", [EK_FROM_PIN] = "pin"};
+
+typedef EK_LIST(const ek_source_line *) line_list;
+
+static const char *text_of_line(ek_arena *arena, ek_loc loc)
+{
+    const char *text = loc.source->text;
+    size_t start = EK_MIN(loc.offset, loc.source->length), end = start;
+
+    while (start > 0 && text[start - 1] != '\n')
+        start--;
+    while (start < end && (text[start] == ' ' || text[start] == '\t'))
+        start++;
+    while (end < loc.source->length && text[end] != '\n' && text[end] != '\r')
+        end++;
+    return ek_arena_string(arena, text + start, end - start);
+}
+
+/* The calls that led to a place come first, outermost first. */
+static void add_lines(ek_arena *arena, ek_loc loc, line_list *lines)
+{
+    if (loc.call)
+        add_lines(arena, loc.call->loc, lines);
+    if (!loc.source || !loc.source->text || !loc.line)
+        return;
+    EK_EACH (line, lines)
+        if ((*line)->file == loc.source->path && (*line)->line == (int)loc.line)
+            return;
+    EK_PUSH(arena, lines,
+            EK_PUBLIC(arena, ek_source_line, .file = loc.source->path, .line = (int)loc.line,
+                      .text = text_of_line(arena, loc)));
+}
+
+static void describe_statements(ek_arena *arena, const ek_kernel *k, ek_kernel_info *info)
+{
+    const char **fused = EK_NEW(arena, const char *, k->nodes.count + 1);
+    line_list lines = {0};
+
+    for (size_t i = 0; i < k->nodes.count; i++) {
+        fused[i] = k->nodes.items[i]->name;
+        add_lines(arena, k->nodes.items[i]->loc, &lines);
+    }
+    EK_PUSH(arena, &lines, NULL);
+    info->fused = fused;
+    info->lines = lines.items;
+}
+
+static const char *format_pin(ek_arena *arena, const ek_solver *solver, const ek_params *params)
+{
+    ek_text pin = {.arena = arena};
+
+    ek_text_put(&pin, "@solver(");
+    ek_string_print(&pin, solver->id);
+    for (int i = 0; i < ek_solver_param_count(solver); i++)
+        ek_text_format(&pin, ", %s=%" PRId64, solver->param_names[i], params->values[i]);
+    ek_text_put(&pin, ")");
+    return ek_text_get(&pin);
+}
+
+static const ek_solver_param *const *describe_params(ek_arena *arena, const ek_solution *solution)
+{
+    int count = ek_solver_param_count(solution->solver);
+    const ek_solver_param **params = EK_NEW(arena, const ek_solver_param *, count + 1);
+
+    for (int i = 0; i < count; i++)
+        params[i] = EK_PUBLIC(arena, ek_solver_param, .name = solution->solver->param_names[i],
+                              .value = solution->params.values[i]);
+    return params;
+}
+
+static const char *explain_loss(ek_arena *arena, const ek_offer *offer, const ek_step *step)
+{
+    double offered = offer->best.estimated_us, chosen = step->solution.estimated_us;
+
+    if (offer->refusal)
+        return ek_arena_format(arena, "%s", offer->refusal);
+    if (step->source == EK_FROM_PIN)
+        return ek_arena_format(arena, "another is pinned; its estimate is %.1f us", offered);
+    if (offered > chosen)
+        return ek_arena_format(arena, "slower: its estimate is %.1f us, against %.1f us", offered,
+                               chosen);
+    return ek_arena_format(arena, "another is preferred; its estimate is %.1f us", offered);
+}
+
+static const ek_rejection *const *describe_losers(ek_arena *arena, const ek_code *code,
+                                                  const ek_step *step)
+{
+    ek_offers offers =
+        ek_solvers_ask(&arena->cx->scratch, step->kernel, code->plan->target, &code->excluded);
+    EK_LIST(const ek_rejection *) losers = {0};
+
+    EK_EACH (offer, &offers)
+        if (offer->solver != step->solution.solver)
+            EK_PUSH(arena, &losers,
+                    EK_PUBLIC(arena, ek_rejection, .solver = offer->solver->id,
+                              .reason = explain_loss(arena, offer, step)));
+    EK_EACH (exclusion, &code->excluded)
+        if (exclusion->anchor == step->kernel->anchor)
+            EK_PUSH(arena, &losers,
+                    EK_PUBLIC(arena, ek_rejection, .solver = exclusion->solver->id,
+                              .reason = ek_arena_format(
+                                  arena, "as %s: %s",
+                                  format_pin(arena, exclusion->solver, &exclusion->params),
+                                  exclusion->reason)));
+    EK_PUSH(arena, &losers, NULL);
+    return losers.items;
+}
+
+static const char *describe_launch(ek_arena *arena, const ek_stage *stage, bool on_gpu)
+{
+    ek_text text = {.arena = arena};
+
+    if (stage->name)
+        ek_text_format(&text, "%s: ", stage->name);
+    ek_text_put(&text, on_gpu ? "grid [" : "useful threads ");
+    for (int axis = 0; axis < (on_gpu ? 3 : 1); axis++)
+        ek_text_format(&text, "%s%s", axis ? ", " : "",
+                       stage->grid[axis] ? ek_size_text(arena->cx, stage->grid[axis]) : "1");
+    if (on_gpu)
+        ek_text_format(&text, "], block %d", stage->block);
+    return ek_text_get(&text);
+}
+
+static void describe_launches(ek_arena *arena, const ek_code *code, size_t number,
+                              ek_kernel_info *info)
+{
+    const ek_solution *solution = &code->plan->steps.items[number].solution;
+    const char **launches = EK_NEW(arena, const char *, solution->stage_count + 1);
+
+    for (int stage = 0; stage < solution->stage_count; stage++) {
+        const ek_function *f = &code->functions.items[code->function_of[number][stage]];
+
+        launches[stage] = describe_launch(arena, &solution->stages[stage],
+                                          code->plan->target->machine != EK_MACHINE_CPU);
+        info->vgprs = EK_MAX(info->vgprs, f->vgprs);
+        info->sgprs = EK_MAX(info->sgprs, f->sgprs);
+        info->lds_bytes = EK_MAX(info->lds_bytes, f->lds_bytes);
+        info->scratch_bytes = EK_MAX(info->scratch_bytes, f->scratch_bytes);
+    }
+    info->launches = launches;
+}
+
+static const ek_kernel_info *describe_kernel(ek_arena *arena, const ek_code *code, size_t number)
+{
+    const ek_step *step = &code->plan->steps.items[number];
+    const ek_solution *solution = &step->solution;
+    ek_kernel_info *info =
+        EK_PUBLIC(arena, ek_kernel_info, .name = step->kernel->name, .solver = solution->solver->id,
+                  .params = describe_params(arena, solution), .source = source_names[step->source],
+                  .pin = format_pin(arena, solution->solver, &solution->params),
+                  .rejected = describe_losers(arena, code, step),
+                  .estimated_us = solution->estimated_us, .bound = bound_names[solution->bound],
+                  .workspace_bytes = solution->workspace ? solution->workspace->range.high : 0);
+
+    describe_statements(arena, step->kernel, info);
+    describe_launches(arena, code, number, info);
+    return info;
+}
+
+const ek_explanation *ek_code_explain(ek_arena *arena, const ek_code *code)
+{
+    const ek_plan *plan = code->plan;
+    const ek_kernel_info **kernels = EK_NEW(arena, const ek_kernel_info *, plan->steps.count + 1);
+
+    for (size_t i = 0; i < plan->steps.count; i++)
+        kernels[i] = describe_kernel(arena, code, i);
+    return EK_PUBLIC(arena, ek_explanation, .target = plan->target->name,
+                     .on_gpu = plan->target->machine != EK_MACHINE_CPU,
+                     .workspace_bytes = plan->arena_bytes->range.high, .kernels = kernels);
+}

@@ -1,0 +1,151 @@
+/* Public programs: every graph of a module, compiled for every target. */
+#include "backend/api/compile.h"
+#include "backend/host/artefact.h"
+#include "passes/api/handle.h"
+#include "passes/api/pipeline.h"
+#include "passes/api/supply.h"
+
+struct ek_program {
+    ek_module *m;
+    ek_arena *arena;
+    const ek_options *options;
+    EK_LIST(ek_graph *) graphs; /* copies, as they were compiled */
+    EK_LIST(ek_code *) codes;   /* by graph, then by target */
+    ek_constant_pool constants;
+};
+
+static void report_compiled(size_t done, size_t total, void *options)
+{
+    ek_options_report(options, "compiling kernels", done, total);
+}
+
+ek_compile_options ek_options_for_compiling(const ek_options *options, size_t target)
+{
+    ek_pass_options passes = ek_options_for_passes(options, target);
+
+    return (ek_compile_options){
+        .passes = passes,
+        .pipeline = options->passes,
+        .threads = (int)options->threads,
+        .cache_folder = options->cache,
+        .for_simulator = options->with_sim && passes.target->machine == EK_MACHINE_AMDGPU,
+        .keep_llvm = options->emit_llvm,
+        .keep_assembly = options->emit_assembly,
+        .progress = report_compiled,
+        .user = (void *)options,
+    };
+}
+
+static ek_status compile_graph(ek_program *p, ek_graph *g)
+{
+    EK_TRY(ek_graph_need_shapes(g, p->options));
+    EK_PUSH(p->arena, &p->graphs, ek_graph_clone(g));
+    for (size_t target = 0; target < p->options->targets.count; target++) {
+        ek_compile_options how = ek_options_for_compiling(p->options, target);
+        ek_code *code;
+
+        ek_options_report(p->options, "running passes", 0, 0);
+        EK_TRY(ek_compile(g, &how, &p->constants, &code));
+        EK_PUSH(p->arena, &p->codes, code);
+    }
+    return EK_OK;
+}
+
+static ek_status create(ek_module *m, const ek_options *given, ek_program **program)
+{
+    ek_context *cx = m->cx;
+    ek_draft *draft = ek_draft_arena(cx);
+    ek_arena *arena = draft->handle;
+    ek_options *options;
+
+    EK_NEED(cx, program);
+    EK_TRY(ek_options_copy(arena, given, &options));
+    if (ek_target_find(options->targets.items[0])->machine == EK_MACHINE_REFERENCE)
+        return ek_fail(cx, EK_MISUSE, EK_NOWHERE,
+                       "target 'ref' is the reference evaluator, which has no kernels");
+    if (!m->graphs.count)
+        return ek_error(cx, ek_loc_of_file(&cx->scratch, m->path), "no graph is exported");
+
+    ek_program *p = EK_NEW(arena, ek_program, 1);
+    *p = (ek_program){.m = m, .arena = arena, .options = options};
+    EK_EACH (g, &m->graphs)
+        EK_TRY(compile_graph(p, *g));
+    draft->handle = NULL;
+    *program = p;
+    return EK_OK;
+}
+
+ek_status ek_program_create(ek_module *module, const ek_options *options, ek_program **program)
+{
+    EK_ENTRY(module, module->cx, create(module, options, program));
+}
+
+void ek_program_destroy(ek_program *program)
+{
+    if (program)
+        ek_handle_arena_free(program->arena);
+}
+
+static ek_status write_files(ek_program *p, const char *folder, const char *const **paths)
+{
+    ek_context *cx = p->m->cx;
+    ek_outputs outputs = {0};
+    ek_options *options;
+    ek_supply supply;
+
+    EK_NEED(cx, folder);
+    EK_TRY(ek_options_copy(&cx->scratch, p->options, &options));
+    EK_TRY(ek_supply_open(p->graphs.items, p->graphs.count, options, &supply));
+
+    ek_evaluation weights = ek_supply_evaluation(&supply, NULL);
+    ek_artefact artefact = {.m = p->m,
+                            .folder = folder,
+                            .target_names = options->targets.items,
+                            .target_count = options->targets.count,
+                            .codes = p->codes.items,
+                            .graph_count = p->graphs.count,
+                            .constants = &p->constants,
+                            .weights = &weights,
+                            .with_main = options->main};
+
+    ek_options_report(options, "packing weights", 0, 0);
+    EK_TRY(ek_artefact_emit(&cx->scratch, &artefact, &outputs));
+
+    const char **written = EK_NEW(p->arena, const char *, outputs.count + 1);
+    for (size_t i = 0; i < outputs.count; i++)
+        written[i] = ek_arena_format(p->arena, "%s", outputs.items[i].path);
+
+    ek_options_report(options, "writing files", 0, 0);
+    EK_TRY(ek_folder_make(cx, folder));
+    EK_TRY(ek_files_write(cx, outputs.items, outputs.count));
+    if (paths)
+        *paths = written;
+    return EK_OK;
+}
+
+ek_status ek_program_write(ek_program *program, const char *folder, const char *const **paths)
+{
+    EK_ENTRY(program, program->m->cx, write_files(program, folder, paths));
+}
+
+static ek_status explain(ek_program *p, const ek_graph *graph, const ek_explanation **explanation)
+{
+    ek_context *cx = p->m->cx;
+
+    EK_NEED(cx, graph);
+    EK_NEED(cx, explanation);
+    EK_TRY(ek_options_need_one_target(p->options));
+    for (size_t i = 0; i < p->graphs.count; i++)
+        if (p->m->graphs.items[i] == graph) {
+            *explanation = ek_code_explain(p->arena, p->codes.items[i]);
+            return EK_OK;
+        }
+    return ek_fail(cx, EK_MISUSE, EK_NOWHERE, "graph '%s' is not of the program's module",
+                   graph->name);
+}
+
+ek_status ek_program_explain(ek_program *program, const ek_graph *graph,
+                             const ek_explanation **explanation)
+{
+    EK_ENTRY(program, program->m->cx, explain(program, graph, explanation));
+}

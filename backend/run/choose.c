@@ -1,0 +1,114 @@
+/*
+ * Chooses dims that meet a graph's requirements. Those are any conditions at all, so this is a
+ * backtracking search with a budget, which tries more candidates for each dim in each round.
+ */
+#include "backend/run/dims.h"
+
+enum { FIRST_REACH = 4, REACH_GROWTH = 16, LAST_REACH = 16384, TRIES_PER_ROUND = 200000 };
+
+typedef struct level {
+    size_t dim;
+    EK_LIST(int64_t) candidates;
+    ek_exprs conditions; /* those that can be decided once this dim is set, and no sooner */
+} level;
+
+typedef struct search {
+    ek_dim_values *dims;
+    EK_LIST(level) levels;
+    int tries_left;
+} search;
+
+static void offer(ek_arena *arena, level *at, ek_range range, int64_t base, int64_t step)
+{
+    int64_t value;
+
+    if (!__builtin_add_overflow(base, step, &value) && range.low <= value && value <= range.high)
+        EK_PUSH(arena, &at->candidates, value);
+}
+
+/* Best first: near the wish, round numbers on each side of it, and then the ends of the range. */
+static void list_candidates(ek_arena *arena, level *at, ek_range range, int64_t wish, int reach)
+{
+    at->candidates.count = 0;
+    wish = EK_MIN(EK_MAX(wish, range.low), range.high);
+    offer(arena, at, range, wish, 0);
+    for (int step = 1; step <= reach; step++) {
+        offer(arena, at, range, wish, step);
+        offer(arena, at, range, wish, -step);
+    }
+    for (int shift = 1; shift < 63; shift++) {
+        int64_t unit = INT64_C(1) << shift, below = ek_floor_div(wish, unit) * unit;
+
+        if (below > range.low)
+            offer(arena, at, range, below, 0);
+        offer(arena, at, range, below, unit);
+    }
+    for (int step = 0; step < reach; step++) {
+        offer(arena, at, range, range.low, step);
+        offer(arena, at, range, range.high, -step);
+    }
+}
+
+static bool conditions_hold(const search *s, const level *at)
+{
+    ek_binding binding = ek_dims_binding(s->dims);
+
+    EK_EACH (condition, &at->conditions)
+        if (!ek_expr_evaluate(*condition, &binding).i)
+            return false;
+    return true;
+}
+
+static bool descend(search *s, size_t depth)
+{
+    if (depth == s->levels.count)
+        return true;
+
+    const level *at = &s->levels.items[depth];
+    EK_EACH (value, &at->candidates) {
+        if (s->tries_left-- <= 0)
+            return false;
+        s->dims->values[at->dim] = *value;
+        if (conditions_hold(s, at) && descend(s, depth + 1))
+            return true;
+    }
+    return false;
+}
+
+/* A requirement on known dims alone goes to no level: no choice can mend it. */
+static void assign_condition(ek_arena *arena, search *s, const ek_expr *condition)
+{
+    ek_table marked = {0};
+    level *last = NULL;
+
+    ek_expr_mark_dims(arena, condition, &marked);
+    EK_EACH (at, &s->levels)
+        if (ek_pointers_find(&marked, s->dims->dims.items[at->dim]))
+            last = at;
+    if (last)
+        EK_PUSH(arena, &last->conditions, condition);
+}
+
+bool ek_dims_choose(ek_dim_values *dims, const int64_t *wishes)
+{
+    ek_arena *arena = &dims->graph->m->cx->scratch;
+    search s = {.dims = dims};
+
+    for (size_t i = 0; i < dims->dims.count; i++)
+        if (!dims->known[i])
+            EK_PUSH(arena, &s.levels, (level){.dim = i});
+    EK_EACH (requirement, &dims->graph->requirements)
+        assign_condition(arena, &s, requirement->condition);
+
+    for (int reach = FIRST_REACH; reach <= LAST_REACH; reach *= REACH_GROWTH) {
+        EK_EACH (at, &s.levels)
+            list_candidates(arena, at, dims->dims.items[at->dim]->range, wishes[at->dim], reach);
+        s.tries_left = TRIES_PER_ROUND;
+        if (!descend(&s, 0))
+            continue;
+        EK_EACH (at, &s.levels)
+            dims->known[at->dim] = true;
+        return true;
+    }
+    return false;
+}

@@ -1,0 +1,39 @@
+/* A launch plan at one choice of sizes, with its memory on a device. */
+#ifndef EK_BACKEND_EXECUTION_H
+#define EK_BACKEND_EXECUTION_H
+
+#include "backend/run/device.h"
+#include "ir/eval/tensor.h"
+
+/* Code and constants, on a device. */
+typedef struct ek_executable {
+    ek_device *device;
+    const ek_code *code;
+    void *constants;
+} ek_executable;
+
+typedef struct ek_execution {
+    const ek_executable *executable;
+    const ek_binding *binding;
+    void **arguments; /* as the plan lists them */
+    void *workspace;
+    EK_LIST(ek_launch) launches;
+    size_t *first_launch; /* by step, and one more for the end */
+} ek_execution;
+
+/* Allocates and uploads, but launches nothing. `inputs` are in the graph's order, and checked. */
+ek_status ek_execution_prepare(ek_arena *arena, const ek_executable *executable,
+                               const ek_binding *binding, const ek_tensor *const *inputs,
+                               ek_execution **execution);
+
+/* Runs `count` steps of the plan from number `first` on, and waits for them. */
+ek_status ek_execution_run(const ek_execution *execution, size_t first, size_t count);
+
+/* Copies what is at `place` to the host. */
+ek_status ek_execution_read(const ek_execution *execution, const ek_place *place,
+                            ek_tensor *tensor);
+
+/* Where the result of this name is. */
+ek_place ek_execution_find_result(const ek_execution *execution, const char *name);
+
+#endif

@@ -1,0 +1,67 @@
+/* Prints modules and graphs for the public API, as `.ein` or as a dump. */
+#include <einkorn/module.h>
+
+#include <string.h>
+
+#include "ir/core/file.h"
+#include "ir/print/dump.h"
+#include "ir/print/print.h"
+#include "passes/api/handle.h"
+
+/* One graph, or if `g` is NULL the whole module. The text is in the scratch arena. */
+static ek_status format_ir(ek_module *m, ek_graph *g, const char *format, ek_bytes *bytes)
+{
+    ek_text text = {.arena = &m->cx->scratch};
+
+    EK_NEED(m->cx, format);
+
+    const ek_dump_layout *layout = ek_dump_layout_find(format);
+    if (layout)
+        EK_TRY(g ? ek_graph_dump(&text, g, layout, NULL) : ek_module_dump(&text, m, layout, NULL));
+    else if (strcmp(format, "ein") != 0)
+        return ek_fail(m->cx, EK_MISUSE, EK_NOWHERE,
+                       "there is no format '%s'; the formats are ein, linear, dot and yaml",
+                       format);
+    else if (g)
+        ek_graph_print(&text, g);
+    else
+        ek_module_print(&text, m);
+    *bytes = (ek_bytes){ek_text_get(&text), text.length};
+    return EK_OK;
+}
+
+static ek_status write_ir(ek_module *m, ek_graph *g, const char *format, ek_writer *writer,
+                          void *user)
+{
+    ek_bytes bytes = {0};
+
+    EK_NEED(m->cx, writer);
+    EK_TRY(format_ir(m, g, format, &bytes));
+
+    ek_status status = writer(bytes.data, bytes.size, user);
+    return status == EK_OK ? EK_OK : ek_fail(m->cx, status, EK_NOWHERE, "the writer failed");
+}
+
+ek_status ek_module_write(ek_module *module, const char *format, ek_writer *writer, void *user)
+{
+    EK_ENTRY(module, module->cx, write_ir(module, NULL, format, writer, user));
+}
+
+ek_status ek_graph_write(ek_graph *graph, const char *format, ek_writer *writer, void *user)
+{
+    EK_ENTRY(graph, graph->m->cx, write_ir(graph->m, graph, format, writer, user));
+}
+
+static ek_status save_ir(ek_module *m, const char *format, const char *path)
+{
+    ek_bytes bytes = {0};
+
+    EK_NEED(m->cx, path);
+    EK_TRY(format_ir(m, NULL, format, &bytes));
+    return ek_files_write(m->cx, &(ek_output){path, &bytes, 1}, 1);
+}
+
+ek_status ek_module_save(ek_module *module, const char *format, const char *path)
+{
+    EK_ENTRY(module, module->cx, save_ir(module, format, path));
+}

@@ -1,0 +1,141 @@
+/* The `einkorn` command: what its files share. It is a client of the public API, and nothing else.
+ */
+#ifndef EK_UTILS_COMMAND_H
+#define EK_UTILS_COMMAND_H
+
+#include <einkorn/einkorn.h>
+
+#include <jansson.h>
+#include <stdio.h>
+
+#define EK_CLI_PRINTF(format_at, first) __attribute__((format(printf, format_at, first)))
+
+#define EK_CLI_TRY(call)           \
+    do {                           \
+        ek_status tried_ = (call); \
+        if (tried_ != EK_OK)       \
+            return tried_;         \
+    } while (0)
+
+/* Visits a pointer to each item of one of the API's lists, which end with NULL. */
+#define EK_CLI_EACH(item, list) for (__typeof__((list)[0]) *item = (list); *(item); (item)++)
+
+typedef enum ek_cli_option_id {
+#define EK_OPTION(id, ...) EK_OPTION_##id,
+#include "options.def"
+#undef EK_OPTION
+    EK_OPTION_COUNT
+} ek_cli_option_id;
+
+/* Bits, so that an option can list the commands that it belongs to. */
+enum {
+    EK_CHECK = 1 << 0,
+    EK_BUILD = 1 << 1,
+    EK_RUN = 1 << 2,
+    EK_VERIFY = 1 << 3,
+    EK_EXPLAIN = 1 << 4,
+    EK_OPT = 1 << 5,
+    EK_STATS = 1 << 6,
+    EK_RUNNING = EK_RUN | EK_VERIFY,
+    EK_COMPILING = EK_RUNNING | EK_BUILD | EK_EXPLAIN,
+    EK_EVERY = EK_COMPILING | EK_CHECK | EK_OPT | EK_STATS
+};
+
+typedef struct ek_cli_option {
+    const char *name;
+    char letter;       /* or 0 */
+    const char *value; /* what help calls its value; NULL for a switch */
+    unsigned commands;
+    enum {
+        EK_OWN,       /* the command acts on it */
+        EK_FORWARDED, /* ek_options_set() takes it under the same name */
+        EK_SHARED     /* likewise, and the commands that it cannot affect accept it too */
+    } handling;
+    const char *help;
+} ek_cli_option;
+
+typedef struct ek_cli ek_cli;
+
+typedef struct ek_cli_command {
+    const char *name;
+    unsigned bit;
+    enum { EK_ONE_FILE, EK_MANY_FILES, EK_FILE_AND_INPUTS } operands;
+    const char *usage, *summary, *example;
+
+    /* Checks and completes the options, before any file is read. May be NULL. */
+    ek_status (*prepare)(ek_cli *cli);
+    ek_status (*run)(ek_cli *cli, ek_module *module);
+} ek_cli_command;
+
+extern const ek_cli_option ek_cli_options[EK_OPTION_COUNT];
+extern const ek_cli_command *const ek_cli_commands[]; /* ends with NULL */
+extern const ek_cli_command ek_cli_check, ek_cli_build, ek_cli_run, ek_cli_verify, ek_cli_explain,
+    ek_cli_opt, ek_cli_stats;
+
+struct ek_cli {
+    ek_context *cx;
+    ek_options *options;
+    const ek_cli_command *command;
+
+    /* Lists that end with NULL: what is no option, and each option's values in order. */
+    const char **operands, **values[EK_OPTION_COUNT];
+
+    const char *file; /* the one that is being worked on */
+    json_t *records;  /* what --json prints */
+    struct ek_cli_progress *progress;
+    bool colour, device_announced;
+};
+
+/* main.c. One bad graph does not stop the rest; the first failure is returned. */
+ek_status ek_cli_each_graph(ek_cli *cli, ek_module *module,
+                            ek_status (*visit)(ek_cli *cli, ek_graph *graph));
+
+/* arguments.c. The option's last value, "true" for a switch, or NULL if it was not given. */
+const char *ek_cli_get(const ek_cli *cli, ek_cli_option_id option);
+ek_status ek_cli_parse(ek_cli *cli, int argc, char **argv);
+
+/* help.c. A NULL command gives the overview. */
+void ek_cli_print_help(const ek_cli *cli, const ek_cli_command *command, FILE *out);
+void ek_cli_print_targets(FILE *out);
+
+/* diagnostics.c. These write to standard error. */
+ek_diagnostic_handler ek_cli_print_diagnostic;
+ek_status ek_cli_fail(ek_cli *cli, ek_status status, const char *format, ...) EK_CLI_PRINTF(3, 4);
+void ek_cli_note(ek_cli *cli, const char *format, ...) EK_CLI_PRINTF(2, 3);
+
+/* Says which device `--device auto` took, once. */
+void ek_cli_announce_device(ek_cli *cli, const ek_runner *runner);
+
+/* progress.c. Hiding lasts until the library next reports; do it before writing anything. */
+void ek_cli_progress_start(ek_cli *cli);
+void ek_cli_progress_hide(ek_cli *cli);
+void ek_cli_progress_stop(ek_cli *cli);
+
+/* output.c. A command gives each result both as text and as JSON, and --json picks which is seen.
+ */
+void ek_cli_say(ek_cli *cli, const char *format, ...) EK_CLI_PRINTF(2, 3);
+json_t *ek_cli_add_record(ek_cli *cli, const ek_graph *graph);
+json_t *ek_cli_text(const char *text);
+json_t *ek_cli_real(double value);
+json_t *ek_cli_texts(const char *const *texts);
+json_t *ek_cli_extents(const int64_t *extents, int rank);
+
+/* Each takes `value`, and returns it to be filled in. */
+json_t *ek_cli_put(json_t *object, const char *key, json_t *value);
+json_t *ek_cli_append(json_t *array, json_t *value);
+
+/* Such as "1.5 MiB". */
+typedef struct ek_cli_quantity {
+    char text[32];
+} ek_cli_quantity;
+
+ek_cli_quantity ek_cli_bytes(int64_t bytes);
+const char *ek_cli_plural(size_t count);
+
+/* Exits if memory has run out. */
+void *ek_cli_allocated(void *memory);
+
+/* summary.c */
+ek_status ek_cli_summarise(ek_cli *cli, json_t *record, const char *name, const ek_tensor *tensor);
+
+#endif

@@ -1,0 +1,130 @@
+/* einkorn explain */
+#include <inttypes.h>
+
+#include "command.h"
+
+static void print_origin(ek_cli *cli, json_t *record, const ek_kernel_info *kernel)
+{
+    json_t *lines = ek_cli_put(record, "lines", json_array());
+
+    EK_CLI_EACH (line, kernel->lines) {
+        json_t *place = ek_cli_append(lines, json_object());
+
+        ek_cli_put(place, "file", ek_cli_text((*line)->file));
+        ek_cli_put(place, "line", json_integer((*line)->line));
+        ek_cli_say(cli, "  %-10s%s:%d: %s\n", line == kernel->lines ? "source" : "", (*line)->file,
+                   (*line)->line, (*line)->text);
+    }
+
+    ek_cli_put(record, "fused", ek_cli_texts(kernel->fused));
+    ek_cli_say(cli, "  fused     ");
+    EK_CLI_EACH (name, kernel->fused)
+        ek_cli_say(cli, "%s%s", *name, name[1] ? ", " : "\n");
+}
+
+static void print_choice(ek_cli *cli, json_t *record, const ek_kernel_info *kernel)
+{
+    ek_cli_put(record, "solver", ek_cli_text(kernel->solver));
+    ek_cli_say(cli, "  solver    %s", kernel->solver);
+
+    json_t *params = ek_cli_put(record, "params", json_object());
+    EK_CLI_EACH (param, kernel->params) {
+        ek_cli_put(params, (*param)->name, json_integer((*param)->value));
+        ek_cli_say(cli, " %s=%" PRId64, (*param)->name, (*param)->value);
+    }
+
+    ek_cli_put(record, "source", ek_cli_text(kernel->source));
+    ek_cli_put(record, "pin", ek_cli_text(kernel->pin));
+    ek_cli_put(record, "estimated_us", ek_cli_real(kernel->estimated_us));
+    ek_cli_put(record, "bound", ek_cli_text(kernel->bound));
+    ek_cli_say(cli, ", from the %s\n  pin       %s\n  estimate  %.1f us, bound by %s\n",
+               kernel->source, kernel->pin, kernel->estimated_us, kernel->bound);
+}
+
+static void print_resources(ek_cli *cli, json_t *record, const ek_kernel_info *kernel, bool on_gpu)
+{
+    EK_CLI_EACH (launch, kernel->launches)
+        ek_cli_say(cli, "  %-10s%s\n", launch == kernel->launches ? "launch" : "", *launch);
+
+    ek_cli_put(record, "workspace_bytes", json_integer(kernel->workspace_bytes));
+    if (kernel->workspace_bytes)
+        ek_cli_say(cli, "  workspace %s\n", ek_cli_bytes(kernel->workspace_bytes).text);
+    if (!on_gpu)
+        return;
+    ek_cli_put(record, "vgprs", json_integer(kernel->vgprs));
+    ek_cli_put(record, "sgprs", json_integer(kernel->sgprs));
+    ek_cli_put(record, "lds_bytes", json_integer(kernel->lds_bytes));
+    ek_cli_put(record, "scratch_bytes", json_integer(kernel->scratch_bytes));
+    ek_cli_say(cli, "  resources %d VGPRs, %d SGPRs, %s of LDS, %s of scratch\n", kernel->vgprs,
+               kernel->sgprs, ek_cli_bytes(kernel->lds_bytes).text,
+               ek_cli_bytes(kernel->scratch_bytes).text);
+}
+
+static void print_losers(ek_cli *cli, json_t *record, const ek_kernel_info *kernel)
+{
+    json_t *rejected = ek_cli_put(record, "rejected", json_array());
+
+    EK_CLI_EACH (loser, kernel->rejected) {
+        json_t *entry = ek_cli_append(rejected, json_object());
+
+        ek_cli_put(entry, "solver", ek_cli_text((*loser)->solver));
+        ek_cli_put(entry, "reason", ek_cli_text((*loser)->reason));
+        ek_cli_say(cli, "  %-10s%s: %s\n", loser == kernel->rejected ? "rejected" : "",
+                   (*loser)->solver, (*loser)->reason);
+    }
+}
+
+static ek_status explain_graph(ek_cli *cli, ek_program *program, const ek_graph *graph)
+{
+    const ek_explanation *explanation;
+    double total_us = 0;
+    size_t count = 0;
+
+    EK_CLI_TRY(ek_program_explain(program, graph, &explanation));
+    for (; explanation->kernels[count]; count++)
+        total_us += explanation->kernels[count]->estimated_us;
+
+    json_t *record = ek_cli_add_record(cli, graph);
+    ek_cli_put(record, "target", ek_cli_text(explanation->target));
+    ek_cli_put(record, "workspace_bytes", json_integer(explanation->workspace_bytes));
+    ek_cli_say(cli, "%s%s on %s: %zu kernel%s, an estimated %.1f us, %s of workspace\n",
+               json_array_size(cli->records) > 1 ? "\n" : "", ek_graph_get_name(graph),
+               explanation->target, count, ek_cli_plural(count), total_us,
+               ek_cli_bytes(explanation->workspace_bytes).text);
+
+    json_t *kernels = ek_cli_put(record, "kernels", json_array());
+    for (size_t i = 0; i < count; i++) {
+        const ek_kernel_info *kernel = explanation->kernels[i];
+        json_t *entry = ek_cli_append(kernels, json_object());
+
+        ek_cli_put(entry, "name", ek_cli_text(kernel->name));
+        ek_cli_say(cli, "\nkernel %s\n", kernel->name);
+        print_origin(cli, entry, kernel);
+        print_choice(cli, entry, kernel);
+        print_resources(cli, entry, kernel, explanation->on_gpu);
+        print_losers(cli, entry, kernel);
+    }
+    return EK_OK;
+}
+
+static ek_status explain(ek_cli *cli, ek_module *module)
+{
+    ek_status status = EK_OK;
+    ek_program *program;
+
+    EK_CLI_TRY(ek_program_create(module, cli->options, &program));
+    for (size_t i = 0; status == EK_OK && ek_module_get_graph(module, i); i++)
+        status = explain_graph(cli, program, ek_module_get_graph(module, i));
+    ek_program_destroy(program);
+    return status;
+}
+
+const ek_cli_command ek_cli_explain = {
+    .name = "explain",
+    .bit = EK_EXPLAIN,
+    .operands = EK_MANY_FILES,
+    .usage = "FILE...",
+    .summary = "Say what each kernel is, which solver made it, and why",
+    .example = "einkorn explain model.ein --target gfx942 -D B=8",
+    .run = explain,
+};

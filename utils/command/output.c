@@ -1,0 +1,115 @@
+/* Results on standard output, as text and as JSON. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "command.h"
+
+void *ek_cli_allocated(void *memory)
+{
+    if (memory)
+        return memory;
+    fputs("einkorn: error: out of memory\n", stderr);
+    exit(EXIT_FAILURE);
+}
+
+void ek_cli_say(ek_cli *cli, const char *format, ...)
+{
+    va_list arguments;
+
+    if (ek_cli_get(cli, EK_OPTION_JSON))
+        return;
+    ek_cli_progress_hide(cli);
+    va_start(arguments, format);
+    vprintf(format, arguments);
+    va_end(arguments);
+}
+
+ek_cli_quantity ek_cli_bytes(int64_t bytes)
+{
+    static const char prefixes[] = "KMGTPE";
+    ek_cli_quantity quantity;
+    double scaled = (double)bytes / 1024;
+    const char *prefix = prefixes;
+
+    for (; scaled >= 1024; prefix++)
+        scaled /= 1024;
+    if (bytes < 1024)
+        snprintf(quantity.text, sizeof quantity.text, "%" PRId64 " B", bytes);
+    else
+        snprintf(quantity.text, sizeof quantity.text, "%.1f %ciB", scaled, *prefix);
+    return quantity;
+}
+
+const char *ek_cli_plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+/* JSON is UTF-8 and a path need not be. Such a text is read as Latin-1, which loses nothing. */
+json_t *ek_cli_text(const char *text)
+{
+    json_t *string = json_string(text);
+
+    if (string)
+        return string;
+
+    char *wide = ek_cli_allocated(malloc(2 * strlen(text) + 1)), *next = wide;
+    for (const unsigned char *byte = (const unsigned char *)text; *byte; byte++) {
+        if (*byte >= 0x80)
+            *next++ = (char)(0xc0 | *byte >> 6);
+        *next++ = (char)(*byte >= 0x80 ? *byte & 0xbf : *byte);
+    }
+    string = json_stringn(wide, (size_t)(next - wide));
+    free(wide);
+    return string;
+}
+
+json_t *ek_cli_real(double value)
+{
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+json_t *ek_cli_texts(const char *const *texts)
+{
+    json_t *array = json_array();
+
+    EK_CLI_EACH (text, texts)
+        ek_cli_append(array, ek_cli_text(*text));
+    return array;
+}
+
+json_t *ek_cli_extents(const int64_t *extents, int rank)
+{
+    json_t *array = json_array();
+
+    for (int axis = 0; axis < rank; axis++)
+        ek_cli_append(array, json_integer(extents[axis]));
+    return array;
+}
+
+json_t *ek_cli_put(json_t *object, const char *key, json_t *value)
+{
+    json_t *name = ek_cli_text(key);
+
+    json_object_set_new(object, json_string_value(name), value);
+    json_decref(name);
+    return value;
+}
+
+json_t *ek_cli_append(json_t *array, json_t *value)
+{
+    json_array_append_new(array, value);
+    return value;
+}
+
+json_t *ek_cli_add_record(ek_cli *cli, const ek_graph *graph)
+{
+    json_t *record = ek_cli_append(cli->records, json_object());
+
+    ek_cli_put(record, "file", ek_cli_text(cli->file));
+    ek_cli_put(record, "graph", ek_cli_text(ek_graph_get_name(graph)));
+    return record;
+}

@@ -1,0 +1,264 @@
+/* einkorn run */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "command.h"
+
+static const double timing_seconds = 1;
+
+/* One graph's run. `inputs` and `expected` follow the signature's lists, with NULL for no file. */
+typedef struct job {
+    ek_cli *cli;
+    ek_graph *graph;
+    const ek_signature *signature;
+    ek_tensor **inputs, **expected;
+    ek_runner *runner;
+    json_t *record;
+} job;
+
+static bool is_timed(const ek_cli *cli)
+{
+    return ek_cli_get(cli, EK_OPTION_BENCH) || ek_cli_get(cli, EK_OPTION_PROFILE);
+}
+
+static ek_status check_assignments(ek_cli *cli, const char *const *assignments)
+{
+    EK_CLI_EACH (assignment, assignments)
+        if (!strchr(*assignment, '='))
+            return ek_cli_fail(cli, EK_MISUSE, "'%s' is not of the form NAME=FILE.npy",
+                               *assignment);
+    return EK_OK;
+}
+
+static ek_status prepare(ek_cli *cli)
+{
+    const char *device = ek_cli_get(cli, EK_OPTION_DEVICE);
+
+    if (is_timed(cli) && device && strcmp(device, "sim") == 0)
+        return ek_cli_fail(cli, EK_MISUSE, "the simulator gives no timings");
+    EK_CLI_TRY(check_assignments(cli, cli->operands + 1));
+    return check_assignments(cli, cli->values[EK_OPTION_EXPECT]);
+}
+
+/* Names and paths may both hold '=', so an assignment is matched against the names there are. */
+static ek_status load_tensor(job *j, const char *assignment, const char *role,
+                             const ek_value_info *const *values, ek_tensor **tensors)
+{
+    for (size_t i = 0; values[i]; i++) {
+        const char *name = values[i]->name;
+        size_t length = strlen(name);
+
+        if (strncmp(assignment, name, length) != 0 || assignment[length] != '=')
+            continue;
+        if (tensors[i])
+            return ek_cli_fail(j->cli, EK_MISUSE, "%s '%s' is given twice", role, name);
+        return ek_tensor_load(j->cli->cx, assignment + length + 1, values[i]->dtype, &tensors[i]);
+    }
+    ek_cli_fail(j->cli, EK_INVALID, "'%s' has no %s called '%.*s'", ek_graph_get_name(j->graph),
+                role, (int)strcspn(assignment, "="), assignment);
+    ek_cli_note(j->cli, "it is %s", j->signature->text);
+    return EK_INVALID;
+}
+
+/* Files come first, so that a wrong one is found without waiting for the compiler. */
+static ek_status start(job *j)
+{
+    ek_cli *cli = j->cli;
+
+    EK_CLI_EACH (assignment, cli->operands + 1)
+        EK_CLI_TRY(load_tensor(j, *assignment, "input", j->signature->inputs, j->inputs));
+    EK_CLI_EACH (assignment, cli->values[EK_OPTION_EXPECT])
+        EK_CLI_TRY(load_tensor(j, *assignment, "result", j->signature->results, j->expected));
+
+    EK_CLI_TRY(ek_runner_create(j->graph, cli->options, &j->runner));
+    if (is_timed(cli) && strcmp(ek_runner_get_info(j->runner)->device, "sim") == 0)
+        return ek_cli_fail(cli, EK_NO_DEVICE, "timing needs a real device, and there is only %s",
+                           ek_runner_get_info(j->runner)->description);
+    ek_cli_announce_device(cli, j->runner);
+    for (size_t i = 0; j->signature->inputs[i]; i++)
+        if (j->inputs[i])
+            EK_CLI_TRY(ek_runner_set_input(j->runner, j->signature->inputs[i]->name, j->inputs[i]));
+    return EK_OK;
+}
+
+static ek_status describe_run(job *j)
+{
+    const ek_runner_info *info = ek_runner_get_info(j->runner);
+
+    j->record = ek_cli_add_record(j->cli, j->graph);
+    ek_cli_put(j->record, "target", ek_cli_text(info->target));
+    ek_cli_put(j->record, "device", ek_cli_text(info->device));
+
+    json_t *dims = ek_cli_put(j->record, "dims", json_object());
+    EK_CLI_EACH (dim, j->signature->dims) {
+        int64_t value;
+
+        EK_CLI_TRY(ek_runner_get_dim(j->runner, (*dim)->name, &value));
+        ek_cli_put(dims, (*dim)->name, json_integer(value));
+        if (ek_cli_get(j->cli, EK_OPTION_RANDOM))
+            ek_cli_note(j->cli, "%s = %" PRId64 " in this run", (*dim)->name, value);
+    }
+    return EK_OK;
+}
+
+static ek_status summarise_results(job *j)
+{
+    json_t *results = ek_cli_put(j->record, "results", json_object());
+
+    EK_CLI_EACH (result, j->signature->results) {
+        const char *name = (*result)->name;
+        ek_tensor *tensor;
+
+        EK_CLI_TRY(ek_runner_copy_result(j->runner, name, &tensor));
+
+        ek_status status =
+            ek_cli_summarise(j->cli, ek_cli_put(results, name, json_object()), name, tensor);
+        ek_tensor_destroy(tensor);
+        EK_CLI_TRY(status);
+    }
+    return EK_OK;
+}
+
+static ek_status compare_results(job *j)
+{
+    json_t *errors = ek_cli_put(j->record, "errors", json_object());
+    ek_status status = EK_OK;
+
+    for (size_t i = 0; j->signature->results[i]; i++) {
+        const char *name = j->signature->results[i]->name;
+        double error;
+
+        if (!j->expected[i])
+            continue;
+        if (ek_runner_compare(j->runner, name, j->expected[i], &error) != EK_OK) {
+            status = EK_INVALID;
+            continue;
+        }
+        ek_cli_put(errors, name, ek_cli_real(error));
+        ek_cli_say(j->cli, "%s: ok, with an error of %.2g and a tolerance of %g\n", name, error,
+                   ek_runner_get_info(j->runner)->tolerance);
+    }
+    ek_cli_put(j->record, "ok", json_boolean(status == EK_OK));
+    return status;
+}
+
+static void put_timing(json_t *record, const ek_timing *timing)
+{
+    ek_cli_put(record, "min_ms", ek_cli_real(timing->min_ms));
+    ek_cli_put(record, "median_ms", ek_cli_real(timing->median_ms));
+    ek_cli_put(record, "repeats", json_integer((json_int_t)timing->repeats));
+}
+
+static ek_status bench(job *j)
+{
+    const ek_runner_info *info = ek_runner_get_info(j->runner);
+    const ek_timing *timing;
+
+    EK_CLI_TRY(ek_runner_time(j->runner, timing_seconds, &timing));
+    ek_cli_put(j->record, "compile_ms", ek_cli_real(info->compile_ms));
+    put_timing(j->record, timing);
+    ek_cli_say(j->cli, "%s: median %.4g ms, min %.4g ms, in %zu runs on %s; compiled in %.0f ms\n",
+               timing->name, timing->median_ms, timing->min_ms, timing->repeats, info->description,
+               info->compile_ms);
+    return EK_OK;
+}
+
+static ek_status profile(job *j)
+{
+    const ek_timing *const *timings;
+    double total = 0;
+
+    EK_CLI_TRY(ek_runner_profile(j->runner, timing_seconds, &timings));
+    EK_CLI_EACH (timing, timings)
+        total += (*timing)->median_ms;
+
+    json_t *kernels = ek_cli_put(j->record, "kernels", json_array());
+    ek_cli_say(j->cli, "%10s  %10s  %6s  kernel\n", "median ms", "min ms", "share");
+    EK_CLI_EACH (timing, timings) {
+        const ek_timing *t = *timing;
+        json_t *entry = ek_cli_append(kernels, json_object());
+
+        ek_cli_put(entry, "name", ek_cli_text(t->name));
+        put_timing(entry, t);
+        ek_cli_say(j->cli, "%10.4f  %10.4f  %5.1f%%  %s\n", t->median_ms, t->min_ms,
+                   total > 0 ? 100 * t->median_ms / total : 0, t->name);
+    }
+    return EK_OK;
+}
+
+static ek_status perform(job *j)
+{
+    const char *folder = ek_cli_get(j->cli, EK_OPTION_OUTPUT);
+
+    EK_CLI_TRY(start(j));
+    EK_CLI_TRY(ek_runner_run(j->runner));
+    EK_CLI_TRY(describe_run(j));
+    if (ek_cli_get(j->cli, EK_OPTION_EXPECT))
+        EK_CLI_TRY(compare_results(j));
+    else if (!folder && !is_timed(j->cli))
+        EK_CLI_TRY(summarise_results(j));
+    if (ek_cli_get(j->cli, EK_OPTION_BENCH))
+        EK_CLI_TRY(bench(j));
+    if (ek_cli_get(j->cli, EK_OPTION_PROFILE))
+        EK_CLI_TRY(profile(j));
+    return folder ? ek_runner_save_results(j->runner, folder) : EK_OK;
+}
+
+static ek_tensor **make_slots(const ek_value_info *const *values)
+{
+    size_t count = 0;
+
+    while (values[count])
+        count++;
+    return (ek_tensor **)ek_cli_allocated(calloc(count + 1, sizeof(ek_tensor *)));
+}
+
+static void free_slots(const ek_value_info *const *values, ek_tensor **tensors)
+{
+    for (size_t i = 0; values[i]; i++)
+        ek_tensor_destroy(tensors[i]);
+    free((void *)tensors);
+}
+
+static ek_status run_graph(ek_cli *cli, ek_graph *graph)
+{
+    job j = {.cli = cli, .graph = graph};
+
+    EK_CLI_TRY(ek_graph_get_signature(graph, &j.signature));
+    j.inputs = make_slots(j.signature->inputs);
+    j.expected = make_slots(j.signature->results);
+
+    ek_status status = perform(&j);
+    ek_runner_destroy(j.runner);
+    free_slots(j.signature->inputs, j.inputs);
+    free_slots(j.signature->results, j.expected);
+    return status;
+}
+
+static ek_status run(ek_cli *cli, ek_module *module)
+{
+    bool has_files =
+        cli->operands[1] || ek_cli_get(cli, EK_OPTION_OUTPUT) || ek_cli_get(cli, EK_OPTION_EXPECT);
+
+    if (!has_files || !ek_module_get_graph(module, 1))
+        return ek_cli_each_graph(cli, module, run_graph);
+
+    ek_cli_fail(cli, EK_MISUSE,
+                "'%s' exports several graphs, so the files could be for any of them", cli->file);
+    for (size_t i = 0; ek_module_get_graph(module, i); i++)
+        ek_cli_note(cli, "%s --graph %s", i ? "or" : "give",
+                    ek_graph_get_name(ek_module_get_graph(module, i)));
+    return EK_MISUSE;
+}
+
+const ek_cli_command ek_cli_run = {
+    .name = "run",
+    .bit = EK_RUN,
+    .operands = EK_FILE_AND_INPUTS,
+    .usage = "FILE [NAME=INPUT.npy...]",
+    .summary = "Run a graph, and print, write, compare or time its results",
+    .example = "einkorn run model.ein x=x.npy -o results",
+    .prepare = prepare,
+    .run = run,
+};
