@@ -13,28 +13,38 @@ static int offset_of(const ek_tile *tile, int row, int column)
            ek_bit_map_apply(&tile->offsets.column, column);
 }
 
+static void borrow(ek_bit_map *offsets, int bits, int *unused)
+{
+    for (int bit = 0; bit < EK_MAP_BITS; bit++) {
+        if (bits >> bit & 1 && !(offsets->images[bit] & BANK_BITS)) {
+            offsets->images[bit] |= *unused & -*unused;
+            *unused &= *unused - 1;
+        }
+    }
+}
+
 /*
  * LDS serves neighbouring lanes together, until they have eight chunks. So the first three bits of
  * the thread's number that pick a chunk must each pick banks: those that do not, borrow a bank bit.
  */
 static void swizzle(ek_tile *tile, const ek_spread *threads)
 {
-    int *images[3], count = 0, unused = BANK_BITS;
+    int rows = 0, columns = 0;
 
-    for (int bit = 0; bit < EK_MAP_BITS && count < 3; bit++) {
+    for (int bit = 0, count = 0; bit < EK_MAP_BITS && count < 3; bit++) {
         int row = threads->row.images[bit], column = threads->column.images[bit];
         if (offset_of(tile, row, column) < CHUNK_BYTES)
             continue;
-        images[count] = row ? &tile->offsets.row.images[ek_log2(row)]
-                            : &tile->offsets.column.images[ek_log2(column)];
-        unused &= ~*images[count++];
+        rows |= row;
+        columns |= column;
+        count++;
     }
-    for (int i = 0; i < count; i++) {
-        if (*images[i] & BANK_BITS)
-            continue;
-        *images[i] |= unused & -unused;
-        unused &= unused - 1;
-    }
+
+    /* Columns borrow first: a fragment's read pairs chunks, which must agree in the top bank bit.
+     */
+    int unused = BANK_BITS & ~offset_of(tile, rows, columns);
+    borrow(&tile->offsets.column, columns, &unused);
+    borrow(&tile->offsets.row, rows, &unused);
 }
 
 ek_tile ek_tile_make(LLVMValueRef start, ek_dtype dtype, int rows, int columns,
