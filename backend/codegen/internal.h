@@ -24,6 +24,10 @@ void ek_match_lanes(ek_emitter *e, LLVMValueRef *values, int count);
 LLVMValueRef ek_emit_lane(ek_emitter *e, LLVMValueRef value, int lane);
 LLVMValueRef ek_emit_any(ek_emitter *e, LLVMValueRef condition);
 
+/* Lanes picked by number from `a` and then `b`, which is 0 if NULL. */
+LLVMValueRef ek_emit_picks(ek_emitter *e, LLVMValueRef a, LLVMValueRef b, const int *picks,
+                           int count);
+
 /* Intrinsics that are overloaded on their operands' one type. */
 LLVMValueRef ek_emit_unary(ek_emitter *e, const char *intrinsic, LLVMValueRef a);
 LLVMValueRef ek_emit_binary(ek_emitter *e, const char *intrinsic, LLVMValueRef a, LLVMValueRef b);

@@ -195,18 +195,47 @@ static LLVMValueRef load_gathered(ek_emitter *e, const ek_access *access, int la
     return zero_together ? or_zero(e, access->condition, result) : result;
 }
 
+/* Every other element, from two runs that overlap by one, so that neither passes the last. */
+static LLVMValueRef load_alternate(ek_emitter *e, const ek_access *access, int lanes)
+{
+    int *picks = EK_NEW(e->arena, int, lanes);
+    LLVMValueRef runs[2];
+
+    for (int half = 0; half < 2; half++) {
+        int start = half * (lanes - 1);
+        ek_access run = {.buffer = access->buffer,
+                         .offset = ek_add(e, access->offset, ek_int(e, start)),
+                         .step = 1,
+                         .divisor = ek_common_divisor(access->divisor, start),
+                         .condition = access->condition};
+
+        for (int i = 0; i < lanes; i++)
+            picks[i] = (start + i) % 2 ? lanes : (start + i) / 2;
+        if (is_masked(access))
+            run.condition = ek_emit_picks(e, access->condition, NULL, picks, lanes);
+        runs[half] = ek_access_load(e, &run, lanes);
+    }
+    for (int i = 0; i < lanes; i++)
+        picks[i] = 2 * i + (2 * i >= lanes);
+    return ek_emit_picks(e, runs[0], runs[1], picks, lanes);
+}
+
 LLVMValueRef ek_access_load(ek_emitter *e, const ek_access *access, int lanes)
 {
+    bool has_masks = ek_hooks_of(e->target)->has_masked_access;
+
     if (lanes == 1 || has_step(access, 0))
         return load_shared(e, *access, lanes);
     if (has_step(access, 1) && !is_masked(access))
         return load_run(e, *access, lanes);
-    if (has_step(access, 1) && ek_hooks_of(e->target)->has_masked_access) {
+    if (has_step(access, 1) && has_masks) {
         LLVMTypeRef type = ek_stored_type(e, buffer_of(e, access)->dtype, lanes);
         LLVMValueRef args[] = {address_of(e, access), access->condition, LLVMConstNull(type)};
 
         return call_masked(e, "llvm.masked.load", access, type, args, 0);
     }
+    if (has_step(access, 2) && has_masks)
+        return load_alternate(e, access, lanes);
     return load_gathered(e, access, lanes);
 }
 

@@ -6,12 +6,11 @@ static LLVMValueRef take_lanes(ek_emitter *e, LLVMValueRef value, int first, int
     if (count == 1)
         return ek_emit_lane(e, value, first);
 
-    LLVMValueRef *picks = EK_NEW(e->arena, LLVMValueRef, count);
+    int *picks = EK_NEW(e->arena, int, count);
 
     for (int i = 0; i < count; i++)
-        picks[i] = ek_integers(ek_bits_type(e, 32, 1), first + i);
-    return LLVMBuildShuffleVector(e->builder, value, LLVMGetPoison(LLVMTypeOf(value)),
-                                  LLVMConstVector(picks, (unsigned)count), "");
+        picks[i] = first + i;
+    return ek_emit_picks(e, value, NULL, picks, count);
 }
 
 LLVMValueRef ek_emit_across_lanes(ek_emitter *e, const ek_reduction *reduction, LLVMValueRef value)

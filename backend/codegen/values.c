@@ -124,6 +124,17 @@ LLVMValueRef ek_emit_any(ek_emitter *e, LLVMValueRef condition)
     return ek_emit_unary(e, "llvm.vector.reduce.or", condition);
 }
 
+LLVMValueRef ek_emit_picks(ek_emitter *e, LLVMValueRef a, LLVMValueRef b, const int *picks,
+                           int count)
+{
+    LLVMValueRef *mask = EK_NEW(e->arena, LLVMValueRef, count);
+
+    for (int i = 0; i < count; i++)
+        mask[i] = ek_integers(ek_bits_type(e, 32, 1), picks[i]);
+    return LLVMBuildShuffleVector(e->builder, a, b ? b : LLVMConstNull(LLVMTypeOf(a)),
+                                  LLVMConstVector(mask, (unsigned)count), "");
+}
+
 LLVMValueRef ek_emit_intrinsic(ek_emitter *e, const char *name, LLVMTypeRef *overloads,
                                size_t overload_count, LLVMValueRef *args, size_t arg_count)
 {

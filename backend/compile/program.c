@@ -1,6 +1,8 @@
 /* The driver: passes, generators, LLVM and the linker, choosing again where a kernel spills. */
 #include "backend/compile/program.h"
 
+#include <string.h>
+
 #include "backend/codegen/machine.h"
 #include "backend/compile/code_object.h"
 #include "backend/compile/unit.h"
@@ -74,6 +76,15 @@ static int spilled_bytes(const ek_code *code, size_t step)
     return bytes;
 }
 
+static bool is_excluded(const ek_code *code, const ek_step *step)
+{
+    EK_EACH (old, &code->excluded)
+        if (old->anchor == step->kernel->anchor && old->solver == step->solution.solver &&
+            memcmp(&old->params, &step->solution.params, sizeof old->params) == 0)
+            return true;
+    return false;
+}
+
 /* Whether any solution was newly excluded. A pinned or a generic one has to stay. */
 static bool exclude_spills(ek_arena *arena, ek_code *code)
 {
@@ -84,7 +95,8 @@ static bool exclude_spills(ek_arena *arena, ek_code *code)
         const ek_solution *solution = &step->solution;
         int bytes = spilled_bytes(code, i);
 
-        if (bytes == 0 || step->source == EK_FROM_PIN || solution->solver == &ek_solver_generic)
+        if (bytes == 0 || step->source == EK_FROM_PIN || solution->solver == &ek_solver_generic ||
+            is_excluded(code, step))
             continue;
 
         const char *reason = ek_arena_format(arena, "spills %d bytes a thread", bytes);
