@@ -63,7 +63,7 @@ static uint32_t read_max_block(LLVMValueRef original)
 static bool allocate_tables(ek_sim_translator *t, LLVMValueRef original)
 {
     ek_sim_kernel *kernel = t->kernel;
-    size_t regions = LLVMCountParams(original) + 1, instructions = 0, calls = 1;
+    size_t regions = LLVMCountParams(original) + 1, instructions = 1, calls = 1;
 
     for (LLVMValueRef g = LLVMGetFirstGlobal(t->module); g; g = LLVMGetNextGlobal(g))
         regions++;
@@ -77,7 +77,7 @@ static bool allocate_tables(ek_sim_translator *t, LLVMValueRef original)
     kernel->parameters = calloc(regions, sizeof *kernel->parameters);
     kernel->arguments = calloc(regions, sizeof *kernel->arguments);
     kernel->regions = calloc(regions, sizeof *kernel->regions);
-    kernel->accesses = calloc(instructions + calls, sizeof *kernel->accesses);
+    kernel->accesses = calloc(instructions, sizeof *kernel->accesses);
     kernel->steps = calloc(calls, sizeof *kernel->steps);
     kernel->stops = calloc(calls, sizeof *kernel->stops);
     t->roots = (LLVMValueRef *)calloc(regions, sizeof(LLVMValueRef));
