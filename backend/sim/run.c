@@ -2,7 +2,6 @@
  * Runs a grid. Threads share out the workgroups. In a workgroup each wave runs up to the next
  * barrier in turn, and in a wave each lane runs up to the next stop.
  */
-#include <omp.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -190,8 +189,15 @@ ek_sim_status ek_sim_kernel_run(const ek_sim_kernel *kernel, const uint32_t grid
                 .error = error};
 
     /* For a few workgroups, waking the other threads takes longer than the work. */
-#pragma omp parallel if (groups > 2) num_threads(threads > 0 ? threads : omp_get_max_threads())
-    work(&l);
+    if (groups <= 2)
+        threads = 1;
+    if (threads > 0) {
+#pragma omp parallel num_threads(threads)
+        work(&l);
+    } else {
+#pragma omp parallel
+        work(&l);
+    }
     if (counters)
         *counters = l.counters;
     return l.status;

@@ -43,20 +43,20 @@ struct ek_sim {
 
 ek_sim_status ek_sim_create(const char *architecture, int threads, ek_sim **sim)
 {
-    ek_sim device = {
-        .architecture = ek_sim_architecture_named(architecture),
+    const ek_sim_architecture *named = ek_sim_architecture_named(architecture);
+    LLVMTargetMachineRef host = named ? ek_sim_host_create() : NULL;
+
+    *sim = host ? malloc(sizeof **sim) : NULL;
+    if (!*sim) {
+        LLVMDisposeTargetMachine(host);
+        return host ? EK_SIM_NO_MEMORY : EK_SIM_BAD_VALUE;
+    }
+    **sim = (ek_sim){
+        .architecture = named,
+        .host = host,
         .threads = threads,
         .total_bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE),
     };
-
-    *sim = NULL;
-    if (!device.architecture || !(device.host = ek_sim_host_create()))
-        return EK_SIM_BAD_VALUE;
-    if (!(*sim = malloc(sizeof device))) {
-        LLVMDisposeTargetMachine(device.host);
-        return EK_SIM_NO_MEMORY;
-    }
-    **sim = device;
     return EK_SIM_OK;
 }
 
@@ -151,7 +151,8 @@ ek_sim_status ek_sim_load(ek_sim *sim, const void *image, ek_sim_module **module
     *module = NULL;
     if (status != EK_SIM_OK)
         return status;
-    if (!(*module = calloc(1, sizeof **module)))
+    *module = calloc(1, sizeof **module);
+    if (!*module)
         return ek_sim_fail(&sim->error, EK_SIM_NO_MEMORY, "out of memory loading a code object");
     (*module)->image = image;
     LIST_INSERT_HEAD(&sim->modules, *module, link);

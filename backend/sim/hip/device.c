@@ -95,6 +95,7 @@ hipError_t hipGetDevicePropertiesR0600(hipDeviceProp_t *properties, int device)
 }
 
 #undef hipGetDeviceProperties
+/* NOLINTNEXTLINE(misc-use-internal-linkage) */
 hipError_t hipGetDeviceProperties(old_properties *properties, int device);
 
 hipError_t hipGetDeviceProperties(old_properties *properties, int device)
