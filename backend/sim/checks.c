@@ -69,7 +69,10 @@ static const ek_sim_region *region_of(const ek_sim_kernel *kernel, const ek_sim_
                             : address < end         ? 0
                                                     : address - end + 1;
 
-        if (region->space == access->space && region->size > 0 && distance < least) {
+        /* Arguments may share an allocation, and not all of them be read-only. */
+        bool is_better = distance < least || (distance == least && !region->is_read_only);
+
+        if (region->space == access->space && region->size > 0 && is_better) {
             nearest = region;
             least = distance;
         }
@@ -103,8 +106,8 @@ refuse(ek_sim_worker *w, const ek_sim_access *access, uint64_t address)
         ek_sim_fault(w, "out of bounds: %s, which is not device memory", named.text);
     if (!holds(region, address, access->size))
         ek_sim_fault(w, "out of bounds: %s, which has %" PRIu64 " bytes", named.text, region->size);
-    if (access->writes && region->is_table)
-        ek_sim_fault(w, "%s, which is constant", named.text);
+    if (access->writes && region->is_read_only)
+        ek_sim_fault(w, "%s, which is read-only", named.text);
     ek_sim_fault(w, "misaligned: %s, but promises an alignment of %u", named.text,
                  access->alignment);
 }
@@ -186,7 +189,7 @@ void *ek_sim_reach(ek_sim_worker *w, const ek_sim_access *access, uint64_t addre
         access->region ? access->region : region_of(w->kernel, access, address);
 
     if (!region || !holds(region, address, access->size) || address & (access->alignment - 1) ||
-        (access->writes && region->is_table))
+        (access->writes && region->is_read_only))
         refuse(w, access, address);
     if (access->space == EK_SIM_PRIVATE)
         return ek_sim_frame(w, w->lane) + address;

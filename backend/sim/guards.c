@@ -56,7 +56,7 @@ static bool add_global(ek_sim_translator *t, LLVMValueRef global)
     if (LLVMIsDeclaration(global))
         return ek_sim_refuse(t, "its variable '%s' is external", name);
     region->size = LLVMABISizeOfType(t->layout, LLVMGlobalGetValueType(global));
-    region->is_table = region->space != EK_SIM_LDS;
+    region->is_read_only = region->is_table = region->space != EK_SIM_LDS;
     snprintf(region->name, sizeof region->name, "%s '%.64s'",
              region->is_table ? "table" : "LDS variable", name);
     if (!region->is_table)

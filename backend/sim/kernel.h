@@ -31,6 +31,7 @@ typedef struct ek_sim_region {
     char name[96];
     ek_sim_space space;
     uint64_t start, size;
+    bool is_read_only;
     bool is_table; /* a constant in the kernel's module */
 } ek_sim_region;
 

@@ -88,6 +88,14 @@ static bool allocate_tables(ek_sim_translator *t, LLVMValueRef original)
            ek_sim_refuse(t, "out of memory");
 }
 
+static bool is_read_only(LLVMValueRef parameter, unsigned index)
+{
+    static const char name[] = "readonly";
+    unsigned kind = LLVMGetEnumAttributeKindForName(name, sizeof name - 1);
+
+    return LLVMGetEnumAttributeAtIndex(LLVMGetParamParent(parameter), index + 1, kind) != NULL;
+}
+
 static bool load_argument(ek_sim_translator *t, LLVMValueRef parameter)
 {
     ek_sim_kernel *kernel = t->kernel;
@@ -99,6 +107,7 @@ static bool load_argument(ek_sim_translator *t, LLVMValueRef parameter)
     if (size == 0 || size > sizeof *kernel->arguments)
         return ek_sim_refuse(t, "parameter %zu is neither a pointer nor a scalar", index);
     kernel->parameters[index] = (ek_sim_parameter){.size = size, .is_pointer = is_pointer};
+    kernel->regions[index].is_read_only = is_read_only(parameter, (unsigned)index);
     t->roots[kernel->region_count++] =
         LLVMBuildLoad2(t->builder, type, ek_sim_build_address(t, &kernel->arguments[index]), "");
     LLVMReplaceAllUsesWith(parameter, t->roots[index]);

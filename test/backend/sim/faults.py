@@ -39,6 +39,9 @@ deed = "out of bounds: reads 4 bytes at offset 0 of argument 1, which is not dev
 fault(0, 0, 0, deed, "copy", 1, 128, words(128), 0, 0)
 deed = f"misaligned: reads 4 bytes at offset 2 of {FROM}, but promises an alignment of 4"
 fault(0, 0, 0, deed, "copy", 1, 128, words(128), words(129), 2)
+fault(
+    0, 0, 0, f"writes 4 bytes at offset 0 of {TO}, which is read-only", "scribble", 1, 1, words(1)
+)
 expect(None, "either", 1, 2, words(8), words(4), 3)
 fault(0, 0, 1, beyond("writes", 16, FROM, 16), "either", 1, 2, words(8), words(4), 4)
 

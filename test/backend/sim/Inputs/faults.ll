@@ -128,6 +128,11 @@ define amdgpu_kernel void @small(ptr addrspace(1) %out, i32 %i, i32 %j, i32 %div
   ret void
 }
 
+define amdgpu_kernel void @scribble(ptr addrspace(1) readonly %in) {
+  store i32 0, ptr addrspace(1) %in
+  ret void
+}
+
 define amdgpu_kernel void @traps() {
   call void @llvm.trap()
   unreachable
