@@ -151,10 +151,11 @@ static bool require_inside(ek_typing *t, ek_loc loc, const ek_size *subscript,
     return ek_require_unless_empty(t->inference, loc, inside, space, rank);
 }
 
-ek_status ek_prove_inside(ek_typing *typing, ek_loc loc, const ek_node *tensor, int axis,
-                          const ek_size *subscript, uint64_t scope)
+/* Sets `conditional` if the subscript is inside only by a requirement, or by never being used. */
+static ek_status prove_inside(ek_typing *t, ek_loc loc, const ek_node *tensor, int axis,
+                              const ek_size *subscript, uint64_t scope, bool *conditional)
 {
-    ek_context *cx = typing->inference->cx;
+    ek_context *cx = t->inference->cx;
     const ek_size *extent = tensor->type->extents[axis];
 
     if (ek_size_at_most(cx, ek_size_constant(cx, 0), subscript) &&
@@ -162,13 +163,50 @@ ek_status ek_prove_inside(ek_typing *typing, ek_loc loc, const ek_node *tensor, 
         return EK_OK;
 
     /* Loose bounds could refuse good sizes, so try for an exact answer first. */
-    search s = start_search(typing, subscript, extent);
+    search s = start_search(t, subscript, extent);
     bool searched = s.dims.small && !ek_size_is_affine(cx, subscript);
     finding found = searched ? search_each_dim_value(&s) : UNDECIDED;
-    if (found == INSIDE || require_inside(typing, loc, subscript, extent, scope))
+    if (found == INSIDE)
         return EK_OK;
 
+    if (require_inside(t, loc, subscript, extent, scope)) {
+        *conditional = true;
+        return EK_OK;
+    }
     if (!searched)
         found = search_each_dim_value(&s);
     return found == INSIDE ? EK_OK : report(&s, found, loc, tensor, axis);
+}
+
+static ek_status refuse_unguarded(ek_context *cx, ek_loc loc, const ek_node *tensor,
+                                  const ek_expr *subscript)
+{
+    bool reads = ek_expr_has(subscript, EK_EXPR_READ);
+    return ek_error(cx, loc, "this subscript %s, so the read needs a guard: '%s[...] else 0'",
+                    reads ? "depends on data" : "is more than arithmetic on indices and sizes",
+                    tensor->name);
+}
+
+ek_status ek_prove_read(ek_typing *typing, const ek_expr *written, const ek_expr *const *subscripts,
+                        uint64_t scope, bool *needs_guard)
+{
+    ek_context *cx = typing->inference->cx;
+    const ek_node *tensor = typing->n->in[written->slot];
+    uint64_t unused = scope;
+    bool conditional = false;
+
+    for (int axis = 0; axis < written->count; axis++) {
+        ek_loc loc = ek_loc_or(written->args[axis]->loc, typing->loc);
+        const ek_size *subscript = ek_expr_as_size(cx, subscripts[axis]);
+        int alone = ek_lone_index(written->args[axis]);
+
+        if (!subscript)
+            return refuse_unguarded(cx, loc, tensor, subscripts[axis]);
+        if (alone < 0 || !(typing->agreed & EK_INDEX_BIT(alone)))
+            EK_TRY(prove_inside(typing, loc, tensor, axis, subscript, scope, &conditional));
+        unused &= ~subscript->indices;
+    }
+    EK_EACH_INDEX (number, unused)
+        *needs_guard |= conditional && typing->indices[number].extent->range.low <= 0;
+    return EK_OK;
 }

@@ -118,7 +118,7 @@ static uint64_t hash_place(ek_loc loc)
 static bool same_place(const void *stored, const void *wanted)
 {
     const ek_node *a = stored, *b = wanted;
-    return a->loc.line && a->op == b->op && hash_place(a->loc) == hash_place(b->loc);
+    return hash_place(a->loc) == hash_place(b->loc);
 }
 
 /* A node that fails spoils its users, and the nodes that later turns of a loop make in its place.
@@ -141,34 +141,6 @@ static void infer_nodes(ek_inference *inference)
         }
         ek_arena_release(inference->node_arena);
     }
-}
-
-static ek_status check_written_back(ek_inference *inference, const ek_node *first,
-                                    const ek_node *last)
-{
-    bool same = first->type->dtype == last->type->dtype && first->type->rank == last->type->rank;
-    for (int axis = 0; same && axis < first->type->rank; axis++)
-        same = ek_require_equal(inference, last->loc, last->type->extents[axis],
-                                first->type->extents[axis]);
-    if (same)
-        return EK_OK;
-    return ek_error(inference->cx, last->loc, "%s is 'inout', but its last value has type %s",
-                    ek_node_text(inference->cx, first), ek_type_text(inference->cx, last->type));
-}
-
-static ek_status check_inouts(ek_inference *inference)
-{
-    ek_table parameters = {0};
-
-    EK_EACH (input, &inference->g->inputs)
-        if (input->inout)
-            ek_names_put(inference->arena, &parameters, input->name, input->node);
-    EK_EACH (result, &inference->g->results) {
-        const ek_node *first = result->inout ? ek_names_find(&parameters, result->name) : NULL;
-        if (first)
-            EK_TRY(check_written_back(inference, first, result->node));
-    }
-    return EK_OK;
 }
 
 static void check_stated_requirements(ek_inference *inference)
@@ -195,7 +167,6 @@ static ek_status infer_graph(ek_inference *inference, bool proved)
 
     infer_nodes(inference);
     EK_TRY(ek_finish_checks(inference));
-    EK_TRY(check_inouts(inference));
     EK_TRY(type_notes(inference, g->notes));
 
     ek_graph_sweep(g);

@@ -77,9 +77,14 @@ ek_status ek_find_ranges(ek_inference *inference, const ek_node *n, ek_index *in
 
 bool ek_size_is_affine(ek_context *cx, const ek_size *size);
 
-/* That a subscript of an unguarded read stays inside its axis of `tensor`. */
-ek_status ek_prove_inside(ek_typing *typing, ek_loc loc, const ek_node *tensor, int axis,
-                          const ek_size *subscript, uint64_t scope);
+/*
+ * That an unguarded read stays inside its tensor, given its typed subscripts.
+ *
+ * It may do so only because an index that it does not use has an empty range. Passes lift reads
+ * out of such indices, so the read then `needs_guard`, though no result can show the fallback.
+ */
+ek_status ek_prove_read(ek_typing *typing, const ek_expr *written, const ek_expr *const *subscripts,
+                        uint64_t scope, bool *needs_guard);
 
 /* require.c */
 

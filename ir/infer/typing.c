@@ -187,69 +187,59 @@ static const ek_expr *type_reduce(ek_typing *t, ek_loc loc, const ek_expr *e, co
     return ek_expr_reduce(t->inference->m, e->prim, e->over, body);
 }
 
-/* The subscript as an i64, which an unguarded read must keep inside its axis. */
-static const ek_expr *type_subscript(ek_typing *t, const ek_expr *read, int axis,
-                                     const ek_expr *subscript, uint64_t scope)
+static const ek_expr *type_subscript(ek_typing *t, ek_loc loc, const ek_expr *subscript)
 {
-    ek_inference *inference = t->inference;
-    const ek_node *tensor = t->n->in[read->slot];
-    ek_loc loc = ek_loc_or(read->args[axis]->loc, ek_loc_or(read->loc, t->loc));
     ek_dtype dtype = ek_dtype_settled(subscript->dtype);
 
     if (!ek_dtype_is(dtype, EK_CLASS_INTEGER)) {
-        ek_error(inference->cx, loc, "a subscript must be an integer, not %s",
+        ek_error(t->inference->cx, loc, "a subscript must be an integer, not %s",
                  ek_dtype_name(dtype));
         return NULL;
     }
-    subscript = ek_infer_adapt(inference, loc, subscript, EK_I64);
-    if (!subscript)
-        return NULL;
-    subscript = ek_expr_convert(inference->m, EK_I64, subscript);
+    subscript = ek_infer_adapt(t->inference, loc, subscript, EK_I64);
+    return subscript ? ek_expr_convert(t->inference->m, EK_I64, subscript) : NULL;
+}
 
-    int alone = ek_lone_index(read->args[axis]);
-    if (read->guarded || inference->proved || (alone >= 0 && t->agreed & EK_INDEX_BIT(alone)))
-        return subscript;
+static const ek_expr *type_fallback(ek_typing *t, ek_loc loc, const ek_node *tensor,
+                                    const ek_expr *fallback)
+{
+    ek_dtype dtype = tensor->type->dtype;
 
-    const ek_size *size = ek_expr_as_size(inference->cx, subscript);
-    if (size)
-        return ek_prove_inside(t, loc, tensor, axis, size, scope) == EK_OK ? subscript : NULL;
-    ek_error(inference->cx, loc, "this subscript %s, so the read needs a guard: '%s[...] else 0'",
-             ek_expr_has(subscript, EK_EXPR_READ) ? "depends on data"
-                                                  : "is more than arithmetic on indices and sizes",
-             tensor->name);
+    fallback = ek_infer_adapt(t->inference, loc, fallback, dtype);
+    if (!fallback || fallback->dtype == dtype)
+        return fallback;
+    ek_error(t->inference->cx, loc, "the value after 'else' is %s, but '%s' holds %s",
+             ek_dtype_name(fallback->dtype), tensor->name, ek_dtype_name(dtype));
     return NULL;
 }
 
 static const ek_expr *type_read(ek_typing *t, ek_loc loc, const ek_expr *e, const ek_expr **args,
                                 uint64_t scope)
 {
+    ek_module *m = t->inference->m;
     const ek_node *tensor = t->n->in[e->slot];
     ek_dtype dtype = tensor->type->dtype;
     int rank = ek_read_rank(e);
+    bool needs_guard = false;
 
-    for (int axis = 0; axis < rank; axis++) {
-        args[axis] = type_subscript(t, e, axis, args[axis], scope);
-        if (!args[axis])
+    for (int i = 0; i < e->count; i++) {
+        ek_loc place = ek_loc_or(e->args[i]->loc, loc);
+        args[i] =
+            i < rank ? type_subscript(t, place, args[i]) : type_fallback(t, place, tensor, args[i]);
+        if (!args[i])
             return NULL;
     }
-    const ek_expr *fallback = NULL;
-    if (e->guarded) {
-        fallback = ek_infer_adapt(t->inference, loc, args[rank], dtype);
-        if (!fallback)
-            return NULL;
-        if (fallback->dtype != dtype) {
-            ek_error(t->inference->cx, ek_loc_or(e->args[rank]->loc, loc),
-                     "the value after 'else' is %s, but '%s' holds %s",
-                     ek_dtype_name(fallback->dtype), tensor->name, ek_dtype_name(dtype));
-            return NULL;
-        }
-    }
-    return ek_expr_read(t->inference->m, dtype, e->slot, rank, args, fallback);
+    if (e->guarded)
+        return ek_expr_read(m, dtype, e->slot, rank, args, args[rank]);
+    if (!t->inference->proved && ek_prove_read(t, e, args, scope, &needs_guard) != EK_OK)
+        return NULL;
+    return ek_expr_read(m, dtype, e->slot, rank, args,
+                        needs_guard ? ek_expr_number(m, dtype, 0) : NULL);
 }
 
 static const ek_expr *type_operation(ek_typing *t, ek_loc loc, const ek_expr *e, uint64_t scope)
 {
-    const ek_expr **args = EK_NEW(t->inference->node_arena, const ek_expr *, e->count + 1);
+    const ek_expr **args = EK_NEW(t->inference->node_arena, const ek_expr *, (size_t)e->count);
     bool typed = true;
 
     for (int i = 0; i < e->count; i++) {

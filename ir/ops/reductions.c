@@ -179,6 +179,17 @@ ek_status ek_shape_top_k_indices(ek_inference *inference, ek_node *n)
     return shape_top_k(inference, n, EK_I64);
 }
 
+/* `top_k` makes a node for its indices just after the one for its values. One sort serves both. */
+static void share_sort(ek_node *next, ek_node *sort)
+{
+    if (!next || next->op != sort->op || next->after.count)
+        return;
+    ek_node_resolve(next);
+    if (next->in[0] == sort->in[0] && next->type == sort->type &&
+        ek_node_int(next, "axis") == ek_node_int(sort, "axis"))
+        ek_node_replace(next, sort);
+}
+
 ek_node *ek_expand_top_k_values(ek_builder *b, const ek_node *n)
 {
     int rank = n->type->rank;
@@ -187,6 +198,7 @@ ek_node *ek_expand_top_k_values(ek_builder *b, const ek_node *n)
     ek_node *positions = ek_build_op(b, "indices", ek_op_of_kind(EK_OP_SORT), n->in, 1, n->attrs,
                                      ek_type_tensor(b->cx, EK_I64, rank, n->type->extents));
 
+    share_sort(n->next, positions);
     ek_build_indices(b, n->type, at);
     for (int axis = 0; axis < rank; axis++)
         subscripts[axis] = ek_expr_size(b->m, at[axis]);
