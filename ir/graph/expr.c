@@ -226,8 +226,12 @@ const ek_expr *ek_expr_compare(ek_module *m, ek_prim prim, const ek_size *a, con
 
 const ek_expr *ek_expr_cast(ek_module *m, ek_dtype dtype, const ek_expr *a)
 {
-    bool is_rounded = a->kind == EK_EXPR_CAST || ek_dtype_computed(dtype) == dtype;
+    while (a->kind == EK_EXPR_CAST && a->dtype != dtype && a->args[0]->dtype != a->dtype &&
+           ek_dtype_widens(a->args[0]->dtype, a->dtype) && ek_dtype_computed(a->dtype) == a->dtype)
+        a = a->args[0];
 
+    bool is_rounded =
+        a->kind == EK_EXPR_CAST || a->kind == EK_EXPR_LOAD || ek_dtype_computed(dtype) == dtype;
     if (a->kind == EK_EXPR_CONSTANT)
         return ek_expr_constant(m, dtype, ek_scalar_cast(a->value, a->dtype, dtype));
     if (a->dtype == dtype && is_rounded)

@@ -67,6 +67,14 @@ void ek_node_move(ek_graph *g, ek_node *n, ek_node *before)
     link_node(g, n, before);
 }
 
+void ek_node_wait_for(ek_module *m, ek_node *n, ek_node *earlier)
+{
+    EK_EACH (known, &n->after)
+        if (*known == earlier)
+            return;
+    EK_PUSH(&m->arena, &n->after, earlier);
+}
+
 ek_graph *ek_graph_clone(ek_graph *g)
 {
     ek_module *m = g->m;

@@ -95,6 +95,9 @@ ek_node *ek_node_new(ek_graph *g, ek_node *before, const ek_op *op, ek_node *con
                      int in_count);
 void ek_node_move(ek_graph *g, ek_node *n, ek_node *before);
 
+/* Adds an ordering edge, unless it is there. */
+void ek_node_wait_for(ek_module *m, ek_node *n, ek_node *earlier);
+
 /*
  * Sends the users of `n` to `by`. There are no use lists: an edge changes when its node is next
  * given to ek_node_resolve(), which a pass does as it walks, or at the next ek_graph_sweep().

@@ -17,6 +17,7 @@
 #define EK_PASSES_KERNEL_H
 
 #include "ir/graph/graph.h"
+#include "passes/target/target.h"
 
 enum { EK_MAX_REDUCTIONS = 8 };
 
@@ -29,7 +30,8 @@ typedef struct ek_axes {
 } ek_axes;
 
 typedef struct ek_buffer {
-    ek_node *node;
+    ek_node *node;  /* whose value it holds once the kernel has run */
+    ek_node *owner; /* the same, or the start of a chain of in-place updates */
     ek_dtype dtype;
     const ek_size *elements;
     bool written;  /* buffers that are not written may alias each other; no others do */
@@ -113,14 +115,20 @@ typedef struct ek_kernel {
     int reduction_count;
     ek_contraction *contraction; /* or NULL */
 
+    /* The kernel as solvers plan it: itself, unless `pack` has changed its operands. */
+    const struct ek_kernel *unpacked;
+
     /* Every size in it, count of points and offset in bytes stays below 2^30 in magnitude. */
     bool fits_32_bits;
 } ek_kernel;
 
 typedef EK_LIST(ek_kernel *) ek_kernels;
 
-/* The kernels of a fused graph, in the order of their nodes. They live in the module. */
-ek_status ek_kernels_build(ek_graph *g, ek_kernels *kernels);
+/* The kernels of a fused graph, in the order of their numbers. They live in the module. */
+ek_status ek_kernels_build(ek_graph *g, const ek_target *target, ek_kernels *kernels);
+
+/* Records how a contraction's operands are packed, for later builds of its kernel. */
+void ek_packing_note(ek_module *m, ek_node *anchor, const ek_packing *lhs, const ek_packing *rhs);
 
 /* Typical figures (see ek_size_typical), for estimates. */
 double ek_kernel_bytes(const ek_kernel *k);      /* each buffer's part that is touched, once */

@@ -2,6 +2,8 @@
 #ifndef EK_PASSES_PASS_H
 #define EK_PASSES_PASS_H
 
+#include <limits.h>
+
 #include "passes/solvers/select.h"
 
 /* What is true of a graph. Its `@holds` note lists these, so printed IR can go on from there. */
@@ -16,7 +18,15 @@ typedef enum ek_property {
     EK_HAS_MEMORY = 1 << 7
 } ek_property;
 
+#define EK_EVERYTHING UINT_MAX
+
+/* A property, and those that it builds on. */
+#define EK_UP_TO(property) (2U * (property) - 1)
+
 unsigned ek_graph_properties(const ek_graph *g);
+
+/* Checks that the graph bears out these properties. */
+ek_status ek_properties_verify(ek_graph *g, unsigned held);
 
 /* Gives a graph that was parsed from printed IR the types that it says it holds, and verifies it.
  */
@@ -26,6 +36,7 @@ typedef struct ek_pass_options {
     const ek_target *target;
     ek_dtype precision;            /* what f32 is stored as: EK_F32, EK_F16 or EK_BF16 */
     const ek_exclusions *excluded; /* may be NULL */
+    bool separate_kernels;         /* `fuse` gives each statement a kernel to itself */
     bool verify_each;
 
     /* Called after each pass, if set. */
@@ -36,7 +47,8 @@ typedef struct ek_pass_options {
 typedef struct ek_pass {
     const char *name;
     const char *summary;
-    unsigned needs, keeps, makes; /* properties */
+    unsigned needs, keeps, makes; /* properties; a pass keeps what it needs */
+    bool only_optimises;
     ek_status (*run)(ek_graph *g, const ek_pass_options *options);
 } ek_pass;
 

@@ -54,8 +54,7 @@ typedef struct ek_solver {
 
     /*
      * Completes a solution whose solver and parameters are set, or gives a reason why it cannot.
-     * The parameters may be a user's, so any values are possible. The answer must be the same
-     * before and after the operands are packed.
+     * The parameters may be a user's, so any values are possible. The kernel is not yet packed.
      */
     const char *(*plan)(const ek_kernel *k, const ek_target *t, ek_solution *solution);
 } ek_solver;

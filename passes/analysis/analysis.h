@@ -1,0 +1,86 @@
+/* Facts about typed graphs that several passes need. */
+#ifndef EK_PASSES_ANALYSIS_H
+#define EK_PASSES_ANALYSIS_H
+
+#include "ir/ops/op.h"
+
+static inline bool ek_is_leaf(const ek_node *n)
+{
+    return n->op->kind == EK_OP_INPUT || n->op->kind == EK_OP_WEIGHT;
+}
+
+/* Its result is its first input, changed in place. */
+static inline bool ek_is_update(const ek_node *n)
+{
+    return n->op->kind == EK_OP_STORE || n->op->kind == EK_OP_SCATTER;
+}
+
+static inline bool ek_is_reduction(const ek_node *n)
+{
+    return n->op->kind == EK_OP_INDEX && n->body->kind == EK_EXPR_REDUCE;
+}
+
+static inline bool ek_is_map(const ek_node *n)
+{
+    return n->op->kind == EK_OP_INDEX && !ek_expr_has(n->body, EK_EXPR_REDUCE);
+}
+
+/* How the graph uses a node. */
+typedef struct ek_usage {
+    ek_nodes readers; /* over data edges, in order, once for each edge */
+    ek_node *update;  /* the first that changes it */
+    ek_node *owner;   /* whose buffer holds it: itself, or the start of its chain of updates */
+    bool is_result, is_inout;
+    bool is_awaited;  /* by an ordering edge */
+    bool is_constant; /* a weight, or worth computing from weights at build time */
+} ek_usage;
+
+/* By id, in the scratch arena. Numbers the graph. */
+ek_usage *ek_usage_find(ek_graph *g);
+
+/* Whether nothing needs the old value of what `update` changes. */
+bool ek_may_overwrite(const ek_usage *usage, const ek_node *update);
+
+/* Whether nothing outside the graph's kernels sees how `n` lies in memory. */
+bool ek_may_choose_layout(const ek_usage *usage, const ek_node *n);
+
+/* Its axes, from slowest to fastest in memory. False if its note is malformed. */
+bool ek_layout_get(const ek_node *n, int *order);
+
+/* The number in its `@kernel` note, or -1. */
+int64_t ek_kernel_of(const ek_node *n);
+
+/* The nodes of each kernel, by its number, in the scratch arena. Some may be empty. */
+typedef EK_LIST(ek_nodes) ek_groups;
+ek_status ek_groups_find(ek_graph *g, ek_groups *groups);
+
+/* The values of its `@solver` note, or NULL. */
+const ek_attr *ek_pin_of(const ek_node *n);
+
+/* The distinct reads of a statement, in the scratch arena. */
+ek_exprs ek_reads_of(ek_context *cx, const ek_node *n);
+
+/* The statement's indices, leaving out those of extent 1. */
+uint64_t ek_moving_indices(const ek_node *n);
+
+/* The product of the extents of some of a statement's indices. */
+const ek_size *ek_points_of(ek_context *cx, const ek_node *n, uint64_t indices);
+
+/* The index that a subscript of `n` is, if indices of extent 1 count as 0; else -1. */
+int ek_lone_index(ek_context *cx, const ek_node *n, const ek_expr *subscript);
+
+/* Without the casts that change no value. */
+const ek_expr *ek_strip_widening(const ek_expr *e);
+
+/* The product that `n` sums, if one of its two sides is reused across results; else NULL. */
+const ek_expr *ek_contracted_product(const ek_node *n);
+
+/* A table of nodes in which equal ones are one: the same op, of the same inputs. */
+ek_node *ek_node_unique(ek_arena *arena, ek_table *table, ek_node *n);
+
+static inline uint64_t ek_indices_below(int count)
+{
+    return count < EK_MAX_INDICES ? EK_INDEX_BIT(count) - 1 : UINT64_MAX;
+}
+
+#endif

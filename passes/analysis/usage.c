@@ -1,0 +1,98 @@
+/* Who reads, updates and returns each node, and which nodes are known at build time. */
+#include "passes/analysis/analysis.h"
+
+/* What folding a constant may cost in any case, and what it may cost for each byte that it reads.
+ */
+enum { FREE_BYTES = 1 << 16, FREE_STEPS = 1 << 22, STEPS_PER_BYTE = 8 };
+
+/* Folding must not undo a quantised weight, nor leave the evaluator a product of large ones. */
+static bool is_worth_folding(ek_context *cx, const ek_node *n)
+{
+    const ek_size *steps = n->indices ? ek_points_of(cx, n, ek_indices_below(n->index_count))
+                                      : ek_type_elements(cx, n->type);
+    double read = 0;
+
+    for (int i = 0; i < n->in_count; i++)
+        read += (double)ek_type_bytes(cx, n->in[i]->type)->range.high;
+    return (double)ek_type_bytes(cx, n->type)->range.high <= FREE_BYTES + 1.25 * read &&
+           (double)steps->range.high <= FREE_STEPS + STEPS_PER_BYTE * read;
+}
+
+static bool is_constant(ek_module *m, const ek_usage *usage, const ek_node *n)
+{
+    ek_table dims = {0};
+
+    if (ek_is_leaf(n))
+        return n->op->kind == EK_OP_WEIGHT;
+    if (n->in_count == 0 || ek_is_update(n) || usage[n->id].update || usage[n->id].is_result ||
+        (ek_is_reduction(n) && ek_pin_of(n)))
+        return false;
+    for (int i = 0; i < n->in_count; i++)
+        if (!usage[n->in[i]->id].is_constant)
+            return false;
+    ek_node_mark_dims(&m->cx->scratch, n, &dims);
+    return ek_module_marked_dims(&m->cx->scratch, m, &dims).count == 0 &&
+           is_worth_folding(m->cx, n);
+}
+
+ek_usage *ek_usage_find(ek_graph *g)
+{
+    ek_context *cx = g->m->cx;
+    ek_usage *usage = EK_NEW(&cx->scratch, ek_usage, ek_graph_number(g));
+
+    EK_EACH (port, &g->inputs)
+        usage[port->node->id].is_inout = port->inout;
+    EK_EACH (port, &g->results)
+        usage[port->node->id].is_result = true;
+    EK_EACH_NODE (n, g) {
+        usage[n->id].owner = ek_is_update(n) ? usage[n->in[0]->id].owner : n;
+        if (ek_is_update(n) && !usage[n->in[0]->id].update)
+            usage[n->in[0]->id].update = n;
+        for (int i = 0; i < n->in_count; i++)
+            EK_PUSH(&cx->scratch, &usage[n->in[i]->id].readers, n);
+        EK_EACH (earlier, &n->after)
+            usage[(*earlier)->id].is_awaited = true;
+    }
+    EK_EACH_NODE (n, g)
+        usage[n->id].is_constant = is_constant(g->m, usage, n);
+    return usage;
+}
+
+bool ek_may_overwrite(const ek_usage *usage, const ek_node *update)
+{
+    const ek_node *old = update->in[0];
+    const ek_usage *use = &usage[old->id];
+    size_t count = use->readers.count;
+
+    return (!ek_is_leaf(old) || use->is_inout) && !use->is_result &&
+           use->readers.items[count - 1] == update &&
+           (count == 1 || use->readers.items[count - 2] != update);
+}
+
+bool ek_may_choose_layout(const ek_usage *usage, const ek_node *n)
+{
+    const ek_usage *use = &usage[n->id];
+
+    return n->op->kind == EK_OP_INDEX && !use->is_constant && !use->is_result && !use->update;
+}
+
+ek_status ek_groups_find(ek_graph *g, ek_groups *groups)
+{
+    ek_arena *scratch = &g->m->cx->scratch;
+    size_t limit = ek_graph_number(g);
+
+    *groups = (ek_groups){0};
+    EK_EACH_NODE (n, g) {
+        int64_t kernel = ek_kernel_of(n);
+        if (kernel < 0)
+            continue;
+        if ((size_t)kernel >= limit)
+            return ek_error(g->m->cx, n->loc,
+                            "the kernel number of '%s' is not below %zu, the count of nodes",
+                            n->name, limit);
+        while (groups->count <= (size_t)kernel)
+            EK_PUSH(scratch, groups, (ek_nodes){0});
+        EK_PUSH(scratch, &groups->items[kernel], n);
+    }
+    return EK_OK;
+}

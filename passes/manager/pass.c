@@ -1,0 +1,185 @@
+/* The pass manager: finds passes by name, checks what they need, and records what holds. */
+#include "passes/manager/pass.h"
+
+#include <string.h>
+#include <time.h>
+
+#include "ir/graph/verify.h"
+#include "ir/infer/infer.h"
+
+static const ek_pass *const built_in[] = {
+#define EK_PASS(name) &ek_pass_##name,
+#include "passes/manager/passes.def"
+#undef EK_PASS
+};
+
+/* By bit. The notes record the decisions behind a property, and go when it does. */
+static const struct {
+    const char *name, *notes[2];
+} properties[] = {
+    {"shapes", {NULL}},      {"lowered", {NULL}},
+    {"storage", {"layout"}}, {"kernels", {"kernel", "constant"}},
+    {"schedule", {NULL}},    {"solvers", {"plan", "source"}},
+    {"packed", {"pack"}},    {"memory", {"arena", "workspace"}},
+};
+
+const ek_pass *ek_pass_at(const ek_context *cx, size_t position)
+{
+    if (position < EK_COUNT(built_in))
+        return built_in[position];
+    position -= EK_COUNT(built_in);
+    return position < cx->passes.count ? cx->passes.items[position] : NULL;
+}
+
+const ek_pass *ek_pass_find(const ek_context *cx, const char *name)
+{
+    size_t position = 0;
+
+    while (ek_pass_at(cx, position) && strcmp(ek_pass_at(cx, position)->name, name) != 0)
+        position++;
+    return ek_pass_at(cx, position);
+}
+
+static unsigned property_named(const ek_attr *name)
+{
+    for (size_t bit = 0; name->kind == EK_ATTR_STRING && bit < EK_COUNT(properties); bit++)
+        if (strcmp(name->string, properties[bit].name) == 0)
+            return 1U << bit;
+    return 0;
+}
+
+unsigned ek_graph_properties(const ek_graph *g)
+{
+    const ek_annotation *holds = ek_notes_find(g->notes, "holds");
+    unsigned held = 0;
+
+    for (size_t i = 0; holds && i < holds->values.count; i++)
+        held |= property_named(&holds->values.items[i]);
+    return held;
+}
+
+static void remove_notes(ek_graph *g, const char *name)
+{
+    ek_notes_remove(&g->notes, name);
+    EK_EACH_NODE (n, g)
+        ek_notes_remove(&n->notes, name);
+}
+
+static void set_properties(ek_graph *g, unsigned held)
+{
+    unsigned lost = ek_graph_properties(g) & ~held;
+    ek_attr names[EK_COUNT(properties)];
+    size_t count = 0;
+
+    for (size_t bit = 0; bit < EK_COUNT(properties); bit++) {
+        if (held >> bit & 1)
+            names[count++] = ek_attr_of_string(g->m, properties[bit].name);
+        for (size_t i = 0; lost >> bit & 1 && i < 2 && properties[bit].notes[i]; i++)
+            remove_notes(g, properties[bit].notes[i]);
+    }
+    if (count)
+        ek_notes_set(g->m, &g->notes, "holds", names, count);
+}
+
+static ek_status verify(ek_graph *g)
+{
+    unsigned held = ek_graph_properties(g);
+
+    EK_TRY(ek_graph_verify(g, held & EK_HAS_SHAPES));
+    return ek_properties_verify(g, held);
+}
+
+ek_status ek_graph_restore(ek_graph *g)
+{
+    const ek_annotation *holds = ek_notes_find(g->notes, "holds");
+    unsigned held = ek_graph_properties(g);
+
+    /* Each property builds on those before it. */
+    if (holds && ((size_t)__builtin_popcount(held) != holds->values.count || held & (held + 1)))
+        return ek_error(g->m->cx, holds->loc, "'@holds' does not list what a run of passes leaves");
+    if (held & EK_HAS_SHAPES)
+        EK_TRY(ek_graph_infer(g, true));
+    return verify(g);
+}
+
+static ek_status check_needs(const ek_graph *g, const ek_pass *pass)
+{
+    unsigned missing = pass->needs & ~ek_graph_properties(g);
+
+    for (size_t i = 0; i < EK_COUNT(built_in); i++)
+        if (built_in[i]->makes & missing)
+            return ek_fail(g->m->cx, EK_MISUSE, EK_NOWHERE, "the pass '%s' needs '%s' to run first",
+                           pass->name, built_in[i]->name);
+    return EK_OK;
+}
+
+static double now_ms(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
+static ek_status run_pass(ek_graph *g, const ek_pass *pass, const ek_pass_options *options)
+{
+    double start = now_ms();
+
+    EK_TRY(check_needs(g, pass));
+    set_properties(g, ek_graph_properties(g) & (pass->keeps | pass->needs));
+    EK_TRY(pass->run(g, options));
+    ek_graph_sweep(g);
+    set_properties(g, ek_graph_properties(g) | pass->makes);
+
+    double milliseconds = now_ms() - start;
+    if (options->verify_each && verify(g) != EK_OK)
+        return ek_fail(g->m->cx, EK_INTERNAL, g->loc, "the pass '%s' broke the IR of '%s'",
+                       pass->name, g->name);
+    if (options->observe)
+        options->observe(pass->name, g, milliseconds, options->user);
+    return EK_OK;
+}
+
+static ek_status run_built_in(ek_graph *g, bool optimise, const ek_pass_options *options)
+{
+    ek_pass_options chosen = *options;
+    size_t first = EK_COUNT(built_in);
+
+    while (first > 0 && !(built_in[first - 1]->makes & ek_graph_properties(g)))
+        first--;
+    chosen.separate_kernels |= !optimise;
+    for (size_t i = first; i < EK_COUNT(built_in); i++)
+        if (optimise || !built_in[i]->only_optimises)
+            EK_TRY(run_pass(g, built_in[i], &chosen));
+    return EK_OK;
+}
+
+static ek_status refuse_name(ek_context *cx, const char *name)
+{
+    ek_text known = {.arena = &cx->scratch};
+
+    for (size_t i = 0; ek_pass_at(cx, i); i++)
+        ek_text_format(&known, "%s, ", ek_pass_at(cx, i)->name);
+    return ek_fail(cx, EK_MISUSE, EK_NOWHERE,
+                   "there is no pass '%s'; choose from %sdefault and minimal", name,
+                   ek_text_get(&known));
+}
+
+ek_status ek_passes_run(ek_graph *g, const char *pipeline, const ek_pass_options *options)
+{
+    ek_context *cx = g->m->cx;
+    char *rest = ek_arena_string(&cx->scratch, pipeline, strlen(pipeline));
+
+    for (const char *name = strtok_r(rest, ", ", &rest); name; name = strtok_r(NULL, ", ", &rest)) {
+        const ek_pass *pass = ek_pass_find(cx, name);
+        bool is_default = strcmp(name, "default") == 0;
+
+        if (pass)
+            EK_TRY(run_pass(g, pass, options));
+        else if (is_default || strcmp(name, "minimal") == 0)
+            EK_TRY(run_built_in(g, is_default, options));
+        else
+            return refuse_name(cx, name);
+    }
+    return EK_OK;
+}

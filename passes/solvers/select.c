@@ -1,0 +1,160 @@
+/* Asks solvers for their best solutions, and notes and reads back the choice. */
+#include "passes/solvers/select.h"
+
+#include <string.h>
+
+static const char *const source_names[] = {[EK_FROM_MODEL] = "model", [EK_FROM_PIN] = "pin"};
+
+static const char *find_exclusion(const ek_kernel *k, const ek_solution *s,
+                                  const ek_exclusions *excluded)
+{
+    for (size_t i = 0; excluded && i < excluded->count; i++) {
+        const ek_exclusion *x = &excluded->items[i];
+        if (x->anchor == k->anchor && x->solver == s->solver &&
+            memcmp(&x->params, &s->params, sizeof s->params) == 0)
+            return x->reason;
+    }
+    return NULL;
+}
+
+bool ek_packing_equal(const ek_packing *a, const ek_packing *b)
+{
+    return a->panel == b->panel && (!a->panel || (a->depth == b->depth && a->dtype == b->dtype));
+}
+
+static const char *try_params(const ek_kernel *k, const ek_target *t, const ek_request *request,
+                              ek_solution *s)
+{
+    for (int i = 0; i < EK_MAX_PARAMS; i++)
+        if (request->fixed >> i & 1)
+            s->params.values[i] = request->params.values[i];
+
+    const char *refusal = find_exclusion(k, s, request->excluded);
+    if (!refusal)
+        refusal = s->solver->plan(k, t, s);
+    if (!refusal && ((request->lhs && !ek_packing_equal(request->lhs, &s->lhs)) ||
+                     (request->rhs && !ek_packing_equal(request->rhs, &s->rhs))))
+        refusal = "it packs the weight in another way";
+    return refusal;
+}
+
+ek_offer ek_solver_ask(const ek_kernel *k, const ek_target *t, const ek_request *request)
+{
+    const ek_solver *solver = request->solver;
+    ek_offer offer = {.solver = solver, .refusal = solver->refuse(k->unpacked, t)};
+    ek_space space = {0};
+
+    if (offer.refusal)
+        return offer;
+    if (__builtin_popcount(request->fixed) < ek_solver_param_count(solver))
+        solver->space(k->unpacked, t, &k->m->cx->scratch, &space);
+    if (space.count == 0)
+        EK_PUSH(&k->m->cx->scratch, &space, request->params);
+
+    EK_EACH (params, &space) {
+        ek_solution s = {.solver = solver, .params = *params};
+        const char *refusal = try_params(k->unpacked, t, request, &s);
+        if (!refusal && (!offer.best.solver || s.estimated_us < offer.best.estimated_us))
+            offer.best = s;
+        if (!offer.refusal)
+            offer.refusal = refusal;
+    }
+    if (offer.best.solver)
+        offer.refusal = NULL;
+    return offer;
+}
+
+ek_offers ek_solvers_ask(ek_arena *arena, const ek_kernel *k, const ek_target *t,
+                         const ek_exclusions *excluded)
+{
+    ek_offers offers = {0};
+
+    for (size_t i = 0; ek_solver_at(k->m->cx, i); i++) {
+        ek_request request = {.solver = ek_solver_at(k->m->cx, i), .excluded = excluded};
+        EK_PUSH(arena, &offers, ek_solver_ask(k, t, &request));
+    }
+    return offers;
+}
+
+static ek_status refuse_solver_name(ek_context *cx, const ek_annotation *note, const char *id)
+{
+    ek_text known = {.arena = &cx->scratch};
+
+    if (!id)
+        return ek_error(cx, note->loc, "'@%s' needs a solver's name first, in quotes", note->name);
+    for (size_t i = 0; ek_solver_at(cx, i); i++)
+        ek_text_format(&known, "%s%s", i ? ", " : "", ek_solver_at(cx, i)->id);
+    return ek_error(cx, note->loc, "there is no solver '%s'; choose from %s", id,
+                    ek_text_get(&known));
+}
+
+static ek_status read_param(ek_context *cx, const ek_annotation *note, const ek_attr *value,
+                            ek_request *request)
+{
+    const ek_solver *solver = request->solver;
+    ek_text known = {.arena = &cx->scratch};
+
+    if (!value->key)
+        return ek_error(cx, note->loc, "a solver's parameters are written as 'name=value'");
+    for (int i = 0; i < ek_solver_param_count(solver); i++) {
+        ek_text_format(&known, "%s%s", i ? ", " : "", solver->param_names[i]);
+        if (strcmp(solver->param_names[i], value->key) != 0)
+            continue;
+        request->fixed |= 1U << i;
+        if (!ek_attr_as_int(value, &request->params.values[i]))
+            return ek_error(cx, note->loc, "the parameter '%s' must be a constant integer",
+                            value->key);
+        return EK_OK;
+    }
+    return ek_error(cx, note->loc, "the solver '%s' has no parameter '%s'; it has %s", solver->id,
+                    value->key, known.length ? ek_text_get(&known) : "none");
+}
+
+ek_status ek_solution_of_note(const ek_kernel *k, const ek_target *t, const ek_annotation *note,
+                              ek_solution *solution)
+{
+    ek_context *cx = k->m->cx;
+    const char *id = note->values.count ? ek_attr_as_string(note->values.items) : NULL;
+    ek_request request = {.solver = id ? ek_solver_find(cx, id) : NULL};
+
+    if (!request.solver)
+        return refuse_solver_name(cx, note, id);
+    for (size_t i = 1; i < note->values.count; i++)
+        EK_TRY(read_param(cx, note, &note->values.items[i], &request));
+
+    ek_offer offer = ek_solver_ask(k, t, &request);
+    if (offer.refusal)
+        return ek_error(cx, note->loc, "the solver '%s' cannot compute '%s' on %s: %s", id, k->name,
+                        t->name, offer.refusal);
+    *solution = offer.best;
+    return EK_OK;
+}
+
+void ek_choice_note(const ek_kernel *k, const ek_solution *solution, ek_choice_source source)
+{
+    const ek_solver *solver = solution->solver;
+    ek_attr values[1 + EK_MAX_PARAMS] = {ek_attr_of_string(k->m, solver->id)};
+    ek_attr origin = ek_attr_of_string(k->m, source_names[source]);
+    int count = ek_solver_param_count(solver);
+
+    for (int i = 0; i < count; i++)
+        values[1 + i] =
+            ek_attr_keyed(solver->param_names[i], ek_attr_of_int(k->m, solution->params.values[i]));
+    ek_notes_set(k->m, &k->anchor->notes, "plan", values, 1 + (size_t)count)->loc = k->anchor->loc;
+    ek_notes_set(k->m, &k->anchor->notes, "source", &origin, 1);
+}
+
+ek_status ek_choice_read(const ek_kernel *k, const ek_target *t, ek_solution *solution,
+                         ek_choice_source *source)
+{
+    const ek_annotation *note = ek_notes_find(k->anchor->notes, "plan");
+    const char *origin = ek_attr_as_string(ek_notes_first(k->anchor->notes, "source"));
+
+    if (!note)
+        return ek_error(k->m->cx, k->anchor->loc, "'%s' lacks its '@plan' note", k->name);
+    *source = EK_FROM_MODEL;
+    for (size_t i = 0; origin && i < EK_COUNT(source_names); i++)
+        if (strcmp(origin, source_names[i]) == 0)
+            *source = (ek_choice_source)i;
+    return ek_solution_of_note(k, t, note, solution);
+}

@@ -1,0 +1,36 @@
+/* The table of solvers. */
+#include "passes/solvers/solver.h"
+
+#include <string.h>
+
+static const ek_solver *const built_in[] = {
+#define EK_SOLVER(name) &ek_solver_##name,
+#include "passes/solvers/solvers.def"
+#undef EK_SOLVER
+};
+
+const ek_solver *ek_solver_at(const ek_context *cx, size_t position)
+{
+    if (position < EK_COUNT(built_in))
+        return built_in[position];
+    position -= EK_COUNT(built_in);
+    return position < cx->solvers.count ? cx->solvers.items[position] : NULL;
+}
+
+const ek_solver *ek_solver_find(const ek_context *cx, const char *id)
+{
+    size_t position = 0;
+
+    while (ek_solver_at(cx, position) && strcmp(ek_solver_at(cx, position)->id, id) != 0)
+        position++;
+    return ek_solver_at(cx, position);
+}
+
+int ek_solver_param_count(const ek_solver *solver)
+{
+    int count = 0;
+
+    while (count < EK_MAX_PARAMS && solver->param_names[count])
+        count++;
+    return count;
+}
