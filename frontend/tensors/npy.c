@@ -16,6 +16,11 @@ static const char *const codes[EK_DTYPE_COUNT] = {
     [EK_U16] = "u2",  [EK_I32] = "i4", [EK_U32] = "u4", [EK_I64] = "i8",
     [EK_U64] = "u8",  [EK_F16] = "f2", [EK_F32] = "f4", [EK_F64] = "f8"};
 
+const char *ek_npy_code(ek_dtype dtype)
+{
+    return codes[dtype];
+}
+
 typedef struct header {
     const char *next, *end;
     const char *descr;

@@ -15,4 +15,7 @@ ek_status ek_npy_read(ek_arena *arena, const char *path, ek_dtype wanted, ek_ten
 /* For ek_files_write(). It may borrow the tensor's data. Types that NumPy lacks become f32. */
 ek_output ek_npy_output(ek_arena *arena, const char *path, const ek_tensor *tensor);
 
+/* NumPy's code for a type, such as "f4", or NULL if it lacks the type. */
+const char *ek_npy_code(ek_dtype dtype);
+
 #endif

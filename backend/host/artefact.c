@@ -1,0 +1,114 @@
+/* Gathers the files of a build. */
+#include "backend/host/artefact.h"
+
+#include <string.h>
+
+#include "backend/host/constants.h"
+#include "backend/host/model.h"
+#include "backend/host/names.h"
+
+static const char *path_of(const ek_c_model *model, const char *file)
+{
+    const char *folder = model->artefact->folder;
+    bool joins = *folder && folder[strlen(folder) - 1] != '/';
+
+    return ek_arena_format(model->arena, "%s%s%s", folder, joins ? "/" : "", file);
+}
+
+static void add_file(ek_outputs *outputs, const ek_c_model *model, const char *file, ek_bytes bytes)
+{
+    ek_output output = {path_of(model, file), ek_arena_copy(model->arena, &bytes, 1, sizeof bytes),
+                        1};
+
+    EK_PUSH(model->arena, outputs, output);
+}
+
+/* Takes the text, and leaves it empty for the next file. */
+static void add_text(ek_outputs *outputs, const ek_c_model *model, const char *suffix,
+                     ek_text *text)
+{
+    add_file(outputs, model, ek_arena_format(model->arena, "%s%s", model->name, suffix),
+             (ek_bytes){text->bytes, text->length});
+    *text = (ek_text){.arena = text->arena};
+}
+
+static ek_status add_model(ek_outputs *outputs, ek_c_model *model)
+{
+    ek_text text = {.arena = model->arena};
+
+    ek_c_model_describe(model);
+    ek_c_header_print(&text, model);
+    add_text(outputs, model, ".h", &text);
+    EK_TRY(ek_c_source_print(&text, model));
+    add_text(outputs, model, ".c", &text);
+    if (model->artefact->with_main) {
+        ek_c_main_print(&text, model);
+        add_text(outputs, model, "_main.c", &text);
+    }
+    for (size_t target = 0; target < model->artefact->target_count; target++) {
+        const ek_code *code = model->codes[target];
+
+        add_file(outputs, model, ek_c_model_file(model, target, NULL), code->object);
+        if (code->llvm.data)
+            add_file(outputs, model, ek_c_model_file(model, target, "ll"), code->llvm);
+        if (code->assembly.data)
+            add_file(outputs, model, ek_c_model_file(model, target, "s"), code->assembly);
+    }
+    return EK_OK;
+}
+
+/* A source with no extension, such as standard input, has no name to give. */
+static const char *weights_file(ek_arena *arena, const ek_artefact *artefact,
+                                const char *first_graph)
+{
+    const char *path = artefact->m->path ? artefact->m->path : "";
+    const char *slash = strrchr(path, '/'), *file = slash ? slash + 1 : path;
+    const char *dot = strrchr(file, '.'), *stem = first_graph;
+
+    if (artefact->graph_count > 1 && dot && dot > file)
+        stem = ek_file_stem(arena, ek_arena_string(arena, file, (size_t)(dot - file)));
+    return ek_arena_format(arena, "%s.weights", stem);
+}
+
+static ek_status add_weights(ek_outputs *outputs, const ek_c_model *model)
+{
+    const ek_artefact *artefact = model->artefact;
+    size_t size = (size_t)artefact->constants->bytes;
+    void *block = ek_arena_alloc(model->arena, size, 1);
+
+    EK_TRY(ek_constants_fill(artefact->m, artefact->constants, artefact->weights, block));
+
+    ek_output output = ek_constants_output(model->arena, path_of(model, model->weights_file),
+                                           model->layout, (ek_bytes){block, size});
+
+    EK_PUSH(model->arena, outputs, output);
+    return EK_OK;
+}
+
+ek_status ek_artefact_emit(ek_arena *arena, const ek_artefact *artefact, ek_outputs *outputs)
+{
+    const char **names = EK_NEW(arena, const char *, artefact->graph_count);
+
+    if (!artefact->graph_count)
+        return EK_OK;
+    for (size_t n = 0; n < artefact->graph_count; n++)
+        names[n] = artefact->codes[n * artefact->target_count]->plan->graph->name;
+    ek_c_prefixes(arena, names, artefact->graph_count);
+
+    const ek_c_model common = {.arena = arena,
+                               .artefact = artefact,
+                               .on_gpu =
+                                   artefact->codes[0]->plan->target->machine == EK_MACHINE_AMDGPU,
+                               .weights_file = weights_file(arena, artefact, names[0]),
+                               .layout = ek_constants_layout(arena, artefact->constants)};
+
+    for (size_t n = 0; n < artefact->graph_count; n++) {
+        ek_c_model model = common;
+
+        model.name = names[n];
+        model.codes = &artefact->codes[n * artefact->target_count];
+        model.plan = model.codes[0]->plan;
+        EK_TRY(add_model(outputs, &model));
+    }
+    return add_weights(outputs, &common);
+}

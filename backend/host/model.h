@@ -1,0 +1,44 @@
+/* One graph of a build, on its way to C. */
+#ifndef EK_BACKEND_MODEL_H
+#define EK_BACKEND_MODEL_H
+
+#include "backend/host/artefact.h"
+#include "backend/host/expression.h"
+#include "backend/host/template.h"
+
+typedef struct ek_c_model {
+    ek_arena *arena;
+    const ek_artefact *artefact;
+    ek_code *const *codes; /* by target */
+    const ek_plan *plan;   /* the first target's; all have the same arguments */
+    bool on_gpu;
+    const char *name; /* the prefix of its files and functions */
+    const char *weights_file;
+    uint64_t layout;
+
+    /* Set by ek_c_model_describe(). */
+    ek_sizes dims;
+    ek_table dim_members;
+    const char **io_members;
+} ek_c_model;
+
+void ek_c_model_describe(ek_c_model *model);
+
+/* The fields that every template may use. */
+ek_fields ek_c_model_fields(const ek_c_model *model);
+
+/* NAME.h, NAME.c and NAME_main.c. */
+void ek_c_header_print(ek_text *out, const ek_c_model *model);
+ek_status ek_c_source_print(ek_text *out, const ek_c_model *model);
+void ek_c_main_print(ek_text *out, const ek_c_model *model);
+
+/* Sets the fields "platform" and "images" of NAME.c: the launches, and the code they need. */
+void ek_c_platform_fill(ek_fields *fields, ek_c_file *file, const ek_c_model *model);
+
+/* Such as "mlp.gfx942.hsaco"; a NULL extension is the code object's. */
+const char *ek_c_model_file(const ek_c_model *model, size_t target, const char *extension);
+
+/* Such as "mlp.ein:12". It leaves out the folder, so a build is the same wherever it is made. */
+const char *ek_c_place_text(ek_arena *arena, ek_loc loc);
+
+#endif
