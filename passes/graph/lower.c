@@ -6,7 +6,7 @@ typedef struct splitter {
     ek_builder b;
     const ek_node *n;
     ek_nodes in; /* the statement's inputs, then the reductions taken out of it */
-    bool may_be_empty, too_wide;
+    bool too_wide;
 } splitter;
 
 /* sum[a](sum[b](x)) is sum[a, b](x). */
@@ -15,18 +15,6 @@ static const ek_expr *join_reducers(const ek_expr *e, const ek_expr *const *args
     if (e->kind != EK_EXPR_REDUCE || args[0]->kind != EK_EXPR_REDUCE || args[0]->prim != e->prim)
         return NULL;
     return ek_expr_reduce(user, e->prim, e->over | args[0]->over, args[0]->args[0]);
-}
-
-/* An empty statement proves nothing about its reads, and its parts may now run without it. */
-static const ek_expr *guard_read(const ek_expr *e, const ek_expr *const *args, void *user)
-{
-    splitter *s = user;
-    ek_module *m = s->b.m;
-
-    if (e->kind != EK_EXPR_READ || e->guarded ||
-        ek_subscripts_inside(m->cx, s->in.items[e->slot]->type, args))
-        return NULL;
-    return ek_expr_read(m, e->dtype, e->slot, e->count, args, ek_expr_number(m, e->dtype, 0));
 }
 
 /* A statement that computes `e` at each point of `results`, some of the split node's indices. */
@@ -61,8 +49,6 @@ static const ek_expr *take_out_reducer(const ek_expr *e, const ek_expr *const *a
     s->too_wide |= __builtin_popcountll(e->indices) > EK_MAX_RANK;
     if (s->too_wide)
         return e;
-    if (s->may_be_empty)
-        e = ek_expr_rewrite(m, e, guard_read, s);
 
     ek_node *reduction = build(s, ek_reducer_name(e->prim), e->indices, e);
     EK_PUSH(&m->cx->scratch, &s->in, reduction);
@@ -85,8 +71,6 @@ static ek_status split_reducers(ek_graph *g, ek_node *n)
     ek_builder_start(&s.b, g, n);
     for (int i = 0; i < n->in_count; i++)
         EK_PUSH(&m->cx->scratch, &s.in, n->in[i]);
-    for (int i = 0; i < n->index_count; i++)
-        s.may_be_empty |= n->indices[i].extent->range.low <= 0;
     inside = ek_expr_rewrite(m, inside, take_out_reducer, &s);
     if (s.too_wide)
         return ek_error(m->cx, n->loc,
