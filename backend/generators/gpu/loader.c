@@ -58,7 +58,7 @@ static void read_packed(ek_emitter *e, ek_loader *l, const ek_feed *feed)
     const ek_size *length = ek_size_round_up(cx, feed->depth->points, packing->depth);
     const ek_size **axis = EK_NEW(e->arena, const ek_size *, 1);
 
-    *axis = ek_size_index(cx, (int)ek_axes_last(feed->depth)->value, length);
+    *axis = ek_size_index(cx, (int)ek_fastest_axis(feed->depth)->value, length);
     l->depth = (ek_axes){axis, 1, (*axis)->indices, length};
 
     const ek_size *offset = flat_position(cx, ek_size_constant(cx, 0), feed->batch);
@@ -157,8 +157,9 @@ static void place_columns(ek_emitter *e, ek_loader *l, const ek_feed *feed)
 {
     const ek_staging *s = l->staging;
     int per_patch = s->reading.along_k ? 1 : s->patch_depth;
-    int granule = l->depth.count > 1 ? ek_size_alignment(ek_axes_last(&l->depth)->extent, s->depth)
-                                     : s->depth;
+    int granule = l->depth.count > 1
+                      ? ek_size_alignment(ek_fastest_axis(&l->depth)->extent, s->depth)
+                      : s->depth;
     LLVMValueRef coarse = first_column(e, s, -granule), fine = first_column(e, s, granule - 1);
     LLVMValueRef start = ek_add(e, ek_mul(e, feed->last_tile, ek_int(e, s->depth)), coarse);
 
@@ -189,7 +190,7 @@ ek_loader *ek_loader_create(ek_emitter *e, const ek_feed *feed, const ek_staging
     *l = (ek_loader){.staging = staging, .depth = *feed->depth, .value = feed->operand->value};
     if (feed->operand->packing.panel)
         read_packed(e, l, feed);
-    l->axis = ek_axes_last(staging->reading.along_k ? &l->depth : feed->rows);
+    l->axis = ek_fastest_axis(staging->reading.along_k ? &l->depth : feed->rows);
     l->value = ek_expr_rewrite(e->m, l->value, take_early_load, &(choosing){e, l});
     l->value = ek_expr_convert(e->m, tile->dtype, l->value);
     l->view = ek_tile_view_at(

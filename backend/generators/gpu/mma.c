@@ -142,7 +142,7 @@ static void epilogue(ek_emitter *e, const ek_mma_plan *plan, ek_point point, LLV
     ek_point_place(e, &point, &c->m, m);
     ek_point_place(e, &point, &c->n, n);
     point.lanes = plan->width;
-    point.along = plan->width > 1 ? (int)ek_axes_last(&c->n)->value : -1;
+    point.along = plan->width > 1 ? (int)ek_fastest_axis(&c->n)->value : -1;
     point.aligned = true;
     point.reduced[0] = plan->op.accumulator == c->accumulator
                            ? sums
@@ -302,7 +302,8 @@ static void combine(ek_emitter *e, const ek_mma_plan *plan)
 void ek_generate_contract_mma(ek_emitter *e)
 {
     ek_mma_plan plan;
-    const char *fault = ek_mma_plan_make(e->kernel, e->target, &e->solution->params, &plan);
+    const char *fault =
+        ek_mma_plan_make(e->kernel->unpacked, e->target, &e->solution->params, &plan);
 
     assert(!fault);
     if (e->kernel->rows.points->range.high <= 0)

@@ -24,7 +24,7 @@ static void set_lanes(ek_point *point, const ek_axes *axes, int lanes)
     if (lanes == 1)
         return;
     point->lanes = lanes;
-    point->along = (int)ek_axes_last(axes)->value;
+    point->along = (int)ek_fastest_axis(axes)->value;
     point->aligned = true;
 }
 

@@ -5,7 +5,7 @@
 
 enum { SECTOR_BYTES = 64 }; /* the least that a cache moves */
 
-const ek_size *ek_axes_last(const ek_axes *axes)
+const ek_size *ek_fastest_axis(const ek_axes *axes)
 {
     return axes->count ? axes->items[axes->count - 1] : NULL;
 }

@@ -33,7 +33,7 @@ double ek_site_stride(ek_context *cx, const ek_site *site, const ek_size *axis);
 double ek_site_traffic(ek_context *cx, const ek_site *site, const ek_size *axis, double together);
 
 /* The axis that moves fastest, or NULL if there is none. */
-const ek_size *ek_axes_last(const ek_axes *axes);
+const ek_size *ek_fastest_axis(const ek_axes *axes);
 
 /* The largest power of two, up to `most`, that divides every value of a size. */
 int ek_size_alignment(const ek_size *size, int most);

@@ -7,6 +7,9 @@
 /* HIP wants fewer than 2^32 threads along x, and fewer than 2^16 workgroups along y and z. */
 static const int64_t threads_along_x = INT64_C(1) << 31, groups_along_y = 1 << 15;
 
+/* In bytes, so that a kernel with 32-bit offsets can reach it all. */
+static const int64_t most_workspace = 1 << 30;
+
 /* Of the nominal bandwidth, what a streaming kernel can hope for. */
 static const double memory_efficiency = 0.75;
 
@@ -26,11 +29,10 @@ void ek_solution_add_stage(ek_context *cx, ek_solution *solution, const char *na
     stage->grid[axis] = groups;
 }
 
-const char *ek_solution_set_workspace(const ek_kernel *k, ek_solution *solution,
-                                      const ek_size *bytes)
+const char *ek_solution_set_workspace(ek_solution *solution, const ek_size *bytes)
 {
     solution->workspace = bytes;
-    if (bytes->kind == EK_SIZE_UNKNOWN || bytes->range.high >> (k->fits_32_bits ? 30 : 62))
+    if (bytes->kind == EK_SIZE_UNKNOWN || bytes->range.high >= most_workspace)
         return "its partial results would be too large";
     return NULL;
 }

@@ -14,9 +14,8 @@ enum { EK_MAX_SPLIT = 1024 };
 void ek_solution_add_stage(ek_context *cx, ek_solution *solution, const char *name,
                            const ek_size *groups, int block);
 
-/* Sets the workspace, or gives the reason why the kernel's offsets cannot reach all of it. */
-const char *ek_solution_set_workspace(const ek_kernel *k, ek_solution *solution,
-                                      const ek_size *bytes);
+/* Sets the workspace, or gives the reason why it cannot be had. */
+const char *ek_solution_set_workspace(ek_solution *solution, const ek_size *bytes);
 
 /* One launch, in cycles. */
 typedef struct ek_effort {

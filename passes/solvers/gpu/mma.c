@@ -83,7 +83,7 @@ static void plan_finish(const ek_kernel *k, ek_mma_plan *plan)
     EK_EACH (store, &k->sweeps.items[1].stores)
         store_bytes = EK_MAX(store_bytes, ek_dtype_bytes(k->buffers.items[store->buffer].dtype));
 
-    const ek_size *axis = ek_axes_last(&k->contraction->n);
+    const ek_size *axis = ek_fastest_axis(&k->contraction->n);
     int most = EK_WIDEST_ACCESS / store_bytes;
     most = EK_MIN(most, plan->slab_rows * plan->n.tile / plan->threads);
     plan->width = axis ? ek_size_alignment(axis->extent, most) : 1;
@@ -201,8 +201,7 @@ static const char *plan_combine(const ek_kernel *k, const ek_target *t, const ek
     ek_solution_add_stage(cx, solution, "combine",
                           ek_size_ceil_div(cx, k->rows.points, group_points), COMBINE_BLOCK);
     ek_solution_add_effort(t, solution, &effort);
-    return ek_solution_set_workspace(k, solution,
-                                     ek_size_affine(cx, k->rows.points, point_bytes, 0));
+    return ek_solution_set_workspace(solution, ek_size_affine(cx, k->rows.points, point_bytes, 0));
 }
 
 static const char *mma_plan(const ek_kernel *k, const ek_target *t, ek_solution *solution)

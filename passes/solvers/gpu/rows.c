@@ -104,7 +104,7 @@ static int widest(const ek_axes *axes, int most, bool allow_tail)
     if (axes->count == 0)
         return 1;
     return axes->count == 1 && allow_tail ? most
-                                          : ek_size_alignment(ek_axes_last(axes)->extent, most);
+                                          : ek_size_alignment(ek_fastest_axis(axes)->extent, most);
 }
 
 int ek_sweep_width(const ek_rows_plan *plan, const ek_sweep *sweep)
@@ -144,7 +144,7 @@ static void tally_sweep(const ek_kernel *k, const ek_gpu *gpu, const ek_rows_pla
     ek_context *cx = k->m->cx;
     sweep_work work = survey(k, sweep);
     bool along_rows = plan->across > 1 || !sweep->axes.count;
-    const ek_size *axis = ek_axes_last(along_rows ? &k->rows : &sweep->axes);
+    const ek_size *axis = ek_fastest_axis(along_rows ? &k->rows : &sweep->axes);
     int width = plan->row_width * ek_sweep_width(plan, sweep), copies = unroll(plan, sweep, &work);
     int lanes = EK_MIN(plan->across > 1 ? plan->across : plan->team, gpu->wave);
     double trips = ceil(ek_size_typical(sweep->axes.points) /
@@ -256,7 +256,7 @@ static const char *rows_plan(const ek_kernel *k, const ek_target *t, ek_solution
         return fault;
 
     int64_t row_bytes = (int64_t)k->reduction_count * plan.split * EK_PARTIAL_BYTES;
-    return ek_solution_set_workspace(k, solution,
+    return ek_solution_set_workspace(solution,
                                      ek_size_affine(k->m->cx, k->rows.points, row_bytes, 0));
 }
 
@@ -307,7 +307,7 @@ typedef struct outline {
 static int useful_width(const ek_kernel *k, const sweep_work *work, const ek_axes *axes)
 {
     ek_context *cx = k->m->cx;
-    const ek_size *axis = ek_axes_last(axes);
+    const ek_size *axis = ek_fastest_axis(axes);
     int width = widest(axes, EK_WIDEST_ACCESS, true), filled = 1;
 
     while (width > 1 && work->cost * width > MOST_INSTRUCTIONS)

@@ -22,7 +22,7 @@ static double buffer_bytes(const ek_kernel *k, const ek_expr *load)
 
 static direction try_direction(ek_context *cx, const ek_expr *load, const ek_axes *axes, int most)
 {
-    const ek_size *axis = ek_axes_last(axes);
+    const ek_size *axis = ek_fastest_axis(axes);
     ek_site site = ek_site_of_load(load);
     ek_run run;
 
@@ -38,15 +38,18 @@ static direction try_direction(ek_context *cx, const ek_expr *load, const ek_axe
 }
 
 /* Reads in the direction that suits the largest tensor; the others are scales and the like. */
-static ek_reading read_in_place(const ek_kernel *k, const ek_expr *value, const ek_exprs *loads,
-                                const ek_axes *rows, const ek_axes *depth, int most)
+static ek_reading read_in_place(const ek_kernel *k, const ek_expr *value, const ek_axes *rows,
+                                const ek_axes *depth, int most)
 {
     ek_context *cx = k->m->cx;
-    ek_reading reading = {.along_k = true, .width = 1, .loads = (int)loads->count};
+    ek_reading reading = {.along_k = true, .width = 1};
+    ek_exprs loads = {0};
     const ek_expr *largest = NULL;
 
+    ek_expr_collect(&cx->scratch, value, EK_EXPR_LOAD, &loads);
+    reading.loads = (int)loads.count;
     reading.cost = value->kind == EK_EXPR_LOAD ? 0 : ek_expr_cost(cx, value);
-    EK_EACH (load, loads) {
+    EK_EACH (load, &loads) {
         reading.bytes += ek_dtype_bytes((*load)->dtype);
         reading.guards += !ek_expr_is_true((*load)->args[1]);
         if (!largest || buffer_bytes(k, *load) > buffer_bytes(k, largest))
@@ -69,29 +72,18 @@ ek_reading ek_reading_choose(const ek_kernel *k, const ek_operand *operand, cons
 {
     ek_dtype dtype = operand->value->dtype;
     int bytes = ek_dtype_bytes(dtype), most = EK_WIDEST_ACCESS / ek_dtype_bytes(staged);
-    ek_reading packed = {.packing = {1, LINE_BYTES / bytes, dtype},
-                         .along_k = true,
-                         .width = most,
-                         .bytes = bytes,
-                         .traffic = bytes,
-                         .loads = 1};
+    ek_reading direct = read_in_place(k, operand->value, rows, depth, most);
 
-    if (operand->packing.panel)
-        return packed;
-
-    ek_exprs loads = {0};
-    ek_expr_collect(&k->m->cx->scratch, operand->value, EK_EXPR_LOAD, &loads);
-    ek_reading direct = read_in_place(k, operand->value, &loads, rows, depth, most);
-    if (!operand->constant || !depth->count)
+    /* A weight that is well laid out stays as it is, for other solvers to share. */
+    if (!operand->constant || !depth->count ||
+        (direct.along_k && direct.width == most && !direct.guards))
         return direct;
-
-    /* A weight that is well laid out stays as it is, and so does a quantised one. */
-    double stored_bytes = 0,
-           points = ek_size_typical(rows->points) * ek_size_typical(depth->points);
-    EK_EACH (load, &loads)
-        stored_bytes += buffer_bytes(k, *load);
-    bool well_laid_out = direct.along_k && direct.width == most && !direct.cost && !direct.guards;
-    return well_laid_out || points * bytes > stored_bytes ? direct : packed;
+    return (ek_reading){.packing = {1, LINE_BYTES / bytes, dtype},
+                        .along_k = true,
+                        .width = most,
+                        .bytes = bytes,
+                        .traffic = bytes,
+                        .loads = 1};
 }
 
 /* Gives the next bits of the thread's number to `count` steps along one side of the tile. */
