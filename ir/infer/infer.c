@@ -121,8 +121,7 @@ static bool same_place(const void *stored, const void *wanted)
     return hash_place(a->loc) == hash_place(b->loc);
 }
 
-/* A node that fails spoils its users, and the nodes that later turns of a loop make in its place.
- */
+/* A node that fails spoils its users, and what later turns of a loop make in its place. */
 static void infer_nodes(ek_inference *inference)
 {
     bool *spoiled = EK_NEW(inference->arena, bool, ek_graph_number(inference->g));

@@ -1,7 +1,7 @@
 /* Decides conditions on sizes, and leaves to the host those that depend on a dim. */
 #include "ir/infer/internal.h"
 
-enum { MOST_COMBINATIONS = 4096 };
+enum { MOST_COMBINATIONS = 4096, HEAVIEST_CONDITION = 1024 };
 
 /* Whether a condition can hold, and whether it can fail. */
 typedef struct outlook {
@@ -44,14 +44,15 @@ static outlook try_every_value(ek_inference *inference, const ek_expr *condition
     ek_table marked = {0};
     ek_expr_mark_dims(inference->node_arena, condition, &marked);
     ek_dim_walk walk = ek_dim_walk_start(inference, &marked);
-    outlook seen = {.can_hold = !walk.small, .can_fail = !walk.small};
+    outlook seen = {0};
 
-    for (bool more = walk.small; more && !(seen.can_hold && seen.can_fail);) {
+    if (!walk.small || condition->weight > HEAVIEST_CONDITION)
+        return (outlook){.can_hold = true, .can_fail = true};
+    do {
         bool holds = ek_expr_evaluate(condition, &walk.binding).i;
         seen.can_hold |= holds;
         seen.can_fail |= !holds;
-        more = ek_dim_walk_next(&walk);
-    }
+    } while (!(seen.can_hold && seen.can_fail) && ek_dim_walk_next(&walk));
     return seen;
 }
 
