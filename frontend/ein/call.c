@@ -70,6 +70,11 @@ static bool find_callee(ek_elaborator *el, const ek_ast *call, callee *found)
     return d && !d->faulty;
 }
 
+void ek_call_check_name(ek_elaborator *el, const ek_ast *call)
+{
+    find_callee(el, call, &(callee){0});
+}
+
 const ek_ast *ek_call_keyed(const ek_ast *call, const char *key)
 {
     for (const ek_ast *e = call->parts.first; e; e = e->next)

@@ -252,6 +252,9 @@ ek_node *ek_evaluate_tensor(ek_elaborator *el, const ek_ast *e, const ek_ast *in
 
 /* index.c */
 
+/* The name in `i` or `i < N`; else NULL. */
+const ek_ast *ek_index_name(const ek_ast *e);
+
 ek_value ek_evaluate_read(ek_elaborator *el, const ek_ast *read, ek_node *n,
                           const ek_ast *fallback);
 ek_value ek_evaluate_reduce(ek_elaborator *el, const ek_ast *e);
@@ -261,6 +264,9 @@ ek_node *ek_evaluate_index_statement(ek_elaborator *el, const ek_statement *s);
 
 ek_value ek_evaluate_call(ek_elaborator *el, const ek_ast *call);
 void ek_call_for_results(ek_elaborator *el, const ek_ast *call, ek_node **results, int count);
+
+/* Reports a call of a name that nothing defines. */
+void ek_call_check_name(ek_elaborator *el, const ek_ast *call);
 
 /* Checks that keyed arguments come last and differ. Returns how many precede them, or -1. */
 int ek_call_positional_count(ek_elaborator *el, const ek_ast *call);
@@ -306,6 +312,10 @@ void ek_notes_apply_to_graph(ek_elaborator *el, const ek_ast *notes);
 
 void ek_run_statements(ek_elaborator *el, const ek_statement *first);
 void ek_run_require(ek_elaborator *el, const ek_statement *s);
+
+/* dormant.c */
+
+void ek_check_dormant_code(ek_elaborator *el, const ek_definition *d);
 
 /* globals.c and unit.c */
 

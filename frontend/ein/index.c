@@ -1,8 +1,7 @@
 /* Index statements: their indices, reads and reducers. */
 #include "frontend/ein/elaborator.h"
 
-/* The name in `i` or `i < N`; else NULL. */
-static const ek_ast *index_name(const ek_ast *e)
+const ek_ast *ek_index_name(const ek_ast *e)
 {
     if (e->kind == EK_AST_OPERATOR && e->prim == EK_PRIM_LT)
         e = e->parts.first;
@@ -15,7 +14,7 @@ static bool number_indices(ek_elaborator *el, const ek_ast *brackets)
     bool good = true;
 
     for (const ek_ast *e = brackets->parts.first; e; e = e->next) {
-        const ek_ast *name = index_name(e);
+        const ek_ast *name = ek_index_name(e);
 
         if (!name) {
             ek_report(el, e->place, "expected an index, as in 'i' or 'i < N'");
@@ -49,7 +48,7 @@ static const ek_expr *evaluate_under(ek_elaborator *el, const ek_ast *brackets, 
 
     ek_entry *hidden = EK_NEW(el->arena, ek_entry, (size_t)brackets->parts.count);
     for (const ek_ast *e = brackets->parts.first; e; e = e->next, number++, count++) {
-        const ek_ast *name = index_name(e);
+        const ek_ast *name = ek_index_name(e);
         ek_value index = ek_value_of_size(ek_size_index(el->cx, number, NULL));
         const ek_entry *earlier = &hidden[count];
 

@@ -21,6 +21,9 @@ ek_status ek_parse_ein(ek_module *m, const char *text, size_t length,
     for (const ek_statement *s = unit->statements; s && !el.reader.stopped; s = s->next)
         if (s->definition && s->definition->kind == EK_DEFINITION_ENTRY && !s->definition->faulty)
             ek_elaborate_entry(&el, s->definition);
+    for (const ek_statement *s = unit->statements; s && !el.reader.stopped; s = s->next)
+        if (s->definition && !s->definition->faulty)
+            ek_check_dormant_code(&el, s->definition);
     ek_arena_release(arena);
     return el.reader.error_count ? EK_INVALID : EK_OK;
 }
