@@ -211,7 +211,7 @@ ek_value ek_evaluate_call(ek_elaborator *el, const ek_ast *call)
     if (!target.definition && !target.op)
         return call_prim(el, call, target.prim);
     call_on_tensors(el, call, &target, &result, 1);
-    return ek_value_of_tensor(result);
+    return ek_value_from_tensor(result);
 }
 
 void ek_call_for_results(ek_elaborator *el, const ek_ast *call, ek_node **results, int count)

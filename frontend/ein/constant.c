@@ -6,7 +6,7 @@ ek_value ek_compile_time(ek_elaborator *el, const ek_ast *e)
     ek_mode outer = el->mode;
 
     el->mode = EK_MODE_COMPILE_TIME;
-    ek_value value = ek_evaluate(el, e);
+    ek_value value = ek_evaluate_expression(el, e);
     el->mode = outer;
     return value;
 }

@@ -176,13 +176,13 @@ const char *ek_scoped_name(ek_elaborator *el, const char *name);
 
 /* value.c */
 
-ek_value ek_value_of_int(int64_t value);
-ek_value ek_value_of_bool(bool value);
-ek_value ek_value_of_size(const ek_size *size);
-ek_value ek_value_of_tensor(ek_node *n);
+ek_value ek_value_from_int(int64_t value);
+ek_value ek_value_from_bool(bool value);
+ek_value ek_value_from_size(const ek_size *size);
+ek_value ek_value_from_tensor(ek_node *n);
 
 /* A bad value if it is past the limits on expressions. */
-ek_value ek_value_of_expr(ek_elaborator *el, ek_place place, ek_expr shape);
+ek_value ek_value_from_expr(ek_elaborator *el, ek_place place, ek_expr shape);
 
 bool ek_value_is_scalar(ek_value value);
 bool ek_value_is(ek_value value, ek_class classes); /* a constant of one of those */
@@ -205,12 +205,12 @@ ek_value ek_value_cast(ek_elaborator *el, ek_place place, const ek_type *to, ek_
 
 /* expression.c */
 
-ek_value ek_evaluate(ek_elaborator *el, const ek_ast *e);
+ek_value ek_evaluate_expression(ek_elaborator *el, const ek_ast *e);
 
 /* `prim` of the expression `first` and those after it. */
 ek_value ek_evaluate_prim(ek_elaborator *el, ek_place place, ek_prim prim, const ek_ast *first);
 
-/* As ek_evaluate(), but a whole tensor becomes an operand of the body being built. */
+/* As ek_evaluate_expression(), but a whole tensor becomes an operand of the body being built. */
 ek_value ek_evaluate_operand(ek_elaborator *el, const ek_ast *e);
 
 /* constant.c: expressions that may not touch tensors. `what` names them in messages. */
@@ -230,10 +230,11 @@ bool ek_rank_fits(ek_elaborator *el, const ek_ast *subscript);
 
 /* node.c. A node has no name until its statement ends. */
 
-ek_node *ek_emit(ek_elaborator *el, ek_place place, const ek_op *op, ek_node *const *in, int count);
+ek_node *ek_add_node(ek_elaborator *el, ek_place place, const ek_op *op, ek_node *const *in,
+                     int count);
 
 /* A `map` that passes `n` on. */
-ek_node *ek_emit_identity(ek_elaborator *el, ek_place place, ek_node *n);
+ek_node *ek_add_identity(ek_elaborator *el, ek_place place, ek_node *n);
 
 /* Collects the inputs of a `map` or `index` node while its body is evaluated. */
 typedef struct ek_body {

@@ -6,7 +6,7 @@
 static ek_value evaluate_integer(ek_elaborator *el, const ek_ast *e)
 {
     if (e->integer <= INT64_MAX)
-        return ek_value_of_int((int64_t)e->integer);
+        return ek_value_from_int((int64_t)e->integer);
     ek_report(el, e->place,
               "%" PRIu64 " is too large: the limit on integers is 2^63, except right inside u64()",
               e->integer);
@@ -109,8 +109,8 @@ static ek_value evaluate_item(ek_elaborator *el, const ek_ast *e, const ek_value
 static ek_value evaluate_subscript(ek_elaborator *el, const ek_ast *e, const ek_ast *fallback)
 {
     const ek_ast *head = e->head;
-    ek_value value =
-        head->kind == EK_AST_NAME ? ek_name_value(el, head->name, e->place) : ek_evaluate(el, head);
+    ek_value value = head->kind == EK_AST_NAME ? ek_name_value(el, head->name, e->place)
+                                               : ek_evaluate_expression(el, head);
 
     if (value.kind == EK_VALUE_TENSOR)
         return ek_evaluate_read(el, e, value.tensor, fallback);
@@ -134,11 +134,11 @@ static ek_value evaluate_guard(ek_elaborator *el, const ek_ast *e)
 
 ek_value ek_evaluate_operand(ek_elaborator *el, const ek_ast *e)
 {
-    ek_value value = ek_evaluate(el, e);
+    ek_value value = ek_evaluate_expression(el, e);
 
     if (value.kind != EK_VALUE_TENSOR)
         return value;
-    return ek_value_of_expr(
+    return ek_value_from_expr(
         el, e->place, (ek_expr){.kind = EK_EXPR_WHOLE, .slot = ek_body_slot(el, value.tensor)});
 }
 
@@ -151,7 +151,7 @@ ek_value ek_evaluate_prim(ek_elaborator *el, ek_place place, ek_prim prim, const
     /* The one integer whose digits alone are out of range. */
     if (prim == EK_PRIM_NEG && first->kind == EK_AST_INTEGER &&
         first->integer == -(uint64_t)INT64_MIN)
-        return ek_value_of_int(INT64_MIN);
+        return ek_value_from_int(INT64_MIN);
 
     for (int i = 0; i < ek_prim_get(prim)->arity; i++, operand = operand->next) {
         operands[i] = ek_evaluate_operand(el, operand);
@@ -168,7 +168,7 @@ static ek_value evaluate(ek_elaborator *el, const ek_ast *e)
     case EK_AST_REAL:
         return (ek_value){EK_VALUE_CONSTANT, EK_LITERAL_FLOAT, .scalar.f = e->real};
     case EK_AST_BOOL:
-        return ek_value_of_bool(e->integer);
+        return ek_value_from_bool(e->integer);
     case EK_AST_STRING:
         return (ek_value){EK_VALUE_STRING, .string = e->text};
     case EK_AST_TEMPLATE:
@@ -178,7 +178,7 @@ static ek_value evaluate(ek_elaborator *el, const ek_ast *e)
     case EK_AST_NAME:
         return evaluate_name(el, e);
     case EK_AST_VARIABLE:
-        return ek_value_of_size(ek_size_variable(el->cx, e->name->text));
+        return ek_value_from_size(ek_size_variable(el->cx, e->name->text));
     case EK_AST_UNKNOWN:
         ek_report(el, e->place, "'?' can only stand for an extent in a type");
         return EK_BAD_VALUE;
@@ -201,7 +201,7 @@ static ek_value evaluate(ek_elaborator *el, const ek_ast *e)
     }
 }
 
-ek_value ek_evaluate(ek_elaborator *el, const ek_ast *e)
+ek_value ek_evaluate_expression(ek_elaborator *el, const ek_ast *e)
 {
     if (!ek_nest(el, e->place, EK_NESTING_EXPRESSIONS))
         return EK_BAD_VALUE;

@@ -181,7 +181,7 @@ static bool try_sizes(ek_elaborator *el, ek_prim prim, const ek_value *operands,
         size = fold_sizes(el->cx, prim, sizes);
     if (!size || size->kind == EK_SIZE_UNKNOWN || size->depth > EK_MAX_NESTING)
         return false;
-    *result = ek_value_of_size(size);
+    *result = ek_value_from_size(size);
     return true;
 }
 
@@ -191,8 +191,8 @@ static ek_value fold_others(ek_elaborator *el, ek_place place, ek_prim prim,
 {
     if ((prim == EK_PRIM_EQ || prim == EK_PRIM_NE) && operands[0].kind == EK_VALUE_STRING &&
         operands[1].kind == EK_VALUE_STRING)
-        return ek_value_of_bool((strcmp(operands[0].string, operands[1].string) == 0) ==
-                                (prim == EK_PRIM_EQ));
+        return ek_value_from_bool((strcmp(operands[0].string, operands[1].string) == 0) ==
+                                  (prim == EK_PRIM_EQ));
     if (prim == EK_PRIM_SELECT && ek_value_is(operands[0], EK_CLASS_BOOL) &&
         operands[1].kind == operands[2].kind)
         return operands[operands[0].scalar.i ? 1 : 2];
@@ -221,7 +221,7 @@ ek_value ek_value_apply(ek_elaborator *el, ek_place place, ek_prim prim, const e
         return result;
     for (int i = 0; i < arity; i++)
         args[i] = ek_value_written(el, places[i], operands[i]);
-    return ek_value_of_expr(
+    return ek_value_from_expr(
         el, place, (ek_expr){.kind = EK_EXPR_PRIM, .prim = prim, .count = arity, .args = args});
 }
 
@@ -237,6 +237,6 @@ ek_value ek_value_cast(ek_elaborator *el, ek_place place, const ek_type *to, ek_
         return value;
 
     const ek_expr *operand = ek_value_written(el, place, value);
-    return ek_value_of_expr(
+    return ek_value_from_expr(
         el, place, (ek_expr){.kind = EK_EXPR_CAST, .to = to, .count = 1, .args = &operand});
 }

@@ -105,7 +105,7 @@ static ek_value fix_dim(ek_elaborator *el, const ek_ast *e, ek_range range, ek_v
 {
     if (ek_value_is(value, EK_CLASS_SIGNED) && value.scalar.i >= range.low &&
         value.scalar.i <= range.high)
-        return ek_value_of_size(ek_size_constant(el->cx, value.scalar.i));
+        return ek_value_from_size(ek_size_constant(el->cx, value.scalar.i));
     refuse_define(
         el, e, value,
         ek_arena_format(el->arena, "an integer in %" PRId64 "..=%" PRId64, range.low, range.high));
@@ -131,7 +131,7 @@ static ek_value share_dim(ek_elaborator *el, const ek_ast *e, ek_range range)
             ek_note(el->cx, first->loc, "here it is in %" PRId64 "..=%" PRId64, first->range.low,
                     first->range.high);
     }
-    return ek_value_of_size(dim);
+    return ek_value_from_size(dim);
 }
 
 static ek_value evaluate_dim(ek_elaborator *el, const ek_ast *e)

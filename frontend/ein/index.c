@@ -49,7 +49,7 @@ static const ek_expr *evaluate_under(ek_elaborator *el, const ek_ast *brackets, 
     ek_entry *hidden = EK_NEW(el->arena, ek_entry, (size_t)brackets->parts.count);
     for (const ek_ast *e = brackets->parts.first; e; e = e->next, number++, count++) {
         const ek_ast *name = ek_index_name(e);
-        ek_value index = ek_value_of_size(ek_size_index(el->cx, number, NULL));
+        ek_value index = ek_value_from_size(ek_size_index(el->cx, number, NULL));
         const ek_entry *earlier = &hidden[count];
 
         *numbers |= EK_INDEX_BIT(number);
@@ -61,7 +61,7 @@ static const ek_expr *evaluate_under(ek_elaborator *el, const ek_ast *brackets, 
         }
     }
 
-    const ek_expr *expr = ek_value_written(el, body->place, ek_evaluate(el, body));
+    const ek_expr *expr = ek_value_written(el, body->place, ek_evaluate_expression(el, body));
     while (count--)
         ek_name_restore(el, &hidden[count]);
     return good ? expr : NULL;
@@ -88,10 +88,11 @@ ek_value ek_evaluate_read(ek_elaborator *el, const ek_ast *read, ek_node *n, con
         return EK_BAD_VALUE;
     shape.slot = ek_body_slot(el, n);
     for (const ek_ast *e = read->parts.first; e; e = e->next)
-        args[shape.count++] = ek_value_written(el, e->place, ek_evaluate(el, e));
+        args[shape.count++] = ek_value_written(el, e->place, ek_evaluate_expression(el, e));
     if (fallback)
-        args[shape.count++] = ek_value_written(el, fallback->place, ek_evaluate(el, fallback));
-    return ek_value_of_expr(el, read->place, shape);
+        args[shape.count++] =
+            ek_value_written(el, fallback->place, ek_evaluate_expression(el, fallback));
+    return ek_value_from_expr(el, read->place, shape);
 }
 
 ek_value ek_evaluate_reduce(ek_elaborator *el, const ek_ast *e)
@@ -112,7 +113,7 @@ ek_value ek_evaluate_reduce(ek_elaborator *el, const ek_ast *e)
         return EK_BAD_VALUE;
     }
     body = evaluate_under(el, brackets, e->parts.first, &shape.over);
-    return ek_value_of_expr(el, e->place, shape);
+    return ek_value_from_expr(el, e->place, shape);
 }
 
 ek_node *ek_evaluate_index_statement(ek_elaborator *el, const ek_statement *s)

@@ -44,7 +44,7 @@ static ek_node *checked(ek_elaborator *el, ek_node *n, const ek_type *type, cons
     if (!n || !type || n->declared == type)
         return n;
 
-    ek_node *check = ek_emit_identity(el, p->place, n);
+    ek_node *check = ek_add_identity(el, p->place, n);
     check->name = ek_scoped_name(el, p->name->text);
     declare(el, check, type, kind, p);
     return check;
@@ -195,7 +195,7 @@ static void inline_call(ek_elaborator *el, const ek_ast *call, activation *a, ek
     for (const ek_ast_parameter *p = a->d->tensors.first; p; p = p->next, i++) {
         ek_node *n = checked(el, a->tensors[i], a->types[i], "parameter", p);
 
-        ek_name_assign(el, p->name, p->place, NULL, ek_value_of_tensor(n));
+        ek_name_assign(el, p->name, p->place, NULL, ek_value_from_tensor(n));
     }
     run_body(el, a, results);
     ek_frame_leave(el);
@@ -203,7 +203,7 @@ static void inline_call(ek_elaborator *el, const ek_ast *call, activation *a, ek
     i = 0;
     for (const ek_ast *e = call->parts.first; i < a->d->tensors.count; e = e->next, i++)
         if (e->kind == EK_AST_INOUT && a->tensors[i])
-            ek_name_assign(el, e->name, e->place, NULL, ek_value_of_tensor(a->tensors[i]));
+            ek_name_assign(el, e->name, e->place, NULL, ek_value_from_tensor(a->tensors[i]));
 }
 
 void ek_call_definition(ek_elaborator *el, const ek_ast *call, ek_definition *d, ek_node **results)
@@ -233,7 +233,7 @@ static void check_port_name(ek_elaborator *el, const ek_ast_parameter *p)
 static void add_input(ek_elaborator *el, const ek_ast_parameter *p, const ek_type *type)
 {
     ek_statement_notes notes = ek_notes_evaluate(el, p->notes);
-    ek_node *n = ek_emit(el, p->place, ek_op_of_kind(EK_OP_INPUT), NULL, 0);
+    ek_node *n = ek_add_node(el, p->place, ek_op_of_kind(EK_OP_INPUT), NULL, 0);
     bool known = !type || type->dtype != EK_UNTYPED;
 
     for (int axis = 0; type && axis < type->rank; axis++)
@@ -245,7 +245,7 @@ static void add_input(ek_elaborator *el, const ek_ast_parameter *p, const ek_typ
     n->name = p->name->text;
     n->declared = type;
     ek_notes_apply(el, &notes, n);
-    ek_name_bind(el, p->name, p->place, NULL, ek_value_of_tensor(n));
+    ek_name_bind(el, p->name, p->place, NULL, ek_value_from_tensor(n));
     EK_PUSH(&el->m->arena, &el->g->inputs, (ek_port){n->name, n, p->inout});
 }
 

@@ -123,7 +123,7 @@ void ek_call_library(ek_elaborator *el, const ek_ast *call, const ek_op *op, ek_
     for (size_t i = 0; i < (op->results[0] ? EK_COUNT(op->results) : 1); i++) {
         const ek_op *giver = op->results[0] ? ek_op_find(el->cx, op->results[i]) : op;
 
-        results[i] = ek_emit(el, call->place, giver, in, count);
+        results[i] = ek_add_node(el, call->place, giver, in, count);
         results[i]->attrs = attrs;
     }
 }

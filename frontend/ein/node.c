@@ -1,7 +1,8 @@
 /* Makes nodes, and gathers the inputs of those that have a body. */
 #include "frontend/ein/elaborator.h"
 
-ek_node *ek_emit(ek_elaborator *el, ek_place place, const ek_op *op, ek_node *const *in, int count)
+ek_node *ek_add_node(ek_elaborator *el, ek_place place, const ek_op *op, ek_node *const *in,
+                     int count)
 {
     ek_node *n = ek_node_new(el->g, NULL, op, in, count);
 
@@ -11,11 +12,11 @@ ek_node *ek_emit(ek_elaborator *el, ek_place place, const ek_op *op, ek_node *co
     return n;
 }
 
-ek_node *ek_emit_identity(ek_elaborator *el, ek_place place, ek_node *n)
+ek_node *ek_add_identity(ek_elaborator *el, ek_place place, ek_node *n)
 {
-    ek_node *map = ek_emit(el, place, ek_op_of_kind(EK_OP_MAP), &n, 1);
+    ek_node *map = ek_add_node(el, place, ek_op_of_kind(EK_OP_MAP), &n, 1);
 
-    map->body = ek_value_of_expr(el, place, (ek_expr){.kind = EK_EXPR_WHOLE}).expr;
+    map->body = ek_value_from_expr(el, place, (ek_expr){.kind = EK_EXPR_WHOLE}).expr;
     return map;
 }
 
@@ -53,7 +54,7 @@ ek_node *ek_body_end(ek_elaborator *el, ek_body body, ek_place place, const ek_e
     if (expr) {
         ek_op_kind kind = el->mode == EK_MODE_WHOLE ? EK_OP_MAP : EK_OP_INDEX;
 
-        n = ek_emit(el, place, ek_op_of_kind(kind), in, (int)count);
+        n = ek_add_node(el, place, ek_op_of_kind(kind), in, (int)count);
         n->body = expr;
     }
     el->operands.count = el->first_operand;
@@ -69,7 +70,7 @@ ek_node *ek_evaluate_tensor(ek_elaborator *el, const ek_ast *e, const ek_ast *in
     for (const ek_ast *input = inputs ? inputs->parts.first : NULL; input; input = input->next)
         ek_evaluate_operand(el, input);
 
-    ek_value value = inputs ? ek_evaluate_operand(el, e) : ek_evaluate(el, e);
+    ek_value value = inputs ? ek_evaluate_operand(el, e) : ek_evaluate_expression(el, e);
     if (value.kind != EK_VALUE_TENSOR)
         return ek_body_end(el, body, e->place, ek_value_written(el, e->place, value));
     ek_body_end(el, body, e->place, NULL);

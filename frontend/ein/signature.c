@@ -9,7 +9,7 @@
 static ek_value as_int(ek_value value)
 {
     if (ek_value_is(value, EK_CLASS_SIGNED))
-        return ek_value_of_int(value.scalar.i);
+        return ek_value_from_int(value.scalar.i);
     return value.kind == EK_VALUE_SIZE && !value.size->has_dims ? value : EK_BAD_VALUE;
 }
 
@@ -167,7 +167,7 @@ static void bind_sizes(ek_elaborator *el, const ek_ast *e)
 {
     if (e->kind == EK_AST_NAME && !ek_name_find(el, e->name))
         ek_name_bind(el, e->name, e->place, "a size that the call binds",
-                     ek_value_of_size(ek_size_variable(el->cx, fresh_name(el, e->name))));
+                     ek_value_from_size(ek_size_variable(el->cx, fresh_name(el, e->name))));
     for (const ek_ast *part = e->parts.first; part; part = part->next)
         bind_sizes(el, part);
 }

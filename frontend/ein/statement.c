@@ -18,7 +18,7 @@ static ek_node *evaluate_weight(ek_elaborator *el, const ek_statement *s, const 
     if (!key || !type)
         return NULL;
 
-    ek_node *n = ek_emit(el, s->place, ek_op_of_kind(EK_OP_WEIGHT), NULL, 0);
+    ek_node *n = ek_add_node(el, s->place, ek_op_of_kind(EK_OP_WEIGHT), NULL, 0);
     ek_attr attr = ek_attr_keyed("key", ek_attr_of_string(el->m, ek_scoped_name(el, key)));
     n->attrs = ek_arena_copy(&el->m->arena, &attr, 1, sizeof attr);
     return n;
@@ -51,7 +51,7 @@ static void bind_targets(ek_elaborator *el, const ek_statement *s, ek_node *cons
                 ek_report(el, name->place, "'%s' is assigned twice at once", name->name->text);
         if (*results && !(*results)->name)
             (*results)->name = ek_scoped_name(el, name->name->text);
-        ek_name_assign(el, name->name, name->place, NULL, ek_value_of_tensor(*results));
+        ek_name_assign(el, name->name, name->place, NULL, ek_value_from_tensor(*results));
         ek_local_get(el, name->name)->indexed = s->kind == EK_STATEMENT_INDEX;
     }
 }
@@ -86,7 +86,7 @@ static ek_node *evaluate_single(ek_elaborator *el, const ek_statement *s,
     /* `y = x` only names a node, unless it has a type or notes that need one of their own. */
     bool made_nodes = el->g->last != before, is_own = made_nodes && !n->name;
     if ((type && !is_own) || (!made_nodes && (notes->kept || notes->after.count)))
-        n = ek_emit_identity(el, s->place, n);
+        n = ek_add_identity(el, s->place, n);
     if (type)
         n->declared = type;
     return n;
@@ -186,7 +186,7 @@ static void run_for(ek_elaborator *el, const ek_statement *s)
     ek_entry hidden = *ek_local_get(el, counter->name);
     for (uint64_t i = 0; s->body && i <= last && is_running(el); i++) {
         ek_name_bind(el, counter->name, counter->place, "a loop's counter",
-                     ek_value_of_int(range.low + (int64_t)i));
+                     ek_value_from_int(range.low + (int64_t)i));
         run_block(el, s->place, s->body);
     }
     ek_name_restore(el, &hidden);

@@ -2,24 +2,24 @@
 #include "frontend/ein/elaborator.h"
 #include "ir/print/print.h"
 
-ek_value ek_value_of_int(int64_t value)
+ek_value ek_value_from_int(int64_t value)
 {
     return (ek_value){EK_VALUE_CONSTANT, EK_LITERAL_INT, .scalar.i = value};
 }
 
-ek_value ek_value_of_bool(bool value)
+ek_value ek_value_from_bool(bool value)
 {
     return (ek_value){EK_VALUE_CONSTANT, EK_BOOL, .scalar.i = value};
 }
 
-ek_value ek_value_of_size(const ek_size *size)
+ek_value ek_value_from_size(const ek_size *size)
 {
     if (ek_size_is_constant(size))
         return (ek_value){EK_VALUE_CONSTANT, EK_I64, .scalar.i = size->value};
     return (ek_value){EK_VALUE_SIZE, .size = size};
 }
 
-ek_value ek_value_of_tensor(ek_node *n)
+ek_value ek_value_from_tensor(ek_node *n)
 {
     return n ? (ek_value){EK_VALUE_TENSOR, .tensor = n} : EK_BAD_VALUE;
 }
@@ -30,7 +30,7 @@ static const ek_expr *write_at(ek_elaborator *el, ek_place place, ek_expr shape)
     return ek_expr_written(el->m, &shape);
 }
 
-ek_value ek_value_of_expr(ek_elaborator *el, ek_place place, ek_expr shape)
+ek_value ek_value_from_expr(ek_elaborator *el, ek_place place, ek_expr shape)
 {
     enum { MOST_PARTS = 1000000 };
 
