@@ -17,7 +17,6 @@ static int64_t round_up(int64_t value, int64_t step)
     return (value + step - 1) / step * step;
 }
 
-/* A constant's value changes when it is packed, so plans never look at one. */
 static bool is_packable(const ek_contraction *c, const ek_operand *operand, const ek_axes *own)
 {
     return operand->constant && ek_size_is_constant(c->batch.points) &&
@@ -225,27 +224,6 @@ static double count_cycles(const ek_kernel *k, const ek_cpu *cpu, const ek_tilin
            m * n / run * (RUN_CYCLES + ek_cpu_line_cycles(epilogue, tiling->lanes, run));
 }
 
-/* Packing changes what a constant's buffers are, so one is counted from its extents. */
-static double count_bytes(const ek_kernel *k, const ek_solution *solution)
-{
-    const ek_contraction *c = k->contraction;
-    double per_row = ek_size_typical(c->batch.points) * ek_size_typical(c->k.points), bytes = 0;
-
-    if (!c->lhs.constant && !c->rhs.constant)
-        return ek_kernel_bytes(k);
-    if (solution->lhs.panel)
-        bytes += per_row * ek_size_typical(c->m.points) * ek_dtype_bytes(solution->lhs.dtype);
-    if (solution->rhs.panel)
-        bytes += per_row * ek_size_typical(c->n.points) * ek_dtype_bytes(solution->rhs.dtype);
-    EK_EACH (buffer, &k->buffers)
-        if (!buffer->constant)
-            bytes += fmin(ek_size_typical(buffer->elements),
-                          per_row * (ek_size_typical(c->m.points) + ek_size_typical(c->n.points)) +
-                              ek_size_typical(k->rows.points)) *
-                     ek_dtype_bytes(buffer->dtype);
-    return bytes;
-}
-
 /* The rhs stays narrow where one instruction widens a vector of it, to spare the memory bus. */
 static ek_dtype rhs_packed_type(const ek_operand *rhs, ek_dtype computed)
 {
@@ -295,7 +273,7 @@ static const char *plan(const ek_kernel *k, const ek_target *t, ek_solution *sol
         ek_cpu_threads(cx, k->rows.points, c->k.points, products / fmax(cycles, 1),
                        ek_size_product(cx, counts, EK_COUNT(counts)));
 
-    ek_cpu_add_stage(solution, t, NULL, threads, cycles, count_bytes(k, solution));
+    ek_cpu_add_stage(solution, t, NULL, threads, cycles, ek_kernel_bytes(k));
     return NULL;
 }
 
