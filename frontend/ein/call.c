@@ -55,13 +55,13 @@ static bool find_callee(ek_elaborator *el, const ek_ast *call, callee *found)
     ek_definition *d = ek_pointers_find(&el->frame->unit->definitions, call->head->name);
     const char *name = callee_name(call);
 
-    *found = (callee){.cast = ek_element_find(el, call->head)};
-    if (found->cast)
-        return true;
-
     /* An entry point is often named after the op that it wraps, and cannot mean itself. */
     bool library_first =
         !d || el->printed || (d == el->frame->definition && d->kind == EK_DEFINITION_ENTRY);
+
+    *found = (callee){.cast = ek_element_find(el, call->head)};
+    if (found->cast && (library_first || found->cast->kind == EK_TYPE_VARIABLE))
+        return true;
     if (library_first && find_in_library(el->cx, name, found))
         return true;
     *found = (callee){.definition = d};

@@ -128,11 +128,7 @@ void ek_signature_check(ek_elaborator *el, ek_definition *d)
     int errors_before = el->reader.error_count;
     bool entry = d->kind == EK_DEFINITION_ENTRY;
     ek_table parameters = {0}, results = {0};
-    ek_dtype dtype;
 
-    if (ek_dtype_find(d->name->text, &dtype))
-        ek_report(el, d->place, "'%s' is an element type, so it cannot name a definition",
-                  d->name->text);
     if (d->notes && !entry)
         ek_report(el, d->notes->place, "only an entry point can have notes");
     for (const ek_ast_parameter *p = d->tensors.first; p; p = p->next) {

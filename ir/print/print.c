@@ -308,8 +308,10 @@ void ek_graph_print(ek_text *out, ek_graph *g)
 static bool shadows_library(const ek_graph *g)
 {
     ek_prim prim;
+    ek_dtype dtype;
 
-    return ek_op_find(g->m->cx, g->name) || ek_prim_find(g->name, &prim);
+    return ek_op_find(g->m->cx, g->name) || ek_prim_find(g->name, &prim) ||
+           ek_dtype_find(g->name, &dtype);
 }
 
 void ek_module_print(ek_text *out, ek_module *m)

@@ -1,7 +1,9 @@
-# RUN: %python %s
+# RUN: %python %s %t.ein
 """Source reads the same however an editor saved it, or the error names the cause."""
 
 import subprocess
+import sys
+from pathlib import Path
 
 SOURCE = """# Größe
 export graph main(`größe`: f32[2]) -> (y) {
@@ -11,7 +13,8 @@ export graph main(`größe`: f32[2]) -> (y) {
 
 
 def parse(data):
-    return subprocess.run(["einkorn", "opt", "-"], input=data, capture_output=True, check=False)
+    Path(sys.argv[1]).write_bytes(data)
+    return subprocess.run(["einkorn", "opt", sys.argv[1]], capture_output=True, check=False)
 
 
 clean = parse(SOURCE.encode())

@@ -1,29 +1,37 @@
-# RUN: %python %s %S/Inputs
+# RUN: %python %s %S/Inputs %root/passes/manager/passes.def
 """After every pass, printed IR reads back as itself, and the other passes can go on from it."""
 
+import difflib
+import re
 import subprocess
 import sys
 from pathlib import Path
 
-PASSES = ["shapes", "simplify", "lower", "layout", "fuse", "deps", "solvers", "pack", "memory"]
+PASSES = re.findall(r"^EK_PASS\((\w+)\)", Path(sys.argv[2]).read_text(), re.MULTILINE)
 
 
-def opt(text, target, passes):
+def opt(text, target, passes, form="ein"):
     pipeline = ["-p", ",".join(passes)] if passes else []
-    command = ["einkorn", "opt", "-", "--target", target, *pipeline]
+    command = ["einkorn", "opt", "-", "--target", target, "--format", form, *pipeline]
     done = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
     assert done.returncode == 0, f"{command}\n{text}\n{done.stderr}"
     return done.stdout
 
 
+def check_same(wanted, found, what):
+    changes = difflib.unified_diff(wanted.splitlines(), found.splitlines(), n=0, lineterm="")
+    assert wanted == found, "\n".join([what, *changes])
+
+
 programs = sorted(Path(sys.argv[1]).glob("*.ein"))
-assert programs
+assert programs and PASSES
 for path in programs:
     source = path.read_text()
     for target in ("cpu:x86-64-v3", "gfx942"):
-        final = opt(source, target, PASSES)
+        # Printing renames nodes whose names collide, so compare a dump that shows no names.
+        final = opt(source, target, PASSES, "linear")
         for count in range(len(PASSES) + 1):
             stage = f"{path.name} on {target} after {PASSES[:count]}"
             printed = opt(source, target, PASSES[:count])
-            assert opt(printed, target, []) == printed, f"{stage} does not read back:\n{printed}"
-            assert opt(printed, target, PASSES[count:]) == final, f"{stage} ends differently"
+            check_same(printed, opt(printed, target, []), f"{stage}, read back")
+            check_same(final, opt(printed, target, PASSES[count:], "linear"), f"{stage}, resumed")
