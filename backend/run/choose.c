@@ -8,6 +8,7 @@ enum { FIRST_REACH = 4, REACH_GROWTH = 16, LAST_REACH = 16384, TRIES_PER_ROUND =
 
 typedef struct level {
     size_t dim;
+    int64_t wish; /* inside the dim's range */
     EK_LIST(int64_t) candidates;
     ek_exprs conditions; /* those that can be decided once this dim is set, and no sooner */
 } level;
@@ -27,10 +28,11 @@ static void offer(ek_arena *arena, level *at, ek_range range, int64_t base, int6
 }
 
 /* Best first: near the wish, round numbers on each side of it, and then the ends of the range. */
-static void list_candidates(ek_arena *arena, level *at, ek_range range, int64_t wish, int reach)
+static void list_candidates(ek_arena *arena, level *at, ek_range range, int reach)
 {
+    int64_t wish = at->wish;
+
     at->candidates.count = 0;
-    wish = EK_MIN(EK_MAX(wish, range.low), range.high);
     offer(arena, at, range, wish, 0);
     for (int step = 1; step <= reach; step++) {
         offer(arena, at, range, wish, step);
@@ -75,6 +77,20 @@ static bool descend(search *s, size_t depth)
     return false;
 }
 
+/* Bisects from a solution towards one dim's wish, which finds the very edge of an inequality. */
+static void approach_wish(const search *s, const level *moved)
+{
+    int64_t *value = &s->dims->values[moved->dim], good = *value, bad = moved->wish;
+
+    while ((*value = good + (bad - good) / 2) != good) {
+        bool holds = true;
+
+        EK_EACH (at, &s->levels)
+            holds = holds && conditions_hold(s, at);
+        *(holds ? &good : &bad) = *value;
+    }
+}
+
 /* A requirement on known dims alone goes to no level: no choice can mend it. */
 static void assign_condition(ek_arena *arena, search *s, const ek_expr *condition)
 {
@@ -94,20 +110,26 @@ bool ek_dims_choose(ek_dim_values *dims, const int64_t *wishes)
     ek_arena *arena = &dims->graph->m->cx->scratch;
     search s = {.dims = dims};
 
-    for (size_t i = 0; i < dims->dims.count; i++)
+    for (size_t i = 0; i < dims->dims.count; i++) {
+        ek_range range = dims->dims.items[i]->range;
+
         if (!dims->known[i])
-            EK_PUSH(arena, &s.levels, (level){.dim = i});
+            EK_PUSH(arena, &s.levels,
+                    (level){.dim = i, .wish = EK_MIN(EK_MAX(wishes[i], range.low), range.high)});
+    }
     EK_EACH (requirement, &dims->graph->requirements)
         assign_condition(arena, &s, requirement->condition);
 
     for (int reach = FIRST_REACH; reach <= LAST_REACH; reach *= REACH_GROWTH) {
         EK_EACH (at, &s.levels)
-            list_candidates(arena, at, dims->dims.items[at->dim]->range, wishes[at->dim], reach);
+            list_candidates(arena, at, dims->dims.items[at->dim]->range, reach);
         s.tries_left = TRIES_PER_ROUND;
         if (!descend(&s, 0))
             continue;
-        EK_EACH (at, &s.levels)
+        EK_EACH (at, &s.levels) {
+            approach_wish(&s, at);
             dims->known[at->dim] = true;
+        }
         return true;
     }
     return false;
