@@ -17,12 +17,6 @@ static int64_t round_up(int64_t value, int64_t step)
     return (value + step - 1) / step * step;
 }
 
-static bool is_packable(const ek_contraction *c, const ek_operand *operand, const ek_axes *own)
-{
-    return operand->constant && ek_size_is_constant(c->batch.points) &&
-           ek_size_is_constant(own->points) && ek_size_is_constant(c->k.points);
-}
-
 /* For each element that is copied, by vectors along the last of `axes`. */
 static double copy_cycles(const ek_kernel *k, const ek_cpu *cpu, const ek_expr *value,
                           const ek_axes *axes, double longest)
@@ -68,7 +62,7 @@ static priced_route route_lhs(const ek_kernel *k, const ek_cpu *cpu, const ek_ti
 {
     const ek_contraction *c = k->contraction;
 
-    if (is_packable(c, &c->lhs, &c->m))
+    if (c->lhs.constant)
         return (priced_route){EK_ROUTE_ALONG_K, 0};
     if (lies_in_runs(k->m->cx, c, tiling->dtype)) {
         double run = fmin(ek_size_typical(ek_axes_last_extent(k->m->cx, &c->k)), tiling->block_k);
@@ -84,7 +78,7 @@ static priced_route route_rhs(const ek_kernel *k, const ek_cpu *cpu, const ek_ti
     const ek_contraction *c = k->contraction;
     double transposing = (1 + log2(tiling->lanes)) / tiling->lanes;
 
-    if (is_packable(c, &c->rhs, &c->n))
+    if (c->rhs.constant)
         return (priced_route){EK_ROUTE_ALONG_K, 0};
     return cheaper(copy_cycles(k, cpu, c->rhs.value, &c->k, tiling->block_k) + transposing,
                    copy_cycles(k, cpu, c->rhs.value, &c->n, tiling->block_n));
@@ -259,9 +253,9 @@ static const char *plan(const ek_kernel *k, const ek_target *t, ek_solution *sol
 
     if (stack_bytes(&tiling) > STACK_BYTES)
         return "the blocks need more than 512 KiB of stack";
-    if (is_packable(c, &c->lhs, &c->m))
+    if (c->lhs.constant)
         solution->lhs = (ek_packing){.panel = 1, .depth = 1, .dtype = tiling.dtype};
-    if (is_packable(c, &c->rhs, &c->n))
+    if (c->rhs.constant)
         solution->rhs = (ek_packing){
             .panel = tiling.panel, .depth = 1, .dtype = rhs_packed_type(&c->rhs, tiling.dtype)};
 
