@@ -60,6 +60,7 @@ static ek_status create(ek_module *m, const ek_options *given, ek_program **prog
 
     EK_NEED(cx, program);
     EK_TRY(ek_options_copy(arena, given, &options));
+    EK_TRY(ek_options_need_targets(options));
     if (ek_target_find(options->targets.items[0])->machine == EK_MACHINE_REFERENCE)
         return ek_fail(cx, EK_MISUSE, EK_NOWHERE,
                        "target 'ref' is the reference evaluator, which has no kernels");

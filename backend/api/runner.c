@@ -142,20 +142,14 @@ static ek_status check_inputs_given(const ek_runner *r)
 
 static ek_status run_once(ek_runner *r)
 {
-    ek_arena *scratch = &r->cx->scratch;
-    ek_dim_values dims = ek_dims_copy(scratch, &r->given_dims);
+    ek_dim_values dims = ek_dims_copy(&r->cx->scratch, &r->given_dims);
 
     r->last = NULL;
     if (!r->options->random)
         EK_TRY(check_inputs_given(r));
     EK_TRY(ek_dims_read(&dims, r->given_inputs));
-    if (r->options->random) {
-        int64_t *highest = EK_NEW(scratch, int64_t, dims.dims.count);
-
-        for (size_t i = 0; i < dims.dims.count; i++)
-            highest[i] = INT64_MAX;
-        ek_dims_choose(&dims, highest);
-    }
+    if (r->options->random)
+        EK_TRY(ek_dims_choose_high(&dims));
     EK_TRY(ek_dims_check(&dims, r->given_inputs));
 
     ek_arena_release(r->last_arena);

@@ -5,6 +5,7 @@
 #include "backend/run/dims.h"
 
 enum { FIRST_REACH = 4, REACH_GROWTH = 16, LAST_REACH = 16384, TRIES_PER_ROUND = 200000 };
+enum { HUGE_ELEMENTS = 1 << 27 };
 
 typedef struct level {
     size_t dim;
@@ -133,4 +134,46 @@ bool ek_dims_choose(ek_dim_values *dims, const int64_t *wishes)
         return true;
     }
     return false;
+}
+
+ek_status ek_dims_refuse_choice(const ek_graph *g)
+{
+    return ek_error(g->m->cx, g->loc,
+                    "found no sizes that meet the requirements of '%s'; give some with -D",
+                    g->name);
+}
+
+static bool makes_huge_tensor(const ek_dim_values *dims)
+{
+    ek_binding binding = ek_dims_binding(dims);
+
+    EK_EACH_NODE (n, dims->graph) {
+        const ek_size *elements = ek_type_elements(dims->graph->m->cx, n->type);
+
+        if (elements->has_dims && ek_size_evaluate(elements, &binding) > HUGE_ELEMENTS)
+            return true;
+    }
+    return false;
+}
+
+ek_status ek_dims_choose_high(ek_dim_values *dims)
+{
+    ek_arena *arena = &dims->graph->m->cx->scratch;
+    int64_t *wishes = EK_NEW(arena, int64_t, dims->dims.count), cap = 1;
+    ek_dim_values given = *dims;
+    bool found = false;
+
+    for (size_t i = 0; i < given.dims.count; i++)
+        cap = EK_MAX(cap, given.known[i] ? 1 : given.dims.items[i]->range.high);
+    for (; cap > 0 && (!found || makes_huge_tensor(dims)); cap /= 2) {
+        ek_dim_values choice = ek_dims_copy(arena, &given);
+
+        for (size_t i = 0; i < given.dims.count; i++)
+            wishes[i] = cap;
+        if (ek_dims_choose(&choice, wishes)) {
+            *dims = choice;
+            found = true;
+        }
+    }
+    return found ? EK_OK : ek_dims_refuse_choice(given.graph);
 }

@@ -29,4 +29,10 @@ ek_status ek_dims_check(const ek_dim_values *dims, const ek_tensor *const *input
 /* Gives the unknown dims values near `wishes` that meet the requirements, if it can find some. */
 bool ek_dims_choose(ek_dim_values *dims, const int64_t *wishes);
 
+/* Makes them as high as the requirements allow, short of making any tensor huge. */
+ek_status ek_dims_choose_high(ek_dim_values *dims);
+
+/* Says that no choice was found. */
+ek_status ek_dims_refuse_choice(const ek_graph *g);
+
 #endif

@@ -161,9 +161,7 @@ ek_status ek_verify_trials(const ek_runner *r, const ek_trial *const **trials)
         ek_arena_release(arena);
     }
     if (!done.count)
-        return ek_error(r->cx, r->graph->loc,
-                        "found no sizes that meet the requirements of '%s'; give some with -D",
-                        r->graph->name);
+        return ek_dims_refuse_choice(r->graph);
 
     EK_PUSH(r->arena, &done, NULL);
     if (trials)

@@ -41,7 +41,8 @@ ek_status ek_runner_set_dim(ek_runner *runner, const char *name, int64_t value);
 
 /*
  * Reads the dims off the inputs, checks them, and runs once. With the option `random`, inputs that
- * are not set are seeded, and dims that nothing gives are as high as the requirements allow.
+ * are not set are seeded, and dims that nothing gives are as high as the requirements and memory
+ * allow.
  */
 ek_status ek_runner_run(ek_runner *runner);
 

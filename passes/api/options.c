@@ -140,9 +140,9 @@ static ek_status set_targets(ek_options *options, const option_row *row, const c
         const char *name = next_item(options->arena, &rest);
         const ek_target *target = ek_target_find(name);
 
-        if (!target)
+        if (!target && strcmp(name, "cpu") != 0)
             return refuse_target(cx, name);
-        if (strchr(value, ',') && target->machine != EK_MACHINE_AMDGPU)
+        if (strchr(value, ',') && !(target && target->machine == EK_MACHINE_AMDGPU))
             return refuse(options, row, value, "one target, or several AMD GPUs");
         if (!ek_names_find(&seen, name))
             EK_PUSH(options->arena, &parsed.targets, name);
@@ -302,10 +302,18 @@ ek_status ek_options_copy(ek_arena *arena, const ek_options *given, ek_options *
     return EK_OK;
 }
 
+ek_status ek_options_need_targets(const ek_options *options)
+{
+    if (ek_target_find(options->targets.items[0]))
+        return EK_OK;
+    return ek_fail(options->arena->cx, EK_NO_DEVICE, EK_NOWHERE,
+                   "no CPU target fits this machine's processor; name a target, such as 'ref'");
+}
+
 ek_status ek_options_need_one_target(const ek_options *options)
 {
     if (options->targets.count == 1)
-        return EK_OK;
+        return ek_options_need_targets(options);
     return ek_fail(options->arena->cx, EK_MISUSE, EK_NOWHERE,
                    "%zu targets are given, but only a build can have several",
                    options->targets.count);

@@ -31,7 +31,9 @@ struct ek_options {
 /* A copy in `arena` of a caller's options, which may be NULL. */
 ek_status ek_options_copy(ek_arena *arena, const ek_options *given, ek_options **copy);
 
-/* Fails if the options name several targets. */
+/* Both fail if the target is "cpu" and none fits this machine; the second also if there are
+ * several. */
+ek_status ek_options_need_targets(const ek_options *options);
 ek_status ek_options_need_one_target(const ek_options *options);
 
 ek_pass_options ek_options_for_passes(const ek_options *options, size_t target);

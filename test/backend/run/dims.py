@@ -34,6 +34,12 @@ assert dims(graph("a: f32[N // 2, M], b: f32[N + M]"), {"a": ones(3, 2), "b": on
 assert dims(graph("a: f32[N]"), {"a": ones(3)}, "-D", "M=8") == (3, 8)
 assert dims(graph("a: f32[N]", "require M < N;"), {"a": ones(3)}, "--random") == (3, 2)
 
+VAST = """
+dim N in 1..=1 << 29;
+export graph g() -> (y) { square[i < N, j < N] = i + j; y[] = square[N - 1, 0] + 1; }
+"""
+assert run(VAST, {}, "cpu", ["--random"])["y"] == 1 << 13
+
 refused(graph("a: f32[N]"), {"a": ones(3)}, "do not say what dim 'M' is", "-D M=")
 refused(graph("a: f32[N // 2, M]"), {"a": ones(3, 2)}, "do not say what dim 'N' is")
 refused(graph("a: f32[N, M]"), {"a": ones(21, 2)}, "graph.ein:2:", "N = 21 is outside its range")
