@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "passes/solvers/solver.h"
+#include "passes/target/gpu.h"
 
 enum {
     GROUP_THREADS = 64,        /* small, so that few rows still spread over the device */
@@ -11,7 +12,6 @@ enum {
     /* Rough costs in cycles. Nothing is vectorised or prefetched, and each step awaits the last. */
     INDEX_CYCLES = 6,
     CPU_STEP_CYCLES = 4,
-    GPU_STEP_CYCLES = 500,
     GPU_OPERATION_CYCLES = 4,
     GPU_THREADS_PER_UNIT = 1024,
     STRIDED_WASTE = 4 /* of bandwidth, where neighbouring threads walk rows of their own */
@@ -74,8 +74,8 @@ static void plan_for_gpu(const ek_kernel *k, const ek_target *t, ek_solution *so
     const ek_size *groups = ek_size_ceil_div(cx, k->rows.points, GROUP_THREADS);
     double rows = fmax(ek_size_typical(k->rows.points), 1), steps = steps_per_row(k);
     double rounds = ceil(rows / (t->units * GPU_THREADS_PER_UNIT));
-    double row_cycles =
-        GPU_OPERATION_CYCLES * operations_per_row(k, rows) + GPU_STEP_CYCLES * steps;
+    double waiting = (steps + 1) * t->gpu->memory_cycles; /* for each step, and the last store */
+    double row_cycles = GPU_OPERATION_CYCLES * operations_per_row(k, rows) + waiting;
 
     solution->stages[0] =
         (ek_stage){.grid = {ek_size_min(cx, groups, ek_size_constant(cx, MOST_GROUPS))},

@@ -28,7 +28,8 @@ for target in TARGETS:
     wanted = {"times_one": x, "same": x, "first": x + w, "second": x + w, "stored": w}
     np.testing.assert_equal(got, wanted)
 
-# The file is sparse: only its last row takes up room.
+# The file is sparse: only its last row takes up room. A GPU would need a whole copy, so
+# wide_offsets.ein checks its code instead.
 row = (np.arange(32768) % 251).astype(np.uint8)
 table = np.lib.format.open_memmap(work / "table.npy", "w+", np.uint8, (65537, 32768))
 table[-1] = row
@@ -39,8 +40,7 @@ export graph g(table: u8[65537, 32768], rows: i32[3]) -> (picked, last) {
   last[j] = table[65536, j];
 }
 """
-for target in ("cpu", "gfx942"):
-    rows = np.array([65536, 0, -1], np.int32)
-    got = run(GATHER, {"rows": rows}, target, [f"table={work / 'table.npy'}"])
-    np.testing.assert_equal(got, {"picked": np.stack([row, 0 * row, row]), "last": row})
+rows = np.array([65536, 0, -1], np.int32)
+got = run(GATHER, {"rows": rows}, "cpu", [f"table={work / 'table.npy'}"])
+np.testing.assert_equal(got, {"picked": np.stack([row, 0 * row, row]), "last": row})
 (work / "table.npy").unlink()
