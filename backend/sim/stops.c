@@ -81,7 +81,7 @@ static bool put_off(ek_sim_translator *t, LLVMValueRef call, ek_sim_operation *o
 }
 
 /* Moves what comes before an instruction into a new block, which takes over the predecessors. */
-static ek_sim_cut cut_before(ek_sim_translator *t, LLVMValueRef instruction)
+static LLVMBasicBlockRef cut_before(ek_sim_translator *t, LLVMValueRef instruction)
 {
     LLVMBasicBlockRef after = LLVMGetInstructionParent(instruction);
     LLVMBasicBlockRef before = LLVMInsertBasicBlockInContext(t->llvm, after, "");
@@ -99,7 +99,7 @@ static ek_sim_cut cut_before(ek_sim_translator *t, LLVMValueRef instruction)
         LLVMInsertIntoBuilder(t->builder, first);
     }
     LLVMBuildBr(t->builder, after);
-    return (ek_sim_cut){before, after};
+    return before;
 }
 
 /* The stop that is being filled. */
@@ -200,10 +200,11 @@ static void add_dispatch(ek_sim_translator *t)
 
     for (unsigned stop = 1; stop < count; stop++) {
         LLVMValueRef number = LLVMConstInt(t->i32, stop, false);
+        LLVMValueRef branch = LLVMGetBasicBlockTerminator(t->cuts[stop]);
 
-        LLVMAddCase(dispatch, number, t->cuts[stop].after);
-        LLVMInstructionEraseFromParent(LLVMGetBasicBlockTerminator(t->cuts[stop].before));
-        LLVMPositionBuilderAtEnd(t->builder, t->cuts[stop].before);
+        LLVMAddCase(dispatch, number, LLVMGetSuccessor(branch, 0));
+        LLVMInstructionEraseFromParent(branch);
+        LLVMPositionBuilderAtEnd(t->builder, t->cuts[stop]);
         LLVMBuildRet(t->builder, number);
     }
 }

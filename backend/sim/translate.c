@@ -81,7 +81,7 @@ static bool allocate_tables(ek_sim_translator *t, LLVMValueRef original)
     kernel->steps = calloc(calls, sizeof *kernel->steps);
     kernel->stops = calloc(calls, sizeof *kernel->stops);
     t->roots = (LLVMValueRef *)calloc(regions, sizeof(LLVMValueRef));
-    t->cuts = calloc(calls, sizeof *t->cuts);
+    t->cuts = (LLVMBasicBlockRef *)calloc(calls, sizeof(LLVMBasicBlockRef));
     t->slots = calloc(calls, (EK_COUNT(kernel->steps->operands) + 1) * sizeof *t->slots);
     return (kernel->parameters && kernel->arguments && kernel->regions && kernel->accesses &&
             kernel->steps && kernel->stops && t->roots && t->cuts && t->slots) ||
@@ -203,7 +203,7 @@ ek_sim_status ek_sim_kernel_translate(ek_sim_kernel *kernel, const char *bitcode
 
     LLVMDisposeBuilder(t.builder);
     free((void *)t.roots);
-    free(t.cuts);
+    free((void *)t.cuts);
     free(t.slots);
     return translated ? EK_SIM_OK : EK_SIM_BAD_IMAGE;
 }

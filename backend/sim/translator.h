@@ -11,11 +11,6 @@ typedef struct ek_sim_slot {
     bool is_result;
 } ek_sim_slot;
 
-/* A stop is at first a plain branch between the halves of a block. */
-typedef struct ek_sim_cut {
-    LLVMBasicBlockRef before, after;
-} ek_sim_cut;
-
 typedef struct ek_sim_translator {
     ek_sim_kernel *kernel;
     ek_sim_message *error;
@@ -26,8 +21,8 @@ typedef struct ek_sim_translator {
     LLVMTypeRef i32, i64, pointer;
     LLVMValueRef function, worker, frame; /* the lane's code, and its first two parameters */
 
-    LLVMValueRef *roots; /* by region: the pointer to it */
-    ek_sim_cut *cuts;    /* by stop */
+    LLVMValueRef *roots;     /* by region: the pointer to it */
+    LLVMBasicBlockRef *cuts; /* by stop: the block that ends there, at first with a branch */
     uint32_t staged, staged_size;
 
     /* The operands and results of the wave operations that await the next stop. */

@@ -20,7 +20,8 @@ for architecture, wave in [("gfx942", 64), ("gfx1100", 32)]:
     out = np.zeros((2, wave, 4), np.int32)
     code.launch("exchange", 1, 2 * wave, values, out)
     permuted = np.take_along_axis(values, values % wave, 1)
-    wanted = [permuted, permuted[:, 9:10], values[:, :1], (values % 2).sum(1, keepdims=True)]
+    ninth = permuted[:, 9:10]
+    wanted = [permuted, ninth, values[:, :1] + ninth, (values % 2).sum(1, keepdims=True)]
     assert np.array_equal(out, np.stack(np.broadcast_arrays(*wanted), -1))
 
     rows, sums = random.integers(-99, 99, (11, 128)).astype(np.float32), np.zeros(11, np.float32)

@@ -18,7 +18,7 @@ define amdgpu_kernel void @ids(ptr addrspace(1) %out) {
   ret void
 }
 
-; Each lane writes what four wave operations make of the wave's values.
+; Each lane writes what four wave operations make of the wave's values. One block has two stops.
 define amdgpu_kernel void @exchange(ptr addrspace(1) %values, ptr addrspace(1) %out) {
   %item = call i32 @llvm.amdgcn.workitem.id.x()
   %source = getelementptr i32, ptr addrspace(1) %values, i32 %item
@@ -28,7 +28,8 @@ define amdgpu_kernel void @exchange(ptr addrspace(1) %values, ptr addrspace(1) %
   %permuted = call i32 @llvm.amdgcn.ds.bpermute(i32 %address, i32 %value)
   call void @llvm.amdgcn.sched.barrier(i32 0)
   %ninth = call i32 @llvm.amdgcn.readlane(i32 %permuted, i32 9)
-  %first = call i32 @llvm.amdgcn.readfirstlane(i32 %value)
+  %mixed = add i32 %value, %ninth
+  %first = call i32 @llvm.amdgcn.readfirstlane(i32 %mixed)
   call void @llvm.amdgcn.s.setprio(i16 1)
   %votes = call i64 @llvm.amdgcn.ballot(i1 %odd)
   %count = call i64 @llvm.ctpop(i64 %votes)
