@@ -34,6 +34,18 @@ config.substitutions += [
 if corpus := os.environ.get("EINKORN_CORPUS"):
     config.available_features.add("corpus")
     config.environment["EINKORN_CORPUS"] = corpus
+    config.substitutions.append(("%corpus", corpus))
+if "full" in lit_config.params:
+    config.available_features.add("full")
+    # Downloads need the user's cache, certificates and proxy.
+    for name, value in os.environ.items():
+        if (
+            name == "HOME"
+            or name.upper().endswith(("_PROXY", "_CA_BUNDLE"))
+            or name.startswith(("HF_", "SSL_"))
+        ):
+            config.environment[name] = value
+    config.environment.setdefault("HF_HOME", str(Path.home() / ".cache/huggingface"))
 if (emulator := os.environ.get("EINKORN_ISA_RUN")) and "ISA_RUN_TINYGRAD" in os.environ:
     config.available_features.add("emulator")
     config.substitutions.append(("%isa-run", f"{sys.executable} {emulator}"))

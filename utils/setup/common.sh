@@ -1,0 +1,77 @@
+# Shared by utils/quickstart, utils/test and .ci/run. Source it from the repository's root.
+
+BUILD_PACKAGES=(build-essential cmake ninja-build pkg-config flex bison llvm-22-dev liblld-22-dev
+    libjansson-dev libxxhash-dev libyaml-dev libzstd-dev zlib1g-dev)
+TEST_PACKAGES=(llvm-22-tools lld-22 clang-22 python3-venv libamdhip64-dev graphviz locales qemu-user
+    gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
+
+step() {
+    printf '\n== %s\n' "$*"
+}
+
+is_debian_12() {
+    grep -qsx 'VERSION_CODENAME=bookworm' /etc/os-release
+}
+
+# On Debian 12, installs those of the packages that are missing.
+install_packages() {
+    local package missing=() as_root=()
+    is_debian_12 || return 0
+    for package in "$@"; do
+        dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    step "Installing ${missing[*]}"
+    ((EUID == 0)) || as_root=(sudo)
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# On any system, stops with a list of everything that a build lacks.
+check_build_tools() {
+    local name llvm_config missing=()
+    for name in cc c++ cmake ninja pkg-config flex bison; do
+        command -v "$name" >/dev/null || missing+=("$name")
+    done
+    for name in jansson libxxhash yaml-0.1 libzstd zlib; do
+        pkg-config --exists "$name" 2>/dev/null || missing+=("$name, with its headers")
+    done
+    llvm_config=$(command -v llvm-config-22 || command -v llvm-config || true)
+    if [[ -z $llvm_config || $("$llvm_config" --version) != 22.* ]]; then
+        missing+=("LLVM 22 and LLD 22, with their headers and llvm-config")
+    elif [[ ! -e $("$llvm_config" --includedir)/lld/Common/Driver.h ]]; then
+        missing+=("LLD 22's libraries and headers")
+    fi
+    ((${#missing[@]})) || return 0
+    {
+        echo "einkorn needs these; install them and run this again:"
+        printf '  %s\n' "${missing[@]}"
+        echo "Their Debian packages are among: ${BUILD_PACKAGES[*]}"
+    } >&2
+    exit 1
+}
+
+# build FOLDER [CMAKE_OPTION...]
+build() {
+    local folder=$1 generator=()
+    shift
+    step "Building in $folder/"
+    [[ -e $folder/CMakeCache.txt ]] || generator=(-G Ninja)
+    cmake -S . -B "$folder" "${generator[@]}" --log-level=WARNING "$@" >/dev/null
+    cmake --build "$folder" --parallel "$(nproc)" | grep -v '^\[[0-9 /%]*\] ' || ((PIPESTATUS[0] == 0))
+}
+
+# python_packages GROUP...: installs utils/setup/GROUP.txt into .venv, and puts that on the PATH.
+python_packages() {
+    local group
+    [[ -x .venv/bin/pip ]] || python3 -m venv .venv
+    for group in "$@"; do
+        cmp -s "utils/setup/$group.txt" ".venv/$group.txt" && continue
+        step "Installing Python packages: $group"
+        .venv/bin/pip install --quiet --requirement "utils/setup/$group.txt"
+        cp "utils/setup/$group.txt" .venv/
+    done
+    PATH=$PWD/.venv/bin:$PATH
+}
