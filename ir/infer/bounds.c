@@ -3,7 +3,7 @@
 
 #include "ir/infer/internal.h"
 
-enum { MOST_STEPS = 1 << 15 };
+enum { MOST_STEPS = 1 << 15, MOST_CASES = 128 };
 
 typedef enum finding { INSIDE, OUTSIDE, UNDECIDED } finding;
 
@@ -135,19 +135,80 @@ static ek_status report(const search *s, finding found, ek_loc loc, const ek_nod
                     ek_node_text(cx, tensor), value_at_corner(s), ek_text_get(&where));
 }
 
-/* Enough to keep the subscript inside; for an affine one, necessary too. */
+static int count_uses(const ek_size *size, const ek_size *index)
+{
+    int uses = size == index;
+    for (size_t i = 0; i < size->count; i++)
+        uses += count_uses(size->parts[i].size, index);
+    return uses;
+}
+
+static const ek_size *first_index(const ek_size *size)
+{
+    for (size_t i = 0; i < size->count; i++)
+        if (size->parts[i].size->indices)
+            return first_index(size->parts[i].size);
+    return size;
+}
+
+/* The innermost `//` or `%` by a small constant in `part` that loosens the subscript's bounds. */
+static const ek_size *find_periodic(const ek_size *subscript, const ek_size *part, int64_t most)
+{
+    for (size_t i = 0; i < part->count && part->indices; i++) {
+        const ek_size *found = find_periodic(subscript, part->parts[i].size, most);
+        if (found)
+            return found;
+    }
+    if (!part->indices || (part->kind != EK_SIZE_DIV && part->kind != EK_SIZE_MOD))
+        return NULL;
+
+    const ek_size *period = part->parts[1].size;
+    if (!ek_size_is_constant(period) || period->value < 2 || period->value > most)
+        return NULL;
+    return part->kind == EK_SIZE_MOD || count_uses(subscript, first_index(part)) > 1 ? part : NULL;
+}
+
+/*
+ * A condition on dims that keeps the subscript inside. It is exact for an affine one, and
+ * `i - i % 4` is affine within each remainder of `i`, so those are taken case by case.
+ */
+static const ek_expr *stays_inside(ek_module *m, const ek_size *subscript, const ek_size *extent,
+                                   int64_t cases)
+{
+    ek_context *cx = m->cx;
+    const ek_size *periodic = find_periodic(subscript, subscript, cases);
+
+    if (!periodic)
+        return ek_span_inside(m, ek_size_lowest(cx, subscript),
+                              ek_size_affine(cx, ek_size_highest(cx, subscript), 1, 1), extent);
+
+    const ek_size *index = first_index(periodic), *by[EK_MAX_INDICES] = {0};
+    const ek_expr *all = ek_expr_bool(m, true);
+    int64_t period = periodic->parts[1].size->value;
+
+    for (int64_t rest = 0; rest < period; rest++) {
+        const ek_size *count =
+            ek_size_ceil_div(cx, ek_size_affine(cx, index->extent, 1, -rest), period);
+        by[index->value] =
+            ek_size_affine(cx, ek_size_index(cx, (int)index->value, count), period, rest);
+        const ek_expr *absent =
+            ek_expr_compare(m, EK_PRIM_LE, index->extent, ek_size_constant(cx, rest));
+        const ek_expr *inside =
+            stays_inside(m, ek_size_substitute(cx, subscript, by), extent, cases / period);
+        all = ek_expr_binary(m, EK_PRIM_AND, all, ek_expr_binary(m, EK_PRIM_OR, absent, inside));
+    }
+    return all;
+}
+
 static bool require_inside(ek_typing *t, ek_loc loc, const ek_size *subscript,
                            const ek_size *extent, uint64_t scope)
 {
-    ek_context *cx = t->inference->cx;
-    const ek_size *start = ek_size_lowest(cx, subscript);
-    const ek_size *end = ek_size_affine(cx, ek_size_highest(cx, subscript), 1, 1);
+    const ek_expr *inside = stays_inside(t->inference->m, subscript, extent, MOST_CASES);
     const ek_size *space[EK_MAX_INDICES];
     int rank = 0;
 
     EK_EACH_INDEX (number, scope)
         space[rank++] = t->indices[number].extent;
-    const ek_expr *inside = ek_span_inside(t->inference->m, start, end, extent);
     return ek_require_unless_empty(t->inference, loc, inside, space, rank);
 }
 

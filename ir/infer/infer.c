@@ -46,10 +46,12 @@ static ek_status type_notes(ek_inference *inference, ek_annotation *notes)
 }
 
 /* What the attribute must be, if it is not; else NULL. */
-static const char *unmet_kind(ek_context *cx, const ek_param *param, const ek_attr *attr)
+static const char *unmet_kind(ek_context *cx, const ek_node *n, const ek_param *param,
+                              const ek_attr *attr)
 {
     bool is_scalar = attr->kind == EK_ATTR_SCALAR;
     bool is_bool = is_scalar && attr->scalar->dtype == EK_BOOL;
+    bool takes_bool = n->in_count && n->in[0]->type->dtype == EK_BOOL; /* as `pad` may */
     int64_t value;
 
     switch (param->kind) {
@@ -58,7 +60,7 @@ static const char *unmet_kind(ek_context *cx, const ek_param *param, const ek_at
     case EK_PARAM_SIZE:
         return ek_attr_as_size(cx, attr) ? NULL : "an integer or a size";
     case EK_PARAM_FLOAT:
-        return is_scalar ? NULL : "a number";
+        return is_scalar && (!is_bool || takes_bool) ? NULL : "a number";
     case EK_PARAM_BOOL:
         return is_bool && attr->scalar->kind == EK_EXPR_CONSTANT ? NULL
                                                                  : "a bool that depends on no dim";
@@ -83,7 +85,7 @@ static ek_status type_attrs(ek_inference *inference, ek_node *n)
         if (attrs[i].kind == EK_ATTR_NONE && param->presence == EK_OPTIONAL)
             continue;
         EK_TRY(type_attr(inference, n->loc, &attrs[i]));
-        const char *wanted = unmet_kind(inference->cx, param, &attrs[i]);
+        const char *wanted = unmet_kind(inference->cx, n, param, &attrs[i]);
         if (wanted)
             return ek_error(inference->cx, n->loc, "%s: '%s' must be %s", op->name, param->name,
                             wanted);

@@ -1,6 +1,7 @@
 # RUN: %python %s
 """Random subscripts, against trying every index value: no good read is refused, no bad one kept."""
 
+import functools
 import itertools
 import random
 import re
@@ -10,24 +11,23 @@ rng = random.Random(6)
 FUNCTIONS = {"minimum": min, "maximum": max}
 DIM_VALUES = range(7)
 
+AFFINE = ["{a}", "({a} + {b})", "({a} - {b})", "({c} * {a})"]
+PERIODIC = [*AFFINE, "({a} // {c})", "({a} % {c})"]
+GENERAL = [*PERIODIC, "({a} * {b})", "minimum({a}, {b})", "maximum({a}, {b})"]
 
-def subscript(depth, leaves, affine):
+
+def subscript(depth, leaves, forms):
     if depth == 0:
         return rng.choice([*leaves, *leaves, str(rng.randrange(5))])
-    a, b = (subscript(depth - 1, leaves, affine) for _ in range(2))
-    k = rng.randrange(2, 5)
-    forms = [a, f"({a} + {b})", f"({a} - {b})", f"({k} * {a})"]
-    if not affine:
-        forms += [f"({a} * {b})", f"({a} // {k})", f"({a} % {k})"]
-        forms += [f"{name}({a}, {b})" for name in FUNCTIONS]
-    return rng.choice(forms)
+    a, b = (subscript(depth - 1, leaves, forms) for _ in range(2))
+    return rng.choice(forms).format(a=a, b=b, c=rng.randrange(2, 5))
 
 
 class Read:
-    def __init__(self, sizes, leaves, affine):
+    def __init__(self, sizes, leaves, forms):
         self.rows, self.columns, self.extent = (rng.choice(sizes) for _ in range(3))
-        self.subscript = subscript(rng.randrange(1, 4), leaves, affine)
-        self.affine = affine
+        self.subscript = subscript(2 if forms is PERIODIC else rng.randrange(1, 4), leaves, forms)
+        self.exact = forms is not GENERAL
 
     def graph(self, name):
         statement = f"y[i < {self.rows}] = sum[k < {self.columns}](x[{self.subscript}]);"
@@ -42,8 +42,13 @@ class Read:
         return all(0 <= value(self.subscript, i=i, k=k, N=n) < extent for i, k in self.points(n))
 
 
+@functools.cache
+def compiled(text):
+    return compile(text, "size", "eval")
+
+
 def value(text, **names):
-    return eval(text, dict(FUNCTIONS), names)
+    return eval(compiled(text), FUNCTIONS, names)
 
 
 def shapes(reads):
@@ -54,7 +59,7 @@ def shapes(reads):
 
 
 def check_refusal(read, message):
-    """The witness is real, and the read is wrong wherever there is something to read."""
+    """The witness is real. Where proofs are exact, no value of the dim would have done."""
     assert "the subscript is" in message, message
     said, *named = re.findall(r"(is|\w =) (-?\d+)", message.split("the subscript")[1])
     names = {"i": 0, "k": 0, "N": 0} | {name[0]: int(number) for name, number in named}
@@ -62,22 +67,22 @@ def check_refusal(read, message):
     assert position == int(said[1]), (read.graph("g"), message)
     assert not 0 <= position < value(read.extent, **names), (read.graph("g"), message)
     assert not all(map(read.is_safe, DIM_VALUES)), (read.graph("g"), message)
-    if read.affine:
+    if read.exact:
         assert not any(read.points(n) and read.is_safe(n) for n in DIM_VALUES), read.graph("g")
 
 
 def check_requirements(read, printed):
-    """They are enough. They are also needed, for an affine read and for one that is always safe."""
+    """They are enough. Unless a general subscript can really stray, they are also needed."""
     conditions = re.findall(r"require (.*);", printed)
-    exact = read.affine or all(map(read.is_safe, DIM_VALUES))
+    exact = read.exact or all(map(read.is_safe, DIM_VALUES))
     for n in DIM_VALUES:
         allowed, safe = all(value(c, N=n) for c in conditions), read.is_safe(n)
         assert allowed == safe if exact else allowed <= safe, (n, printed)
 
 
-reads = [Read(["0", "1", "3", "4", "9", "20"], "ik", False) for _ in range(300)]
-for affine in (True, False):
-    reads += [Read(["2", "9", "N", "N + 1", "3 * N"], "ikN", affine) for _ in range(300)]
+reads = [Read(["0", "1", "3", "4", "9", "20"], "ik", GENERAL) for _ in range(200)]
+for forms in (AFFINE, PERIODIC, GENERAL):
+    reads += [Read(["2", "9", "N", "N + 1", "3 * N"], "ikN", forms) for _ in range(200)]
 
 errors = dict(re.findall(r":(\d+):\d+: error: (.*)", shapes(reads).stderr))
 accepted = []
