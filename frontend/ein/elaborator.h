@@ -110,6 +110,8 @@ typedef struct ek_elaborator {
 
     int nesting[EK_NESTING_KINDS];
     uint64_t work[EK_WORK_KINDS];
+    uint64_t sure_nodes; /* those whose making depends on no value, only on which statements run */
+    uint64_t decisions;  /* runs of an `if` or a `for` that a local could steer */
 
     ek_graph *g;
     bool printed; /* the graph has `@holds`, so it is printed IR */
@@ -148,6 +150,7 @@ const char *ek_guess_text(ek_elaborator *el, const ek_guess *guess);
 /* Each is false past its limit, which stops the elaborator. */
 bool ek_nest(ek_elaborator *el, ek_place place, ek_nesting what);
 void ek_unnest(ek_elaborator *el, ek_nesting what);
+bool ek_can_afford(ek_elaborator *el, ek_place place, ek_work what, uint64_t amount);
 bool ek_spend(ek_elaborator *el, ek_place place, ek_work what, uint64_t amount);
 
 /* scope.c */

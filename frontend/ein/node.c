@@ -7,6 +7,7 @@ ek_node *ek_add_node(ek_elaborator *el, ek_place place, const ek_op *op, ek_node
     ek_node *n = ek_node_new(el->g, NULL, op, in, count);
 
     ek_spend(el, place, EK_WORK_NODES, 1);
+    el->sure_nodes++;
     n->name = NULL;
     n->loc = ek_loc_at(el, place);
     return n;
@@ -16,6 +17,7 @@ ek_node *ek_add_identity(ek_elaborator *el, ek_place place, ek_node *n)
 {
     ek_node *map = ek_add_node(el, place, ek_op_of_kind(EK_OP_MAP), &n, 1);
 
+    el->sure_nodes--;
     map->body = ek_value_from_expr(el, place, (ek_expr){.kind = EK_EXPR_WHOLE}).expr;
     return map;
 }

@@ -111,7 +111,7 @@ void ek_unnest(ek_elaborator *el, ek_nesting what)
     el->nesting[what]--;
 }
 
-bool ek_spend(ek_elaborator *el, ek_place place, ek_work what, uint64_t amount)
+bool ek_can_afford(ek_elaborator *el, ek_place place, ek_work what, uint64_t amount)
 {
     static const char *const names[] = {
         [EK_WORK_NODES] = "nodes",
@@ -131,6 +131,13 @@ bool ek_spend(ek_elaborator *el, ek_place place, ek_work what, uint64_t amount)
         el->reader.stopped = true;
         return false;
     }
+    return true;
+}
+
+bool ek_spend(ek_elaborator *el, ek_place place, ek_work what, uint64_t amount)
+{
+    if (!ek_can_afford(el, place, what, amount))
+        return false;
     el->work[what] += amount;
     return true;
 }

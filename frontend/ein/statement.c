@@ -167,11 +167,37 @@ static void run_block(ek_elaborator *el, ek_place place, const ek_statement *fir
     ek_unnest(el, EK_NESTING_BLOCKS);
 }
 
+static bool uses_a_local(const ek_elaborator *el, const ek_ast *e)
+{
+    bool uses = e->kind == EK_AST_NAME ? e->name->local > el->frame->first_local
+                                       : e->kind == EK_AST_SUBSCRIPT && uses_a_local(el, e->head);
+
+    for (const ek_ast *part = e->parts.first; part && !uses; part = part->next)
+        uses = uses_a_local(el, part);
+    return uses;
+}
+
+/*
+ * An iteration that decided nothing is the pattern of those to come, so a loop that must pass the
+ * limit on nodes is refused before it has filled the memory.
+ */
+static void run_iteration(ek_elaborator *el, const ek_statement *s, uint64_t to_come)
+{
+    uint64_t nodes_before = el->sure_nodes, decisions_before = el->decisions, nodes;
+
+    run_block(el, s->place, s->body);
+    if (__builtin_mul_overflow(el->sure_nodes - nodes_before, to_come, &nodes))
+        nodes = UINT64_MAX;
+    if (el->decisions == decisions_before && is_running(el))
+        ek_can_afford(el, s->place, EK_WORK_NODES, nodes);
+}
+
 static void run_for(ek_elaborator *el, const ek_statement *s)
 {
     const ek_ast *counter = s->targets.first;
     ek_range range;
 
+    el->decisions += uses_a_local(el, s->value);
     if (!ek_compile_time_range(el, s->value, &range)) {
         el->frame->damaged = true;
         return;
@@ -187,7 +213,7 @@ static void run_for(ek_elaborator *el, const ek_statement *s)
     for (uint64_t i = 0; s->body && i <= last && is_running(el); i++) {
         ek_name_bind(el, counter->name, counter->place, "a loop's counter",
                      ek_value_from_int(range.low + (int64_t)i));
-        run_block(el, s->place, s->body);
+        run_iteration(el, s, last - i);
     }
     ek_name_restore(el, &hidden);
 }
@@ -196,6 +222,7 @@ static void run_if(ek_elaborator *el, const ek_statement *s)
 {
     ek_value condition = ek_compile_time(el, s->value);
 
+    el->decisions += uses_a_local(el, s->value);
     if (ek_value_is(condition, EK_CLASS_BOOL)) {
         run_block(el, s->place, condition.scalar.i ? s->body : s->otherwise);
     } else {
