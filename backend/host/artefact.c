@@ -17,8 +17,7 @@ static const char *path_of(const ek_c_model *model, const char *file)
 
 static void add_file(ek_outputs *outputs, const ek_c_model *model, const char *file, ek_bytes bytes)
 {
-    ek_output output = {path_of(model, file), ek_arena_copy(model->arena, &bytes, 1, sizeof bytes),
-                        1};
+    ek_output output = {path_of(model, file), EK_COPY(model->arena, &bytes, 1), 1};
 
     EK_PUSH(model->arena, outputs, output);
 }

@@ -60,7 +60,7 @@ static size_t number_of(numbering *met, ek_node *n)
     const size_t *position = ek_pointers_find(&met->positions, n);
 
     if (!position) {
-        position = ek_arena_copy(met->arena, &met->nodes.count, 1, sizeof *position);
+        position = EK_COPY(met->arena, &met->nodes.count, 1);
         ek_pointers_put(met->arena, &met->positions, n, position);
         EK_PUSH(met->arena, &met->nodes, n);
     }
@@ -103,7 +103,7 @@ ek_output ek_constants_output(ek_arena *arena, const char *path, uint64_t layout
 
     memcpy(header.magic, EK_WEIGHTS_MAGIC, sizeof header.magic);
 
-    ek_bytes parts[] = {{ek_arena_copy(arena, &header, 1, sizeof header), sizeof header}, block};
+    ek_bytes parts[] = {{EK_COPY(arena, &header, 1), sizeof header}, block};
 
-    return (ek_output){path, ek_arena_copy(arena, parts, 1, sizeof parts), EK_COUNT(parts)};
+    return (ek_output){path, EK_COPY(arena, parts, 2), 2};
 }

@@ -34,11 +34,6 @@ static void print_element(ek_text *out, ek_dtype dtype)
         code_of(dtype, info->largest), info->specials == EK_SPECIALS_IEEE, code_of(dtype, NAN));
 }
 
-static bool is_input(const ek_argument *argument)
-{
-    return argument->read || !argument->written;
-}
-
 static void fill_tensor(ek_fields *fields, ek_c_file *file, const ek_c_model *model, size_t n)
 {
     const ek_argument *argument = &model->plan->arguments.items[n];
@@ -51,7 +46,7 @@ static void fill_tensor(ek_fields *fields, ek_c_file *file, const ek_c_model *mo
                  "    {.name = %s, .result_file = %s, .element = &ek_%s, .is_input = %s},\n",
                  ek_c_string(arena, argument->name),
                  argument->written ? ek_c_string(arena, result) : "NULL",
-                 ek_dtype_name(type->dtype), is_input(argument) ? "true" : "false");
+                 ek_dtype_name(type->dtype), argument->read ? "true" : "false");
     ek_field_add(fields, "io_assignments", "    io.%s = ek_tensors[%zu].device;\n",
                  model->io_members[n], n);
     ek_text_format(shapes, "    ek_expect(&ek_tensors[%zu], (ek_shape){%d, {", n, type->rank);
@@ -110,7 +105,7 @@ static void print_inferences(ek_text *out, ek_c_file *file, const ek_c_model *mo
     for (size_t n = 0; n < model->plan->arguments.count; n++) {
         const ek_argument *argument = &model->plan->arguments.items[n];
 
-        for (int axis = 0; is_input(argument) && axis < argument->type->rank; axis++)
+        for (int axis = 0; argument->read && axis < argument->type->rank; axis++)
             for (size_t dim = 0; dim < model->dims.count; dim++)
                 print_inference(out, file, model, n, axis, dim);
     }
@@ -123,7 +118,7 @@ static const char *usage_text(const ek_c_model *model)
 
     ek_text_format(&usage, "usage: %s_main %s", model->name, model->weights_file);
     EK_EACH (argument, &model->plan->arguments)
-        if (is_input(argument))
+        if (argument->read)
             ek_text_format(&usage, " %s=FILE.npy", argument->name);
     EK_EACH (dim, &model->dims)
         ek_text_format(&usage, " [%s=N]", (*dim)->name);

@@ -218,7 +218,7 @@ ek_status ek_npy_read(ek_arena *arena, const char *path, ek_dtype wanted, ek_ten
     if (h.column_major || big_endian || (uintptr_t)h.end % ek_dtype_bytes(h.tensor.dtype))
         *tensor = rearrange(arena, &h, big_endian);
     else
-        *tensor = ek_arena_copy(arena, &h.tensor, 1, sizeof h.tensor);
+        *tensor = EK_COPY(arena, &h.tensor, 1);
     if (numpy_lacks(wanted) && h.tensor.dtype == EK_F32)
         *tensor = ek_tensor_cast(arena, *tensor, wanted);
     return EK_OK;

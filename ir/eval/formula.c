@@ -20,11 +20,11 @@ typedef struct scope {
 static ek_cell *cell_new(scope *s, ek_cell shape)
 {
     ek_arena *arena = s->task->arena;
-    ek_cell *cell = ek_arena_copy(arena, &shape, 1, sizeof shape);
+    ek_cell *cell = EK_COPY(arena, &shape, 1);
 
     cell->stale = cell->kind != EK_CELL_GIVEN;
     cell->values = EK_NEW(arena, ek_scalar, cell->varies ? cell->varies->most_lanes : 1);
-    cell->args = (ek_cell **)ek_arena_copy(arena, (void *)shape.args, shape.count, sizeof(void *));
+    cell->args = EK_COPY(arena, shape.args, shape.count);
     EK_EACH_INDEX (number, cell->indices)
         EK_PUSH(arena, &s->counters[number]->users, cell);
     return cell;
@@ -190,8 +190,8 @@ static ek_nest *nest_new(scope *s, const int *numbers, int count, bool lanes)
 static ek_cell *reduce_cell(scope *s, const ek_expr *e)
 {
     ek_cell shape = {.kind = EK_CELL_REDUCE, .prim = e->prim, .dtype = e->dtype, .count = 1};
-    scope *inner = ek_arena_copy(s->task->arena, s, 1, sizeof *s);
-    int numbers[EK_MAX_INDICES], count = 0;
+    scope *inner = EK_COPY(s->task->arena, s, 1);
+    int numbers[EK_MAX_INDICES] = {0}, count = 0;
 
     shape.indices = e->indices;
     EK_EACH_INDEX (number, e->indices)
@@ -255,7 +255,7 @@ ek_cell *ek_formula_build(const ek_task *task, ek_nest **result)
     bool lanes =
         ek_tensor_elements(task->out) >= FEW_POINTS || !ek_expr_has(n->body, EK_EXPR_REDUCE);
     scope s = {.task = task};
-    int numbers[EK_MAX_RANK];
+    int numbers[EK_MAX_RANK] = {0};
 
     for (int axis = 0; axis < n->rank; axis++)
         numbers[axis] = axis;

@@ -132,7 +132,7 @@ static void visit(study *s, const ek_expr *e, use wanted, double terms)
     if (!ek_expr_has(e, EK_EXPR_READ) || (known && !merge(known, wanted)))
         return;
     if (!known)
-        ek_pointers_put(s->arena, &s->seen, e, ek_arena_copy(s->arena, &wanted, 1, sizeof wanted));
+        ek_pointers_put(s->arena, &s->seen, e, EK_COPY(s->arena, &wanted, 1));
 
     if (e->kind == EK_EXPR_READ) {
         visit_read(s, e, wanted);
@@ -169,7 +169,7 @@ static void record(ek_random *random, const ek_node *leaf, use found)
         merge(known, found);
     else
         ek_names_put(random->arena, table, ek_arena_format(random->arena, "%s", name),
-                     ek_arena_copy(random->arena, &found, 1, sizeof found));
+                     EK_COPY(random->arena, &found, 1));
 }
 
 void ek_random_study(ek_random *random, ek_graph *g)
