@@ -8,7 +8,8 @@ typedef struct early_load {
     const ek_expr *load;
     ek_run run;
     const ek_size *moving;   /* the part of its offset that changes with k */
-    LLVMValueRef *row_bytes; /* the rest, for each of the thread's rows */
+    const ek_size *stride;   /* of that along the last axis of k, if it has one */
+    LLVMValueRef *row_bytes; /* the rest of the offset, for each of the thread's rows */
 } early_load;
 
 /* One of the thread's places along k. */
@@ -35,8 +36,7 @@ struct ek_loader {
     early_load early[EK_MAX_REDUCTIONS];
     int early_count;
 
-    LLVMValueRef tile_number; /* a variable */
-    LLVMValueRef first_column;
+    LLVMValueRef last_tile, first_column;
     ek_point *rows;
     column *columns;
     int column_count;
@@ -94,8 +94,12 @@ static const ek_expr *take_early_load(const ek_expr *load, const ek_expr *const 
         e->kernel->buffers.items[load->slot].elements->range.low < run.span)
         return NULL;
 
-    l->early[l->early_count] = (early_load){
-        .load = load, .run = run, .moving = ek_size_part(e->cx, offset, l->depth.indices)};
+    const ek_size *axis = ek_fastest_axis(&l->depth);
+    l->early[l->early_count] =
+        (early_load){.load = load,
+                     .run = run,
+                     .moving = ek_size_part(e->cx, offset, l->depth.indices),
+                     .stride = axis ? ek_size_stride(e->cx, offset, (int)axis->value) : NULL};
     return ek_expr_reduced(e->m, load->dtype, l->early_count++);
 }
 
@@ -103,8 +107,7 @@ static const ek_expr *take_early_load(const ek_expr *load, const ek_expr *const 
 static LLVMValueRef emit_bytes(ek_emitter *e, const ek_point *point, const ek_size *elements,
                                const ek_expr *load)
 {
-    return LLVMBuildMul(e->builder, ek_emit_size(e, point, elements),
-                        ek_int(e, ek_dtype_bytes(load->dtype)), "");
+    return ek_mul(e, ek_emit_size(e, point, elements), ek_int(e, ek_dtype_bytes(load->dtype)));
 }
 
 static void place_rows(ek_emitter *e, ek_loader *l, const ek_feed *feed)
@@ -163,7 +166,7 @@ static void place_columns(ek_emitter *e, ek_loader *l, const ek_feed *feed)
     LLVMValueRef coarse = first_column(e, s, -granule), fine = first_column(e, s, granule - 1);
     LLVMValueRef start = ek_add(e, ek_mul(e, feed->last_tile, ek_int(e, s->depth)), coarse);
 
-    l->tile_number = ek_variable(e, feed->last_tile);
+    l->last_tile = feed->last_tile;
     l->first_column = ek_add(e, coarse, fine);
     l->column_count = s->depth_repeats * per_patch;
     l->columns = EK_NEW(e->arena, column, l->column_count);
@@ -201,12 +204,25 @@ ek_loader *ek_loader_create(ek_emitter *e, const ek_feed *feed, const ek_staging
     return l;
 }
 
-static void issue(ek_emitter *e, const ek_loader *l, int slot, int row, flight *f)
+/* What stays the same from tile to tile is summed first, so that a trip needs one addition. */
+static LLVMValueRef offset_bytes(ek_emitter *e, const early_load *early, int row, const column *c,
+                                 const flight *f)
+{
+    LLVMValueRef fixed = early->row_bytes[row];
+    ek_point point = f->point;
+
+    if (early->stride && !f->inside) {
+        LLVMValueRef stride = emit_bytes(e, NULL, early->stride, early->load);
+        fixed = ek_add(e, fixed, ek_mul(e, c->ahead, stride));
+        ek_cursor_place(e, &c->cursor, ek_int(e, 0), NULL, &point);
+    }
+    return ek_add(e, fixed, emit_bytes(e, &point, early->moving, early->load));
+}
+
+static void issue(ek_emitter *e, const ek_loader *l, int slot, LLVMValueRef bytes, flight *f)
 {
     const early_load *early = &l->early[slot];
     const ek_expr *load = early->load;
-    LLVMValueRef bytes = LLVMBuildAdd(e->builder, early->row_bytes[row],
-                                      emit_bytes(e, &f->point, early->moving, load), "");
 
     f->guards[slot] = NULL;
     if (!ek_expr_is_true(load->args[1])) {
@@ -224,11 +240,11 @@ static void issue(ek_emitter *e, const ek_loader *l, int slot, int row, flight *
         ek_emit_load(e, ek_stored_type(e, load->dtype, early->run.span), address, alignment);
 }
 
-static void fetch(ek_emitter *e, ek_loader *l, bool may_be_last)
+static void fetch(ek_emitter *e, ek_loader *l, LLVMValueRef tile, bool may_be_last)
 {
     const ek_staging *s = l->staging;
     bool ragged = may_be_last && ek_size_divisor(l->depth.points) % s->depth != 0;
-    LLVMValueRef start = ek_mul(e, ek_get(e, l->tile_number), ek_int(e, s->depth));
+    LLVMValueRef start = ek_mul(e, tile, ek_int(e, s->depth));
     LLVMValueRef length = ek_emit_size(e, NULL, l->depth.points);
     flight *f = l->flights;
 
@@ -240,27 +256,29 @@ static void fetch(ek_emitter *e, ek_loader *l, bool may_be_last)
             f->inside = ragged ? ek_less(e, ek_add(e, start, place), length) : NULL;
             ek_cursor_place(e, &c->cursor, c->ahead, f->inside, &f->point);
             for (int slot = 0; slot < l->early_count; slot++)
-                issue(e, l, slot, row, f);
+                issue(e, l, slot, offset_bytes(e, &l->early[slot], row, c, f), f);
         }
     }
 }
 
 void ek_loader_fetch_last(ek_emitter *e, ek_loader *loader)
 {
-    fetch(e, loader, true);
+    fetch(e, loader, loader->last_tile, true);
 }
 
-void ek_loader_fetch_earlier(ek_emitter *e, ek_loader *loader)
+void ek_loader_fetch_before(ek_emitter *e, ek_loader *loader, LLVMValueRef latest)
 {
-    LLVMValueRef number = ek_get(e, loader->tile_number);
-    LLVMValueRef moving = ek_less(e, ek_int(e, 0), number);
+    int depth = loader->staging->depth;
+    LLVMValueRef tile =
+        ek_emit_binary(e, "llvm.smax", ek_sub(e, latest, ek_int(e, 1)), ek_int(e, 0));
 
-    ek_set(e, loader->tile_number,
-           ek_sub(e, number, LLVMBuildZExt(e->builder, moving, e->index_type, "")));
-    for (int i = 0; i < loader->column_count; i++)
-        if (loader->columns[i].owns_cursor)
-            ek_cursor_step_back(e, &loader->columns[i].cursor, moving);
-    fetch(e, loader, loader->depth.points->range.low < loader->staging->depth);
+    for (const column *c = loader->columns; c < loader->columns + loader->column_count; c++) {
+        if (c->owns_cursor && loader->depth.count == 1)
+            ek_set(e, c->cursor.indices[0], ek_mul(e, tile, ek_int(e, depth)));
+        else if (c->owns_cursor)
+            ek_cursor_step_back(e, &c->cursor, ek_less(e, ek_int(e, 0), latest));
+    }
+    fetch(e, loader, tile, loader->depth.points->range.low < depth);
 }
 
 static LLVMValueRef or_zero(ek_emitter *e, LLVMValueRef condition, LLVMValueRef value)

@@ -29,8 +29,11 @@ ek_loader *ek_loader_create(ek_emitter *e, const ek_feed *feed, const ek_staging
 
 void ek_loader_fetch_last(ek_emitter *e, ek_loader *loader);
 
-/* Fetches the tile before the latest; or, for a pipeline's idle last trip, tile 0 again. */
-void ek_loader_fetch_earlier(ek_emitter *e, ek_loader *loader);
+/*
+ * Fetches the tile before `latest`, the one fetched last. If that was tile 0 it comes again, for a
+ * pipeline's idle last trip.
+ */
+void ek_loader_fetch_before(ek_emitter *e, ek_loader *loader, LLVMValueRef latest);
 
 void ek_loader_commit(ek_emitter *e, ek_loader *loader);
 

@@ -102,17 +102,23 @@ static void pipeline(ek_emitter *e, const share *s, LLVMValueRef start, LLVMValu
         return;
     }
 
-    ek_loop loop = ek_loop_begin(e, start, stop, ek_int(e, 1));
-    ek_loader_fetch_earlier(e, m.loader);
-    ek_loader_fetch_earlier(e, n.loader);
+    LLVMValueRef latest = ek_variable(e, last_tile);
+    ek_loop loop = ek_while_begin(e);
+    LLVMValueRef tile = ek_get(e, latest);
+
+    ek_while_test(e, &loop, LLVMBuildICmp(e->builder, LLVMIntSGE, tile, start, ""));
+    ek_loader_fetch_before(e, m.loader, tile);
+    ek_loader_fetch_before(e, n.loader, tile);
     ek_emit_schedule_fence(e);
     ek_emit_barrier(e);
     ek_product_add(e, &s->product, &m.fragments, &n.fragments);
     ek_emit_schedule_fence(e);
     ek_emit_barrier(e);
-    ek_loader_commit(e, m.loader);
+    /* Loads return in order, so waiting for the later ones is waiting for all. */
     ek_loader_commit(e, n.loader);
-    ek_loop_end(e, &loop);
+    ek_loader_commit(e, m.loader);
+    ek_set(e, latest, ek_sub(e, tile, ek_int(e, 1)));
+    ek_while_end(e, &loop);
 }
 
 static void multiply(ek_emitter *e, const share *s)

@@ -165,9 +165,8 @@ static ek_effort main_effort(const ek_kernel *k, const ek_target *t, const ek_mm
                    plan->depth / gpu->l2_bytes_per_cycle;
     double issue = (multiply + stage) * waves_per_simd;
     double scarcest = fmax(issue, fmax(lds, cache));
-    double busy = scarcest + (issue + lds + cache - scarcest) / 8;
-    double alone =
-        fmax(fmax(busy, multiply + stage), gpu->memory_cycles + stage) + 2 * BARRIER_CYCLES;
+    double busy = scarcest + (issue + lds + cache - scarcest) / 4 + BARRIER_CYCLES;
+    double alone = fmax(fmax(busy, multiply + stage), gpu->memory_cycles + stage) + BARRIER_CYCLES;
 
     double trips = ceil(ceil(ek_size_typical(c->k.points) / plan->depth) / plan->split);
     double vectors = (double)m->tile * n->tile / (plan->threads * plan->width);
