@@ -19,8 +19,8 @@ def refused(source, inputs, *messages):
 
 
 def graph(parameters, prelude=""):
-    body = "y[i < N] = i + 100 * M;"
-    return f"dim N in 1..=20; dim M in 0..=9; {prelude}\nexport graph g({parameters}) -> (y) {{{body}}}"
+    return f"""dim N in 1..=20; dim M in 0..=9; {prelude}
+export graph g({parameters}) -> (y) {{ y[i < N] = i + 100 * M; }}"""
 
 
 def dims(source, inputs, *options):
@@ -70,4 +70,7 @@ for target in TARGETS:
         results = run(CACHE, {"cache": cache, "idle": ones(2), "part": part}, target)
         cache[1 : 1 + rows] = part
         wanted = {"cache": cache, "idle": ones(2), "total": part.sum(axis=0), "same": part}
-        assert all(np.array_equal(results[name], wanted[name]) for name in wanted), (target, results)
+        assert all(np.array_equal(results[name], wanted[name]) for name in wanted), (
+            target,
+            results,
+        )

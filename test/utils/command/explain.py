@@ -16,7 +16,9 @@ export graph g(x: f16[64, 96]) -> (y) {{
 def explain(target, pin="", *options):
     command = ["einkorn", "explain", "-", "--target", target, *options]
     source = SOURCE.format(pin=pin)
-    return subprocess.run(command, input=source, stdout=subprocess.PIPE, text=True, check=True).stdout
+    return subprocess.run(
+        command, input=source, stdout=subprocess.PIPE, text=True, check=True
+    ).stdout
 
 
 for target in ("cpu", "gfx942"):

@@ -50,7 +50,11 @@ CASES = [
 
 for arguments, status, message in CASES:
     done = subprocess.run(
-        ["einkorn", *arguments.split()], cwd=sys.argv[1], capture_output=True, text=True, check=False
+        ["einkorn", *arguments.split()],
+        cwd=sys.argv[1],
+        capture_output=True,
+        text=True,
+        check=False,
     )
     assert done.returncode == status and message in done.stderr, (arguments, done)
     assert status == 0 or not done.stdout, (arguments, done)
