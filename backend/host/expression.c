@@ -185,14 +185,14 @@ static const char *constant_text(ek_arena *arena, const ek_expr *e)
                              : "(-__builtin_inf())";
 }
 
-/* Narrows a value to its type. Only u64 is not then held exactly, and no size reaches its top. */
+/* Narrows a value to its type. */
 static const char *narrowed(ek_arena *arena, const char *text, ek_dtype dtype)
 {
     if (dtype == EK_BOOL)
         return ek_arena_format(arena, "(%s)", text);
     if (ek_dtype_is(dtype, EK_CLASS_FLOAT))
         return ek_arena_format(arena, "(double)%s(%s)", dtype == EK_F32 ? "(float)" : "", text);
-    if (ek_dtype_bytes(dtype) == sizeof(int64_t))
+    if (dtype == EK_I64)
         return ek_arena_format(arena, "(int64_t)(%s)", text);
     return ek_arena_format(arena, "(int64_t)(%sint%d_t)(%s)",
                            ek_dtype_is(dtype, EK_CLASS_UNSIGNED) ? "u" : "",
@@ -215,7 +215,7 @@ const char *ek_c_expr(ek_c_file *file, const ek_expr *e)
 {
     const char *operands[EK_MAX_ARITY], *pattern;
 
-    if (ek_dtype_computed(e->dtype) != e->dtype)
+    if (ek_dtype_computed(e->dtype) != e->dtype || e->dtype == EK_U64)
         return NULL;
     if (e->kind == EK_EXPR_CONSTANT)
         return constant_text(file->arena, e);

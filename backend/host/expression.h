@@ -16,7 +16,7 @@ typedef struct ek_c_file {
 /* An int64_t, in brackets if it binds less tightly than `at_least`. */
 const char *ek_c_size(ek_c_file *file, const ek_size *size, ek_precedence at_least);
 
-/* Of an expression that reads no tensor. NULL if it uses a float type that C lacks. */
+/* Of an expression that reads no tensor. NULL if it uses u64 or a float narrower than f32. */
 const char *ek_c_expr(ek_c_file *file, const ek_expr *e);
 
 /* Defines the functions that the file's expressions call. */

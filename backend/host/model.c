@@ -149,7 +149,8 @@ static ek_status print_requirement(ek_text *out, ek_c_file *file, const char *fa
 
     if (!condition)
         return ek_error(arena->cx, requirement->loc,
-                        "emitted C cannot check '%s': it has no float narrower than f32", text);
+                        "emitted C cannot check '%s': it uses u64 or a float narrower than f32",
+                        text);
     ek_expr_mark_dims(arena, requirement->condition, &marked);
 
     ek_sizes dims = ek_module_marked_dims(arena, file->m, &marked);

@@ -47,7 +47,11 @@ def good():
         for carrier in [codes, codes.view(f"V{code.itemsize}")]:
             yield f"{name}[2]", saved(carrier), np.full(2, 1.5, "f4")
         given = np.array([-1.501, 3.4e38, np.nan, least / 2, 1.5 * least, -least], "f4")
-        yield f"{name}[6]", saved(given), np.array([-1.5, largest, np.nan, 0, 2 * least, -least], "f4")
+        yield (
+            f"{name}[6]",
+            saved(given),
+            np.array([-1.5, largest, np.nan, 0, 2 * least, -least], "f4"),
+        )
     dictionary = "{'descr': '<f1', 'fortran_order': False, 'shape': (1,)}"
     yield "f8e5m2[1]", raw(dictionary, b"\xfc"), np.array([-np.inf], "f4")
 

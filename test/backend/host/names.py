@@ -42,7 +42,9 @@ Path("client.cpp").write_text(
     }"""
 )
 call(*COMPILER, *WARNINGS, "-fno-exceptions", "-Iout", "-c", "client.cpp")
-call(*STRICT, "-Iout", "client.o", *(h.with_suffix(".c") for h in headers), *objects, "-o", "client")
+call(
+    *STRICT, "-Iout", "client.o", *(h.with_suffix(".c") for h in headers), *objects, "-o", "client"
+)
 call("./client")
 
 call(*STRICT, "-fsyntax-only", *(f"out/{name}_main.c" for name in ["main", "exp", "model"]))

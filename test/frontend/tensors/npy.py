@@ -12,7 +12,16 @@ from npy_cases import raw, saved
 folder = enter(sys.argv[1])
 cases = list(npy_cases.good())
 Path("copy.ein").write_text(npy_cases.copying_graph(cases))
-call("einkorn", "run", "copy.ein", "--target", "ref", "-o", "out", *npy_cases.write_inputs(cases, folder))
+call(
+    "einkorn",
+    "run",
+    "copy.ein",
+    "--target",
+    "ref",
+    "-o",
+    "out",
+    *npy_cases.write_inputs(cases, folder),
+)
 npy_cases.check_results(cases, folder / "out")
 assert Path("out/y10.npy").read_bytes()[:8] == b"\x93NUMPY\1\0"
 

@@ -39,7 +39,9 @@ for shape in [(2, 3, 4), (3, 2, 513), (40, 9, 7)]:
 
 # Guards that fail in some lanes, in all of them, and with a fallback that varies.
 x, w = reals(3, 20, 19), reals(4, 3, 3, 3)
-windows = np.lib.stride_tricks.sliding_window_view(np.pad(x, [(0, 0), (1, 1), (1, 1)]), (3, 3), (1, 2))
+windows = np.lib.stride_tricks.sliding_window_view(
+    np.pad(x, [(0, 0), (1, 1), (1, 1)]), (3, 3), (1, 2)
+)
 cases.add(
     "y[k, p < 20, q < 19] = sum[c, r, s]((x[c, p + r - 1, q + s - 1] else 0) * w[k, c, r, s]);",
     np.einsum("cpqrs,kcrs->kpq", windows, w),
