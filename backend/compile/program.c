@@ -125,6 +125,11 @@ static ek_status compile_rounds(ek_compilation *c, ek_code *code, ek_units *unit
     passes.excluded = &code->excluded;
     for (size_t round = 1;; round++) {
         EK_TRY(ek_passes_run(c->graph, round == 1 ? pipeline : "solvers,pack,memory", &passes));
+        if (!(ek_graph_properties(c->graph) & EK_HAS_MEMORY))
+            return ek_fail(
+                c->cx, EK_MISUSE, EK_NOWHERE,
+                "the pipeline '%s' stops before 'memory'; end it with 'default' or 'minimal'",
+                pipeline);
         EK_TRY(plan_graph(c, EK_NEW(c->arena, ek_constant_pool, 1), code));
         EK_TRY(generate_plan(c, round, code, units));
         EK_TRY(ek_units_compile(c, units));

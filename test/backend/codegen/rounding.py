@@ -16,4 +16,5 @@ cases.add("a * a + b * -b", np.zeros_like(x), 0, a=x, b=x.copy())
 # Comparisons see narrow floats rounded.
 a, b = random.uniform(1, 2, (2, 100)).astype(np.float16)
 cases.add("a * b == c", np.full(100, True), a=a, b=b, c=a * b)
+cases.add("a / b", a / b, 0, a=a, b=b)
 cases.check()

@@ -16,7 +16,9 @@ for t in ("i64", "f16", "f64"):
         values.append(body.replace("(x", f"(x_{t}").replace(" x ", f" x_{t} ").replace("y", f"y_{t}"))
 for to in TYPES:
     values.append(f"concat({', '.join(f'{to}(x_{t})' for t in TYPES if t != to)}, axis=0)")
-values.append("x_f16 / y_f16")
+
+# LLVM turns a lone operation between two conversions into one on f16.
+values += ["x_f16 / y_f16", "x_f16 * y_f16", "round(x_f16)", "sqrt(x_f16)"]
 
 work = Path(sys.argv[1])
 work.mkdir()
