@@ -134,5 +134,6 @@ const ek_pass ek_pass_storage = {
     .summary = "let updates work in place, and give each result a buffer of its own",
     .needs = EK_UP_TO(EK_IS_LOWERED),
     .makes = EK_HAS_STORAGE,
+    .is_implied = true,
     .run = run,
 };

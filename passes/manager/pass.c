@@ -102,14 +102,19 @@ ek_status ek_graph_restore(ek_graph *g)
     return verify(g);
 }
 
-static ek_status check_needs(const ek_graph *g, const ek_pass *pass)
-{
-    unsigned missing = pass->needs & ~ek_graph_properties(g);
+static ek_status run_pass(ek_graph *g, const ek_pass *pass, const ek_pass_options *options);
 
-    for (size_t i = 0; i < EK_COUNT(built_in); i++)
-        if (built_in[i]->makes & missing)
+static ek_status meet_needs(ek_graph *g, const ek_pass *pass, const ek_pass_options *options)
+{
+    for (size_t i = 0; i < EK_COUNT(built_in); i++) {
+        const ek_pass *maker = built_in[i];
+        if (!(maker->makes & pass->needs & ~ek_graph_properties(g)))
+            continue;
+        if (!maker->is_implied)
             return ek_fail(g->m->cx, EK_MISUSE, EK_NOWHERE, "the pass '%s' needs '%s' to run first",
-                           pass->name, built_in[i]->name);
+                           pass->name, maker->name);
+        EK_TRY(run_pass(g, maker, options));
+    }
     return EK_OK;
 }
 
@@ -123,9 +128,9 @@ static double now_ms(void)
 
 static ek_status run_pass(ek_graph *g, const ek_pass *pass, const ek_pass_options *options)
 {
-    double start = now_ms();
+    EK_TRY(meet_needs(g, pass, options));
 
-    EK_TRY(check_needs(g, pass));
+    double start = now_ms();
     set_properties(g, ek_graph_properties(g) & (pass->keeps | pass->needs));
     EK_TRY(pass->run(g, options));
     ek_graph_sweep(g);
