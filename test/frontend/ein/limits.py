@@ -84,7 +84,7 @@ accepts(graph("for i in 0..9 { y = -y; }"), "--max-nodes", "10")
 refuses(graph("for i in 0..10 { y = -y; }"), "too many nodes: the limit is 10", "--max-nodes", "10")
 accepts(graph("for i in 0..100 { if i < 9 { y = -y; } }"), "--max-nodes", "10")
 refuses(graph("for i in 0..100 { if i < 10 { y = -y; } }"), "too many nodes", "--max-nodes", "10")
-refuses(graph("for i in 0..3000 { for j in 0..3000 { y = y + i; } }"), "nodes: the limit is 4000000")
+refuses(graph("for i in 0..3000 { for j in 0..3000 { y = y + i; } }"), "the limit is 4000000")
 accepts(graph("for i in 0..16000000 {}"))
 accepts(graph("for i in 0..16000001 {}"), "--max-nodes", "5000000")
 for loop in (
