@@ -1,4 +1,6 @@
 /* Ops that move elements between tensors: concat, gather, scatter and store. */
+#include <assert.h>
+
 #include "ir/ops/rules.h"
 
 /* An element tries each part of its statement in turn, so longer lists are joined as a tree. */
@@ -30,6 +32,7 @@ static ek_node *join_few(ek_builder *b, const ek_node *n, const char *suffix, ek
     int64_t axis = ek_node_int(n, "axis");
     const ek_size *starts[MOST_PARTS + 1] = {ek_size_constant(b->cx, 0)}, *at[EK_MAX_RANK];
 
+    assert(count > 0 && count <= MOST_PARTS);
     for (int i = 0; i < count; i++)
         starts[i + 1] = ek_size_add(b->cx, starts[i], parts[i]->type->extents[axis]);
     for (int i = 0; i < n->type->rank; i++)

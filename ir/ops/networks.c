@@ -1,4 +1,5 @@
 /* Softmax and attention. They compute in the wide type, from each value's distance to the peak. */
+#include <assert.h>
 #include <math.h>
 
 #include "ir/ops/rules.h"
@@ -84,6 +85,12 @@ static const ek_size *extent_of(const ek_node *n, int from_end)
     return n->type->extents[n->type->rank + from_end];
 }
 
+static int attention_rank(const ek_node *n)
+{
+    assert(n->type->rank >= -HEAD);
+    return n->type->rank;
+}
+
 static ek_status check_mask(ek_inference *inference, const ek_node *n, const ek_broadcast *scores)
 {
     const ek_node *mask = n->in[MASK];
@@ -129,7 +136,7 @@ static const ek_expr *read_head(ek_builder *b, const ek_node *n, ek_node *operan
                                 const ek_size *const *at, const ek_size *token,
                                 const ek_size *feature)
 {
-    int rank = n->type->rank;
+    int rank = attention_rank(n);
     const ek_size *heads = extent_of(n, HEAD), *own_heads = extent_of(operand, HEAD);
     const ek_size *subscripts[EK_MAX_RANK];
 
@@ -148,7 +155,7 @@ static const ek_expr *apply_masks(ek_builder *b, const ek_node *n, const ek_size
                                   const ek_expr *score)
 {
     ek_module *m = b->m;
-    int rank = n->type->rank;
+    int rank = attention_rank(n);
     const ek_expr *dropped = ek_expr_number(m, score->dtype, -INFINITY);
 
     if (n->in_count > MASK) {
@@ -169,7 +176,7 @@ static const ek_expr *apply_masks(ek_builder *b, const ek_node *n, const ek_size
 static ek_node *build_scores(ek_builder *b, const ek_node *n)
 {
     ek_module *m = b->m;
-    int rank = n->type->rank;
+    int rank = attention_rank(n);
     const ek_size *features = extent_of(n->in[Q], FEATURE), *at[EK_MAX_RANK];
 
     for (int axis = 0; axis < rank - 1; axis++)
@@ -199,7 +206,7 @@ ek_node *ek_expand_attention(ek_builder *b, const ek_node *n)
 {
     ek_module *m = b->m;
     ek_dtype dtype = n->type->dtype, wide = ek_dtype_computed(dtype);
-    int rank = n->type->rank;
+    int rank = attention_rank(n);
     rows r = measure_rows(b, build_scores(b, n), rank - 1, true);
     const ek_size *at[EK_MAX_RANK];
 

@@ -1,4 +1,6 @@
 /* Norms. They compute in the wide type and round once, at the end. */
+#include <assert.h>
+
 #include "ir/ops/rules.h"
 
 enum { X, GAIN, BIAS, MEAN, VARIANCE };
@@ -57,6 +59,7 @@ static int begin_statistic(norm *s)
     const ek_type *x = s->n->type;
     int axis = s->axis;
 
+    assert(axis >= 0 && axis < x->rank);
     if (!s->groups) {
         ek_build_rows(b, x, axis, s->at);
         for (int i = 0; i < x->rank - 1; i++)

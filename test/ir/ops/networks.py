@@ -85,6 +85,8 @@ cases.add("attention(q, k, v, causal=true)", wanted, q=Sized(q, ("N", 4, 3, 8)),
 # With more queries than keys, the first queries see nothing.
 q, k = floats(3, 6, 16, dtype=np.float16), floats(3, 4, 16, dtype=np.float16)
 cases.add("attention(q, k, k, causal=true)", attention(q, k, k, causal=True), q=q, k=k)
+wanted = attention(q, k, k).astype(np.float32)
+cases.add("f32(attention(bf16(q), bf16(k), bf16(k)))", wanted, 2e-2, q=q, k=k)
 cases.add("attention(q, k, k)", np.zeros_like(q), q=q, k=k[:, :0])
 
 q, v = np.zeros((1, 3, 1), np.float32), np.float32([[[2], [4]]])
