@@ -1,7 +1,7 @@
 /* Runs kernels on this machine: ORC links their object, and OpenMP supplies the threads. */
 #include <llvm-c/Core.h>
 #include <llvm-c/LLJIT.h>
-#include <omp.h>
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -87,13 +87,14 @@ static void release(ek_device *device, void *memory, size_t size)
 /* Every thread of the team calls this, and so meets the same barriers. */
 static void run_share(const cpu_device *cpu, const ek_launch *launches, size_t count)
 {
-    int64_t thread = omp_get_thread_num(), team = omp_get_num_threads();
 
     for (size_t i = 0; i < count; i++) {
-        int64_t threads = EK_MIN(team, launches[i].grid[0]);
+        int64_t threads = EK_MIN((int64_t)cpu->threads, launches[i].grid[0]);
 
-        if (thread < threads)
+#pragma omp for schedule(static, 1) nowait
+        for (int64_t thread = 0; thread < threads; thread++)
             cpu->functions[launches[i].function](launches[i].slots, thread, threads);
+
         /* Launches that thread 0 runs alone are in order already. */
         if (i + 1 < count && (threads > 1 || launches[i + 1].grid[0] > 1)) {
 #pragma omp barrier
@@ -123,6 +124,13 @@ static void close_device(void *resource)
         LLVMConsumeError(error);
 }
 
+static int count_cores(void)
+{
+    cpu_set_t cores;
+
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
 ek_device *ek_cpu_device_open(ek_arena *arena, const ek_target *t, int threads, const char **why)
 {
     static const ek_device_kind kind = {.name = "cpu",
@@ -139,7 +147,7 @@ ek_device *ek_cpu_device_open(ek_arena *arena, const ek_target *t, int threads, 
     }
 
     cpu_device *cpu = EK_NEW(arena, cpu_device, 1);
-    cpu->threads = threads ? threads : omp_get_num_procs();
+    cpu->threads = threads ? threads : count_cores();
     cpu->device = (ek_device){&kind, arena,
                               ek_arena_format(arena, "this CPU, on %d thread%s", cpu->threads,
                                               cpu->threads == 1 ? "" : "s")};

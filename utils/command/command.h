@@ -18,7 +18,7 @@
     } while (0)
 
 /* Visits a pointer to each item of one of the API's lists, which end with NULL. */
-#define EK_CLI_EACH(item, list) for (__typeof__((list)[0]) *item = (list); *(item); (item)++)
+#define EK_CLI_EACH(item, list) for (__typeof__((list)[0]) *(item) = (list); *(item); (item)++)
 
 typedef enum ek_cli_option_id {
 #define EK_OPTION(id, ...) EK_OPTION_##id,

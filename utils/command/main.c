@@ -1,5 +1,6 @@
 /* The table of commands, and the loop that gives each its files. */
 #include <errno.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -156,6 +157,9 @@ static bool wants_colour(void)
 
 int main(int argc, char **argv)
 {
+    /* LLVM frees megabytes after each kernel. Keeping them saves faulting them in for the next. */
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+    mallopt(M_MMAP_THRESHOLD, 16 << 20);
     /* Otherwise Jansson would drop what it has no room for, and the output would look whole. */
     json_set_alloc_funcs(allocate_or_exit, free);
 
