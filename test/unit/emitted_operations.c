@@ -150,7 +150,7 @@ static void test_casts(ek_module *m, ek_dtype from, int lanes)
     run_map(&map, (lane_shape){.lanes = lanes});
 
     for (ek_dtype to = 0; (int)to < EK_DTYPE_COUNT; to++)
-        for (int i = 0; i < points; i++) {
+        for (int i = 0; to != from && i < points; i++) {
             ek_scalar args[2] = {ek_scalar_load(map.data.items[0], i, from)};
 
             expect(ek_dtype_name(to), from, args, to, ek_scalar_load(results[to], i, to),

@@ -79,22 +79,24 @@ def solve(rows):
         pivot[:] = [cell / pivot[i] for cell in pivot]
         for row in rows:
             if row is not pivot:
-                row[:] = [cell - row[i] * above for cell, above in zip(row, pivot)]
+                row[:] = [cell - row[i] * above for cell, above in zip(row, pivot, strict=True)]
     return [row[-1] for row in rows]
+
+
+def dot(a, b):
+    return sum(x * y for x, y in zip(a, b, strict=True))
 
 
 def fit(samples, terms):
     """Coefficients, lowest first, and the largest weighted error."""
     rows = [[weight * x**k for k in range(terms)] + [weight * y] for x, y, weight in samples]
+    columns = list(zip(*rows, strict=True))
     emphasis = [Decimal(1)] * len(rows)
     for _ in range(20):
-        normal = [
-            [sum(w * row[i] * row[j] for w, row in zip(emphasis, rows)) for j in range(terms + 1)]
-            for i in range(terms)
-        ]
-        found = solve(normal)
-        errors = [abs(sum(c * cell for c, cell in zip(found, row)) - row[-1]) for row in rows]
-        emphasis = [w * error / max(errors) for w, error in zip(emphasis, errors)]
+        stressed = [[w * cell for w, cell in zip(emphasis, c, strict=True)] for c in columns[:-1]]
+        found = solve([[dot(left, right) for right in columns] for left in stressed])
+        errors = [abs(dot(found, row[:-1]) - row[-1]) for row in rows]
+        emphasis = [w * error / max(errors) for w, error in zip(emphasis, errors, strict=True)]
     return found, max(errors)
 
 
@@ -103,7 +105,7 @@ def print_fits(function, weight, interval, *term_counts):
     nodes = [low + (high - low) * (1 - math.cos(math.pi * (i + 0.5) / 120)) / 2 for i in range(120)]
     samples = [(x, function(x), weight(x)) for x in (Decimal(f"{x:.9f}") for x in nodes)]
     print(f"const ek_polynomial ek_{function.__name__}[2] = {{")
-    for name, terms in zip(("f32", "f64"), term_counts):
+    for name, terms in zip(("f32", "f64"), term_counts, strict=True):
         with localcontext() as context:
             context.prec = FIT_DIGITS
             coefficients, error = fit(samples, terms)

@@ -75,8 +75,10 @@ static angle reduce_far(const reals *r, real x)
     pair turns = count_turns(&wide, x, piece_count[r->wide]);
     real quarters = nearest(&wide, multiply(&wide, turns.high, number(&wide, 4)));
     real rest = fused(&wide, quarters, number(&wide, -0.25), turns.high);
+    real low = multiply(&wide, turns.low, number(&wide, 4 * quarter_turn[1][0]));
 
-    rest = multiply(&wide, add(&wide, rest, turns.low), number(&wide, 2 * M_PI));
+    low = fused(&wide, rest, number(&wide, 4 * quarter_turn[1][1]), low);
+    rest = fused(&wide, rest, number(&wide, 4 * quarter_turn[1][0]), low);
     quarters = add(r, LLVMBuildFPTrunc(r->builder, quarters, r->type, ""), shifter(r));
     return (angle){quarters, LLVMBuildFPTrunc(r->builder, rest, r->type, "")};
 }

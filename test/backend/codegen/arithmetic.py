@@ -13,7 +13,7 @@ def pairs(values, dtype):
 
 
 def wrapped(function, a, b):
-    exact = [function(int(x), int(y)) % 2**64 for x, y in zip(a, b)]
+    exact = [function(int(x), int(y)) % 2**64 for x, y in zip(a, b, strict=True)]
     return np.array(exact, np.uint64).astype(a.dtype)
 
 

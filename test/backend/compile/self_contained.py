@@ -6,14 +6,12 @@ import sys
 from pathlib import Path
 
 TYPES = ["bool", "u8", "i32", "i64", "u64", "f16", "bf16", "f32", "f64", "f8e4m3"]
-ON_NUMBERS = "pow(x // y, x % y) + round(x) * floor(y) + ceil(maximum(x, y))"
-ON_FLOATS = "exp(x) + log(x) + sin(x) + tanh(x) + erf(x) + sqrt(x) / y"
+ON_NUMBERS = "pow({x} // {y}, {x} % {y}) + round({x}) * floor({y}) + ceil(maximum({x}, {y}))"
+ON_FLOATS = "exp({x}) + log({x}) + sin({x}) + tanh({x}) + erf({x}) + sqrt({x}) / {y}"
 
 parameters = [f"x_{t}: {t}[8], y_{t}: {t}[8]" for t in TYPES]
-values = []
-for t in ("i64", "f16", "f64"):
-    for body in [ON_NUMBERS] + [ON_FLOATS] * t.startswith("f"):
-        values.append(body.replace("(x", f"(x_{t}").replace(" x ", f" x_{t} ").replace("y", f"y_{t}"))
+values = [ON_NUMBERS.format(x=f"x_{t}", y=f"y_{t}") for t in ("i64", "f16", "f64")]
+values += [ON_FLOATS.format(x=f"x_{t}", y=f"y_{t}") for t in ("f16", "f64")]
 for to in TYPES:
     values.append(f"concat({', '.join(f'{to}(x_{t})' for t in TYPES if t != to)}, axis=0)")
 
