@@ -13,6 +13,9 @@ typedef struct ek_cpu {
     int fmas_per_cycle, operations_per_cycle, loads_per_cycle;
     int fma_latency; /* in cycles */
 
+    /* Steps of k in one turn of a tile's loop. More would spill where LLVM pairs their loads. */
+    int tile_unroll;
+
     /* Of one core. */
     int line_bytes, l1_bytes, l2_bytes;
     int l3_bytes_per_cycle;

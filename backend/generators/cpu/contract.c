@@ -51,7 +51,8 @@ static void run_block(ek_emitter *e, const ek_blocking *b, const ek_span *tiles,
                                    t->splits_k ? (int64_t)t->rows * t->block_n : 0);
     LLVMValueRef sums = ek_emit_address(e, block_sums, t->dtype, offset);
 
-    ek_tiles_multiply(e, b, &lhs, &rhs, ek_span_length(e, &rows), sums);
+    ek_tiles_multiply(e, b, &lhs, &rhs, ek_span_length(e, &rows),
+                      ek_sub(e, tiles->stop, tile.counter), sums);
 
     ek_branch last = ek_if(
         e, t->splits_k ? LLVMBuildICmp(e->builder, LLVMIntEQ, b->depth.stop, b->k, "") : NULL);

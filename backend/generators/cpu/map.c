@@ -38,10 +38,32 @@ static bool next_member(ek_emitter *e, const group *g, const ek_point *base, mem
 
 #define EACH_MEMBER(m, g, base) for (member m = {0}; next_member(e, g, base, &(m));)
 
+/* Takes a group through the neighbouring points of a sweep that `steps` is at. */
+static void take_steps(ek_emitter *e, const group *g, size_t number, const ek_point *base,
+                       const ek_vectors *steps)
+{
+    ek_point points[EK_CPU_MAX_STREAMS];
+    int along = steps->run.along;
+
+    EACH_MEMBER(m, g, base)
+    {
+        for (size_t earlier = 0; earlier < number; earlier++)
+            ek_totals_get(e, &g->totals[earlier], m.slot, &m.point);
+        for (int i = 0; i < steps->count; i++) {
+            points[i] = m.point;
+            if (along >= 0)
+                points[i].indices[along] = ek_vectors_point(e, steps, base, i).indices[along];
+        }
+        ek_totals_step(e, &g->totals[number], m.slot, points, steps->count);
+    }
+}
+
 static void run_sweep(ek_emitter *e, const group *g, size_t number, LLVMValueRef part)
 {
     const ek_totals *totals = &g->totals[number];
     const ek_sweep *sweep = totals->sweep;
+    int streams = number == 0 ? (int)ek_cpu_param(e, EK_CPU_STREAMS) : 1;
+    ek_lines lines = ek_lines_of(e, &sweep->axes, 1);
     ek_span span = ek_part_span(e, sweep->axes.points, part);
     ek_point base = g->line;
 
@@ -51,15 +73,11 @@ static void run_sweep(ek_emitter *e, const group *g, size_t number, LLVMValueRef
 
     ek_blocks blocks =
         ek_blocks_begin(e, &span, totals->flushes ? INT64_MAX : 0, EK_TERMS_PER_FLUSH);
-    ek_points points = ek_points_begin(e, &base, &sweep->axes, &blocks.span);
+    ek_runs runs = ek_runs_begin(e, &base, &lines, &blocks.span);
 
-    EACH_MEMBER(m, g, &base)
-    {
-        for (size_t earlier = 0; earlier < number; earlier++)
-            ek_totals_get(e, &g->totals[earlier], m.slot, &m.point);
-        ek_totals_step(e, totals, m.slot, &m.point);
-    }
-    ek_points_end(e, &points);
+    for (ek_vectors steps = ek_vectors_of(e, &runs.run, 1, streams); ek_vectors_next(e, &steps);)
+        take_steps(e, g, number, &base, &steps);
+    ek_runs_end(e, &runs);
     if (totals->flushes)
         EACH_MEMBER(m, g, &g->line)
     ek_totals_flush(e, totals, m.slot);

@@ -3,8 +3,9 @@
  * What pads a copy is never multiplied into a stored result, so a prologue need not map 0 to 0.
  */
 #include "backend/generators/cpu/operands.h"
+#include "backend/generators/cpu/prefetch.h"
 
-enum { MAX_LANES = 16 };
+enum { MAX_LANES = 16, ROWS_AHEAD = 8 };
 
 static LLVMValueRef at(ek_emitter *e, const ek_blocking *b, LLVMValueRef base, LLVMValueRef offset)
 {
@@ -27,6 +28,14 @@ static LLVMValueRef evaluate(ek_emitter *e, const ek_blocking *b, const ek_opera
         return ek_emit_splat(e, value, b->tiling.lanes);
     return point->active && rest ? LLVMBuildSelect(e->builder, point->active, value, rest, "")
                                  : value;
+}
+
+/* A block takes a short piece from each of many rows, which the hardware cannot foresee. */
+static void prefetch_rows(ek_emitter *e, const ek_operand *operand, const ek_point *point,
+                          const ek_axes *rows)
+{
+    if (rows->count == 1 && !point->active)
+        ek_prefetch_along(e, point, operand->value, ek_axes_last(rows), ROWS_AHEAD);
 }
 
 /* Row `start + offset` of a span, or its last. */
@@ -53,6 +62,7 @@ static void copy_along_k(ek_emitter *e, const ek_blocking *b, const ek_operand *
     for (ek_vectors v = ek_vectors_of(e, &runs.run, b->tiling.lanes, 1); ek_vectors_next(e, &v);) {
         ek_point point = ek_vectors_point(e, &v, &line, 0);
 
+        prefetch_rows(e, operand, &point, own);
         ek_write(e, at(e, b, to, v.offset), evaluate(e, b, operand, &point, NULL));
     }
     ek_runs_end(e, &runs);
@@ -120,6 +130,7 @@ static void copy_along_own(ek_emitter *e, const ek_blocking *b, const ek_operand
     for (ek_vectors v = ek_vectors_of(e, &body, lanes, 1); ek_vectors_next(e, &v);) {
         ek_point point = ek_vectors_point(e, &v, &line, 0);
 
+        prefetch_rows(e, operand, &point, &b->c->k);
         ek_write(e, column_address(e, b, to, k, ek_add(e, rest, v.offset)),
                  evaluate(e, b, operand, &point, LLVMConstNull(vector_type(e, b))));
     }
@@ -186,8 +197,12 @@ static ek_panels packed_panels(ek_emitter *e, const ek_blocking *b)
     LLVMValueRef panel = ek_add(e, ek_mul(e, b->batch, ek_ceil_div(e, b->n, width)),
                                 ek_div(e, b->columns.start, width));
     LLVMValueRef offset = ek_add(e, ek_mul(e, panel, stride), ek_mul(e, b->depth.start, width));
+    LLVMValueRef down = ek_mul(e, ek_span_length(e, &b->depth), width);
+    LLVMValueRef across =
+        ek_sub(e, ek_scale(e, b->k, b->tiling.block_n), ek_mul(e, b->depth.start, width));
 
     return (ek_panels){
+        .onward = LLVMBuildSelect(e->builder, ek_less(e, b->depth.stop, b->k), down, across, ""),
         .dtype = rhs->packing.dtype,
         .start = ek_emit_address(e, e->buffers[rhs->packed_buffer], rhs->packing.dtype, offset),
         .stride = stride};
@@ -250,6 +265,7 @@ static void point_in_place(ek_emitter *e, const ek_blocking *b, const ek_span *r
     if (lines.outer.count)
         table->run_count = ek_get(e, count);
     table->multiple = runs.run.multiple;
+    table->onward = ek_load_distance(e, load, ek_axes_last(&b->c->m), b->tiling.rows);
 }
 
 /* One run, of rows that lie `stride` apart. */
@@ -288,6 +304,7 @@ ek_tile_rows ek_lhs_fetch(ek_emitter *e, const ek_blocking *b, const ek_span *ro
         LLVMValueRef row = ek_add(e, ek_mul(e, b->batch, b->m), rows->start);
         LLVMValueRef offset = ek_add(e, ek_mul(e, row, b->k), b->depth.start);
 
+        table.onward = ek_scale(e, b->k, t->rows);
         point_evenly(e, b, rows, &table, at(e, b, e->buffers[lhs->packed_buffer], offset), b->k);
     } else if (t->lhs == EK_ROUTE_ALONG_K) {
         copy_along_k(e, b, lhs, &b->c->m, rows, ek_span_length(e, rows));

@@ -22,6 +22,7 @@ typedef struct ek_blocking {
 typedef struct ek_panels {
     ek_dtype dtype;
     LLVMValueRef start, stride; /* from one panel to the next */
+    LLVMValueRef onward;        /* from a panel to its like in the next block; NULL for a copy */
 } ek_panels;
 
 /*
@@ -30,8 +31,9 @@ typedef struct ek_panels {
  */
 typedef struct ek_tile_rows {
     LLVMValueRef run_count, lengths, pointers;
-    int step;         /* in elements, along k */
-    int64_t multiple; /* divides every length */
+    LLVMValueRef onward; /* from a row to its like in the next tile; NULL for a copy */
+    int step;            /* in elements, along k */
+    int64_t multiple;    /* divides every length */
 } ek_tile_rows;
 
 /* Makes the buffers that the routes need. */

@@ -43,16 +43,18 @@ void ek_totals_reset(ek_emitter *e, const ek_totals *totals, LLVMValueRef slot)
 }
 
 void ek_totals_step(ek_emitter *e, const ek_totals *totals, LLVMValueRef slot,
-                    const ek_point *point)
+                    const ek_point *points, int count)
 {
     LLVMValueRef variables[EK_MAX_REDUCTIONS] = {0};
 
     EK_EACH (r, &totals->sweep->reductions)
         variables[r->number] = ek_variable(e, get(e, totals->running[r->number], slot));
-    ek_emit_accumulate(e, point, totals->sweep, variables);
+    for (int i = 0; i < count; i++) {
+        ek_emit_accumulate(e, &points[i], totals->sweep, variables);
+        ek_emit_stores(e, &points[i], totals->sweep);
+    }
     EK_EACH (r, &totals->sweep->reductions)
         set(e, totals->running[r->number], slot, ek_get(e, variables[r->number]));
-    ek_emit_stores(e, point, totals->sweep);
 }
 
 static LLVMValueRef wide_sum(ek_emitter *e, const ek_totals *totals, int number, LLVMValueRef slot)

@@ -21,9 +21,9 @@ ek_totals ek_totals_of(ek_emitter *e, const ek_sweep *sweep, int lanes, int slot
 
 void ek_totals_reset(ek_emitter *e, const ek_totals *totals, LLVMValueRef slot);
 
-/* One step of the sweep: its reductions, then its stores. */
+/* A step of the sweep at each of `count` points: its reductions, then its stores. */
 void ek_totals_step(ek_emitter *e, const ek_totals *totals, LLVMValueRef slot,
-                    const ek_point *point);
+                    const ek_point *points, int count);
 
 /* If `flushes`, call this at least every EK_TERMS_PER_FLUSH steps. */
 void ek_totals_flush(ek_emitter *e, const ek_totals *totals, LLVMValueRef slot);

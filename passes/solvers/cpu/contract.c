@@ -218,6 +218,18 @@ static double count_cycles(const ek_kernel *k, const ek_cpu *cpu, const ek_tilin
            m * n / run * (RUN_CYCLES + ek_cpu_line_cycles(epilogue, tiling->lanes, run));
 }
 
+/* A copy of the rhs reads it in pieces, and does not overlap with the multiplying. */
+static double memory_waste(const ek_kernel *k, const ek_cpu *cpu, const ek_tiling *tiling)
+{
+    const ek_contraction *c = k->contraction;
+    bool along_k = tiling->rhs == EK_ROUTE_ALONG_K;
+
+    if (c->rhs.constant)
+        return 1;
+    return 1.25 * ek_cpu_strip_waste(cpu, along_k ? tiling->block_k : tiling->block_n,
+                                     ek_size_typical(along_k ? c->k.points : c->n.points));
+}
+
 /* The rhs stays narrow where one instruction widens a vector of it, to spare the memory bus. */
 static ek_dtype rhs_packed_type(const ek_operand *rhs, ek_dtype computed)
 {
@@ -267,7 +279,8 @@ static const char *plan(const ek_kernel *k, const ek_target *t, ek_solution *sol
         ek_cpu_threads(cx, k->rows.points, c->k.points, products / fmax(cycles, 1),
                        ek_size_product(cx, counts, EK_COUNT(counts)));
 
-    ek_cpu_add_stage(solution, t, NULL, threads, cycles, ek_kernel_bytes(k));
+    ek_cpu_add_stage(solution, t, NULL, threads, cycles,
+                     ek_kernel_bytes(k) * memory_waste(k, t->cpu, &tiling));
     return NULL;
 }
 

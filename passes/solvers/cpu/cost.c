@@ -45,9 +45,21 @@ static bool is_contiguous(const ek_cpu_loop *loop, const ek_expr *offset)
     return first != second && is_contiguous(loop, offset->args[second]);
 }
 
+static bool is_scattered(const ek_cpu_loop *loop, int buffer, const ek_expr *offset)
+{
+    ek_context *cx = loop->kernel->m->cx;
+    const ek_buffer *b = &loop->kernel->buffers.items[buffer];
+    const ek_size *size = ek_expr_as_size(cx, offset);
+    const ek_size *stride = size && loop->along >= 0 ? ek_size_stride(cx, size, loop->along) : NULL;
+    double bytes = ek_dtype_bytes(b->dtype);
+
+    return stride && fabs(ek_size_typical(stride)) * bytes >= loop->cpu->line_bytes &&
+           ek_size_typical(b->elements) * bytes > loop->cpu->l1_bytes;
+}
+
 /* `whole` is the cost of touching one vector in one instruction. */
-static void add_access(ek_cpu_step *step, const ek_cpu_loop *loop, const ek_expr *offset,
-                       const ek_expr *condition, double whole)
+static void add_access(ek_cpu_step *step, const ek_cpu_loop *loop, int buffer,
+                       const ek_expr *offset, const ek_expr *condition, double whole)
 {
     double lane_by_lane = 1.25 * loop->lanes, branching = 2.5 * loop->lanes;
     double full = whole, masked = whole;
@@ -64,6 +76,7 @@ static void add_access(ek_cpu_step *step, const ek_cpu_loop *loop, const ek_expr
     }
     step->full += full;
     step->masked += masked;
+    step->scattered |= is_scattered(loop, buffer, offset);
 }
 
 static void add_exprs(ek_cpu_step *step, const ek_cpu_loop *loop, const ek_exprs *exprs)
@@ -80,7 +93,7 @@ static void add_exprs(ek_cpu_step *step, const ek_cpu_loop *loop, const ek_exprs
         ek_expr_collect(&cx->scratch, *expr, EK_EXPR_LOAD, &loads);
     }
     EK_EACH (load, &loads)
-        add_access(step, loop, (*load)->args[0], (*load)->args[1],
+        add_access(step, loop, (*load)->slot, (*load)->args[0], (*load)->args[1],
                    1.0 / loop->cpu->loads_per_cycle);
 }
 
@@ -103,7 +116,7 @@ ek_cpu_step ek_cpu_sweep_step(const ek_cpu_loop *loop, const ek_sweep *sweep)
         EK_PUSH(scratch, &values, reduction->value);
     EK_EACH (store, &sweep->stores) {
         EK_PUSH(scratch, &values, store->value);
-        add_access(&step, loop, store->offset, store->condition, 1);
+        add_access(&step, loop, store->buffer, store->offset, store->condition, 1);
     }
     add_exprs(&step, loop, &values);
     return step;
@@ -114,6 +127,12 @@ double ek_cpu_line_cycles(ek_cpu_step step, int lanes, double extent)
     double full = floor(extent / lanes);
 
     return full * step.full + (extent > full * lanes ? step.masked : 0);
+}
+
+/* The hardware's prefetcher needs a few lines to get going, in each piece. */
+double ek_cpu_strip_waste(const ek_cpu *cpu, double width, double extent)
+{
+    return extent > width ? 1 + cpu->line_bytes / fmax(width, 16) : 1;
 }
 
 const ek_size *ek_cpu_threads(ek_context *cx, const ek_size *count, const ek_size *each,

@@ -15,6 +15,7 @@ typedef struct ek_cpu_loop {
 /* Of one step of such a loop, with all its lanes and with some masked off. */
 typedef struct ek_cpu_step {
     double full, masked;
+    bool scattered; /* it uses little of each cache line that it touches in a large buffer */
 } ek_cpu_step;
 
 ek_cpu_step ek_cpu_expr_step(const ek_cpu_loop *loop, const ek_expr *expr);
@@ -22,6 +23,9 @@ ek_cpu_step ek_cpu_sweep_step(const ek_cpu_loop *loop, const ek_sweep *sweep);
 
 /* Cycles to cover `extent` neighbours. */
 double ek_cpu_line_cycles(ek_cpu_step step, int lanes, double extent);
+
+/* How much longer memory takes over lines `extent` long if they are read `width` at a time. */
+double ek_cpu_strip_waste(const ek_cpu *cpu, double width, double extent);
 
 /* The number and extent of the fastest axis; -1 and 1 where there are no axes. */
 int ek_axes_last(const ek_axes *axes);

@@ -11,7 +11,9 @@ enum {
     USUAL_PARTS = 32,
     SHORTEST_PART = 1024, /* in points */
     LOOP_CYCLES = 3,      /* to enter and leave a loop */
-    PREFETCHED_STREAMS = 32
+    USUAL_STREAMS = 4,
+    PREFETCHED_STREAMS = 32,
+    SCATTERED_WASTE = 4
 };
 
 bool ek_kernel_is_ordered(const ek_kernel *k)
@@ -45,6 +47,8 @@ static const char *check_params(const ek_kernel *k, const int64_t *values)
         return "lanes must be 1, 2, 4, 8 or 16";
     if (values[EK_CPU_PARTS] < 1 || values[EK_CPU_PARTS] > MAX_PARTS)
         return "parts must be from 1 to 256";
+    if (values[EK_CPU_STREAMS] < 1 || values[EK_CPU_STREAMS] > EK_CPU_MAX_STREAMS)
+        return "streams must be from 1 to 8";
     if (values[EK_CPU_PARTS] > 1 && !can_split(k))
         return "only a reduction in any order can be split into parts";
     return NULL;
@@ -105,6 +109,12 @@ static const char *add_stages(const ek_kernel *k, const ek_target *t, ek_solutio
     return NULL;
 }
 
+/* One core draws more from memory when it reads several long lines at once. */
+static double stream_waste(const ek_cpu *cpu, double bytes, int64_t streams)
+{
+    return bytes > cpu->l2_bytes && streams < USUAL_STREAMS ? 1.2 : 1;
+}
+
 /* Each total waits for its last step, so a loop with few of them is bound by latency. */
 static ek_cpu_step chained(ek_cpu_step step, const ek_sweep *sweep, const ek_cpu *cpu,
                            double chains)
@@ -126,39 +136,64 @@ static const char *map_refuse(const ek_kernel *k, const ek_target *t)
     return NULL;
 }
 
+static void offer_interleaved(const ek_kernel *k, ek_arena *arena, ek_space *space, int lanes,
+                              int axis, bool strips)
+{
+    int64_t vectors = k->rows.items[k->rows.count - 1 - axis]->extent->range.high / lanes;
+    const ek_size *steps = ek_axes_last_extent(k->m->cx, &k->sweeps.items[0].axes);
+
+    /* A row of a small window is unrolled whole. */
+    int64_t window = ek_size_is_constant(steps) && steps->value <= 5 ? EK_MAX(steps->value, 1) : 1;
+
+    offer(k, arena, space, (ek_params){{lanes, EK_MAX(EK_MIN(vectors, 4), 1), 1, window, axis}});
+    for (int width = MAX_STACK_VECTORS / 4;
+         strips && vectors > EK_CPU_REGISTER_VECTORS && width <= MAX_STACK_VECTORS; width *= 2)
+        offer(k, arena, space, (ek_params){{lanes, width, 1, USUAL_STREAMS, axis}});
+}
+
 static void map_space(const ek_kernel *k, const ek_target *t, ek_arena *arena, ek_space *space)
 {
     int widest = ek_cpu_lanes(t->cpu, EK_F32);
-    bool interleaves = k->reduction_count > 0 && !ek_kernel_is_ordered(k);
 
     for (int axis = 0; axis < (int)EK_MIN(k->rows.count, 3); axis++)
         for (int lanes = widest; lanes >= 4; lanes /= 2) {
-            int64_t extent = k->rows.items[k->rows.count - 1 - axis]->extent->range.high;
-
-            offer(k, arena, space, (ek_params){{lanes, 1, 1, axis}});
-            if (interleaves && extent / lanes >= 2)
-                offer(k, arena, space, (ek_params){{lanes, EK_MIN(extent / lanes, 4), 1, axis}});
-            if (interleaves && extent / lanes > EK_CPU_REGISTER_VECTORS && lanes == widest) {
-                offer(k, arena, space, (ek_params){{lanes, MAX_STACK_VECTORS / 4, 1, axis}});
-                offer(k, arena, space, (ek_params){{lanes, MAX_STACK_VECTORS, 1, axis}});
-            }
+            offer(k, arena, space, (ek_params){{lanes, 1, 1, 1, axis}});
+            if (k->reduction_count > 0 && !ek_kernel_is_ordered(k))
+                offer_interleaved(k, arena, space, lanes, axis, lanes == widest);
         }
-    offer(k, arena, space, (ek_params){{1, 1, 1, 0}});
+    offer(k, arena, space, (ek_params){{1, 1, 1, 1, 0}});
 }
 
 /* For one line of rows, `extent` long. */
 static double map_sweep_cycles(const ek_cpu_loop *loop, const ek_sweep *sweep, int vectors,
-                               double extent)
+                               int streams, double extent)
 {
     ek_cpu_step step = ek_cpu_sweep_step(loop, sweep);
     double groups = ceil(extent / loop->lanes / vectors),
            points = ek_size_typical(sweep->axes.points);
 
     if (vectors > EK_CPU_REGISTER_VECTORS)
-        step.full += 1.5 * (double)sweep->reductions.count;
-    step = chained(step, sweep, loop->cpu, vectors);
-    return points * (ek_cpu_line_cycles(step, loop->lanes, extent) + groups / 2) +
+        step.full += (0.5 + 1.0 / streams) * (double)sweep->reductions.count;
+    step = chained(step, sweep, loop->cpu, fmin(vectors, ceil(extent / loop->lanes)));
+    return points * (ek_cpu_line_cycles(step, loop->lanes, extent) + groups / 2 / streams) +
            (sweep->axes.count ? groups * LOOP_CYCLES : 0);
+}
+
+static double map_memory_waste(const ek_cpu_loop *loop, const int64_t *values, double extent,
+                               double bytes)
+{
+    const ek_sweep *first = loop->kernel->sweeps.items;
+    ek_cpu_loop inner = {loop->kernel, loop->cpu, ek_axes_last(&first->axes), 1};
+
+    /* Lanes that lie far apart waste nothing if each then reads on along its own line. */
+    if (!ek_cpu_sweep_step(&inner, first).scattered && first->axes.count)
+        return 1.25;
+    if (ek_cpu_sweep_step(loop, first).scattered)
+        return SCATTERED_WASTE;
+    if (ek_size_typical(first->axes.points) <= PREFETCHED_STREAMS || bytes <= loop->cpu->l2_bytes)
+        return 1;
+    return ek_cpu_strip_waste(loop->cpu, (double)(loop->lanes * values[EK_CPU_VECTORS]), extent) *
+           stream_waste(loop->cpu, bytes, values[EK_CPU_STREAMS]);
 }
 
 static const char *map_plan(const ek_kernel *k, const ek_target *t, ek_solution *solution)
@@ -171,7 +206,7 @@ static const char *map_plan(const ek_kernel *k, const ek_target *t, ek_solution 
         return fault;
     if (values[EK_CPU_VECTORS] < 1 || values[EK_CPU_VECTORS] > MAX_STACK_VECTORS)
         return "vectors must be from 1 to 128";
-    if (values[EK_CPU_VECTORS] > 1 && ek_kernel_is_ordered(k))
+    if (values[EK_CPU_VECTORS] * values[EK_CPU_STREAMS] > 1 && ek_kernel_is_ordered(k))
         return "a sweep in order takes one vector at a time";
     if (values[EK_CPU_AXIS] < 0 || values[EK_CPU_AXIS] >= (int64_t)EK_MAX(k->rows.count, 1))
         return "its rows have no such axis";
@@ -197,18 +232,16 @@ static const char *map_plan(const ek_kernel *k, const ek_target *t, ek_solution 
     w.rest = lines * LOOP_CYCLES;
     EK_EACH (sweep, &k->sweeps)
         *(sweep == k->sweeps.items ? &w.first : &w.rest) +=
-            lines * map_sweep_cycles(&loop, sweep, vectors, extent);
-
-    /* A narrow strip down many long rows defeats the prefetcher. */
-    if (ek_size_typical(k->sweeps.items[0].axes.points) > PREFETCHED_STREAMS &&
-        extent > lanes * vectors && w.bytes > t->cpu->l2_bytes)
-        w.bytes *= 1 + 2.0 * t->cpu->line_bytes / (lanes * vectors);
+            lines * map_sweep_cycles(&loop, sweep, vectors,
+                                     sweep == k->sweeps.items ? (int)values[EK_CPU_STREAMS] : 1,
+                                     extent);
+    w.bytes *= map_memory_waste(&loop, values, extent, w.bytes);
     return add_stages(k, t, solution, w);
 }
 
 const ek_solver ek_solver_cpu_map = {
     .id = "cpu-map",
-    .param_names = {"lanes", "vectors", "parts", "axis"},
+    .param_names = {"lanes", "vectors", "parts", "streams", "axis"},
     .refuse = map_refuse,
     .space = map_space,
     .plan = map_plan,
@@ -225,17 +258,26 @@ static const char *reduce_refuse(const ek_kernel *k, const ek_target *t)
     return NULL;
 }
 
+/* Rows go side by side only through a lone sweep, since later ones find their row in the cache. */
 static void reduce_space(const ek_kernel *k, const ek_target *t, ek_arena *arena, ek_space *space)
 {
+    bool side_by_side = k->sweeps.count == 2 && k->sweeps.items[1].axes.count == 0 &&
+                        ek_axes_last_extent(k->m->cx, &k->rows)->range.high >= USUAL_STREAMS;
+
     for (int lanes = ek_cpu_lanes(t->cpu, EK_F32); lanes >= 4; lanes /= 2)
-        for (int vectors = 1; vectors <= 4; vectors *= 2)
-            offer(k, arena, space, (ek_params){{lanes, vectors}});
+        for (int vectors = 1; vectors <= 4; vectors *= 2) {
+            offer(k, arena, space, (ek_params){{lanes, vectors, 1, 1}});
+            if (side_by_side && vectors * USUAL_STREAMS <= EK_CPU_REGISTER_VECTORS)
+                offer(k, arena, space, (ek_params){{lanes, vectors, 1, USUAL_STREAMS}});
+        }
 }
 
 /* For one row. */
 static double reduce_sweep_cycles(const ek_kernel *k, const ek_cpu *cpu, const ek_sweep *sweep,
-                                  int lanes, int vectors)
+                                  const int64_t *values)
 {
+    int lanes = (int)values[EK_CPU_LANES], vectors = (int)values[EK_CPU_VECTORS];
+    double streams = (double)values[EK_CPU_STREAMS];
     ek_cpu_loop loop = {k, cpu, ek_axes_last(&sweep->axes), sweep->axes.count ? lanes : 1};
     ek_cpu_step step = ek_cpu_sweep_step(&loop, sweep);
     double extent = fmax(1, ek_size_typical(ek_axes_last_extent(k->m->cx, &sweep->axes)));
@@ -244,11 +286,12 @@ static double reduce_sweep_cycles(const ek_kernel *k, const ek_cpu *cpu, const e
     if (sweep->axes.count == 0)
         return step.full;
 
-    double line = ek_cpu_line_cycles(chained(step, sweep, cpu, vectors), lanes, grouped) +
-                  ek_cpu_line_cycles(chained(step, sweep, cpu, 1), lanes, extent - grouped);
+    double line = ek_cpu_line_cycles(chained(step, sweep, cpu, vectors * streams), lanes, grouped) +
+                  ek_cpu_line_cycles(chained(step, sweep, cpu, streams), lanes, extent - grouped);
     double combining = (double)sweep->reductions.count * (vectors + 2 * log2(lanes));
 
-    return ek_size_typical(sweep->axes.points) / extent * (LOOP_CYCLES + line) + combining;
+    return ek_size_typical(sweep->axes.points) / extent * (LOOP_CYCLES / streams + line) +
+           combining;
 }
 
 static const char *reduce_plan(const ek_kernel *k, const ek_target *t, ek_solution *solution)
@@ -261,19 +304,24 @@ static const char *reduce_plan(const ek_kernel *k, const ek_target *t, ek_soluti
     if (values[EK_CPU_VECTORS] < 1 || values[EK_CPU_VECTORS] > EK_CPU_REGISTER_VECTORS)
         return "vectors must be from 1 to 8";
 
-    work w = {.bytes = ek_kernel_bytes(k), .pieces = k->rows.points};
+    const ek_sweep *first = k->sweeps.items;
+    ek_cpu_loop loop = {k, t->cpu, ek_axes_last(&first->axes), 1};
+    work w = {.bytes = ek_kernel_bytes(k),
+              .pieces = ek_size_ceil_div(k->m->cx, k->rows.points, values[EK_CPU_STREAMS])};
+
+    w.bytes *= ek_cpu_sweep_step(&loop, first).scattered
+                   ? SCATTERED_WASTE
+                   : stream_waste(t->cpu, w.bytes, values[EK_CPU_STREAMS]);
 
     EK_EACH (sweep, &k->sweeps)
         *(sweep == k->sweeps.items ? &w.first : &w.rest) +=
-            ek_size_typical(k->rows.points) * reduce_sweep_cycles(k, t->cpu, sweep,
-                                                                  (int)values[EK_CPU_LANES],
-                                                                  (int)values[EK_CPU_VECTORS]);
+            ek_size_typical(k->rows.points) * reduce_sweep_cycles(k, t->cpu, sweep, values);
     return add_stages(k, t, solution, w);
 }
 
 const ek_solver ek_solver_cpu_reduce = {
     .id = "cpu-reduce",
-    .param_names = {"lanes", "vectors", "parts"},
+    .param_names = {"lanes", "vectors", "parts", "streams"},
     .refuse = reduce_refuse,
     .space = reduce_space,
     .plan = reduce_plan,
