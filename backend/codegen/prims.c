@@ -5,9 +5,9 @@
 #include "backend/codegen/internal.h"
 #include "backend/codegen/math/math.h"
 
-/* How most operations are spelt for floats, and for signed and unsigned integers. */
+/* The operations that are one instruction, as an LLVMOpcode; 0 for the rest. */
 static const struct {
-    LLVMOpcode for_floats, for_integers;
+    unsigned for_floats, for_integers;
 } opcodes[EK_PRIM_COUNT] = {
     [EK_PRIM_OR] = {0, LLVMOr},          [EK_PRIM_BIT_OR] = {0, LLVMOr},
     [EK_PRIM_AND] = {0, LLVMAnd},        [EK_PRIM_BIT_AND] = {0, LLVMAnd},
@@ -16,9 +16,9 @@ static const struct {
     [EK_PRIM_DIV] = {LLVMFDiv, 0},
 };
 
+/* The comparisons, as an LLVMRealPredicate and two LLVMIntPredicates. */
 static const struct {
-    LLVMRealPredicate for_floats;
-    LLVMIntPredicate for_signed, for_unsigned;
+    unsigned for_floats, for_signed, for_unsigned;
 } predicates[EK_PRIM_COUNT] = {
     [EK_PRIM_EQ] = {LLVMRealOEQ, LLVMIntEQ, LLVMIntEQ},
     [EK_PRIM_NE] = {LLVMRealUNE, LLVMIntNE, LLVMIntNE},

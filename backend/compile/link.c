@@ -53,9 +53,14 @@ static void close_channels(void *to)
 
 static bool write_all(int file, const char *bytes, size_t size)
 {
-    for (ssize_t written; size > 0; bytes += written, size -= (size_t)written)
-        if ((written = TEMP_FAILURE_RETRY(write(file, bytes, size))) < 0)
+    while (size > 0) {
+        ssize_t written = TEMP_FAILURE_RETRY(write(file, bytes, size));
+
+        if (written < 0)
             return false;
+        bytes += written;
+        size -= (size_t)written;
+    }
     return true;
 }
 

@@ -141,7 +141,7 @@ static ek_status compile_rounds(ek_compilation *c, ek_code *code, ek_units *unit
 
 static ek_status compile(ek_compilation *c, ek_constant_pool *constants, ek_code *code)
 {
-    ek_units units;
+    ek_units units = {0};
 
     EK_TRY(open_target(c));
     EK_TRY(compile_rounds(c, code, &units));

@@ -41,6 +41,9 @@ typedef struct ek_code {
 ek_status ek_compile(ek_graph *g, const ek_compile_options *options, ek_constant_pool *constants,
                      ek_code **code);
 
+/* `asked`, or if that is 0, how many cores this process may use. */
+int ek_thread_count(int asked);
+
 /* Registers LLVM's targets, once in a process. Any thread may call it, and any number of times. */
 void ek_llvm_initialize(void);
 

@@ -40,13 +40,13 @@ static void *work(void *shared)
     return NULL;
 }
 
-static size_t thread_count(const ek_compile_options *options)
+int ek_thread_count(int asked)
 {
     cpu_set_t cores;
 
-    if (options->threads > 0)
-        return (size_t)options->threads;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
+    if (asked > 0)
+        return asked;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
 static void report_progress(queue *q)
@@ -60,7 +60,8 @@ static void report_progress(queue *q)
 /* The calling thread works too, so a thread that cannot start only costs time. */
 static void drain(queue *q)
 {
-    size_t helpers = EK_MIN(thread_count(q->c->options), q->units.count) - 1, started = 0;
+    size_t wanted = (size_t)ek_thread_count(q->c->options->threads);
+    size_t helpers = EK_MIN(wanted, q->units.count) - 1, started = 0;
     pthread_t *threads = EK_NEW(q->c->arena, pthread_t, helpers);
     pthread_attr_t attributes;
 

@@ -14,7 +14,10 @@ enum {
     CPU_STEP_CYCLES = 4,
     GPU_OPERATION_CYCLES = 4,
     GPU_THREADS_PER_UNIT = 1024,
-    STRIDED_WASTE = 4 /* of bandwidth, where neighbouring threads walk rows of their own */
+
+    /* Of a GPU's bandwidth: by narrow accesses, and where neighbours walk rows of their own. */
+    SCALAR_WASTE = 2,
+    STRIDED_WASTE = 4
 };
 
 static const char *refuse_nothing(const ek_kernel *k, const ek_target *t)
@@ -80,8 +83,8 @@ static void plan_for_gpu(const ek_kernel *k, const ek_target *t, ek_solution *so
     solution->stages[0] =
         (ek_stage){.grid = {ek_size_min(cx, groups, ek_size_constant(cx, MOST_GROUPS))},
                    .block = GROUP_THREADS};
-    set_estimate(t, rounds * row_cycles, ek_kernel_bytes(k) * (steps > 1 ? STRIDED_WASTE : 1),
-                 solution);
+    set_estimate(t, rounds * row_cycles,
+                 ek_kernel_bytes(k) * (steps > 1 ? STRIDED_WASTE : SCALAR_WASTE), solution);
 }
 
 static const char *plan(const ek_kernel *k, const ek_target *t, ek_solution *solution)
