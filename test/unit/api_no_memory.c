@@ -9,11 +9,11 @@ static long until_failure = -1;
 
 /* Arenas get their memory from calloc(). The sanitizers replace it themselves. */
 #ifndef __SANITIZE_ADDRESS__
-void *calloc(size_t count, size_t size)
+void *calloc(size_t nmemb, size_t size)
 {
-    void *memory = until_failure-- == 0 ? NULL : reallocarray(NULL, count, size);
+    void *memory = until_failure-- == 0 ? NULL : reallocarray(NULL, nmemb, size);
 
-    return memory ? memset(memory, 0, count * size) : NULL;
+    return memory ? memset(memory, 0, nmemb * size) : NULL;
 }
 #endif
 
