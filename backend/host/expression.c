@@ -81,6 +81,7 @@ static const char *apply(ek_c_file *file, const char *pattern, const char *const
 {
     ek_text text = {.arena = file->arena};
 
+    assert(pattern);
     for (size_t n = 0; n < EK_COUNT(helpers); n++)
         if (strstr(pattern, helpers[n].name))
             file->helpers |= 1U << n;
@@ -221,9 +222,11 @@ const char *ek_c_expr(ek_c_file *file, const ek_expr *e)
         return constant_text(file->arena, e);
     if (e->kind == EK_EXPR_SIZE)
         return ek_c_size(file, e->size, EK_BINDS_ATOM);
-    for (int n = 0; n < e->count; n++)
-        if (!(operands[n] = ek_c_expr(file, e->args[n])))
+    for (int n = 0; n < e->count; n++) {
+        operands[n] = ek_c_expr(file, e->args[n]);
+        if (!operands[n])
             return NULL;
+    }
 
     ek_dtype dtype = e->args[e->count - 1]->dtype;
 

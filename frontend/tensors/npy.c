@@ -1,6 +1,7 @@
 /* Reads and writes `.npy`: a magic, a version, a length, a Python dictionary, then the elements. */
 #include "frontend/tensors/npy.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -18,7 +19,7 @@ static const char *const codes[EK_DTYPE_COUNT] = {
 
 const char *ek_npy_code(ek_dtype dtype)
 {
-    return codes[dtype];
+    return (int)dtype < EK_DTYPE_COUNT ? codes[dtype] : NULL;
 }
 
 typedef struct header {
@@ -203,6 +204,7 @@ ek_status ek_npy_read(ek_arena *arena, const char *path, ek_dtype wanted, ek_ten
 
     EK_TRY(ek_file_read(arena, path, EK_NOWHERE, &file));
     EK_TRY(read_header(arena, loc, file, &h));
+    assert(h.descr);
     h.tensor.dtype = dtype_of_code(h.descr + strspn(h.descr, "<>|="), wanted);
     if (h.tensor.dtype == EK_UNTYPED)
         return ek_error(arena->cx, loc, "NumPy's type '%s' is not an element type", h.descr);
@@ -235,7 +237,7 @@ ek_output ek_npy_output(ek_arena *arena, const char *path, const ek_tensor *tens
     ek_text_put(&head, magic);
     ek_text_append(&head, "\1\0\0\0", start - MAGIC_BYTES);
     ek_text_format(&head, "{'descr': '%c%s', 'fortran_order': False, 'shape': (",
-                   ek_dtype_bytes(tensor->dtype) == 1 ? '|' : '<', codes[tensor->dtype]);
+                   ek_dtype_bytes(tensor->dtype) == 1 ? '|' : '<', ek_npy_code(tensor->dtype));
     for (int axis = 0; axis < tensor->rank; axis++)
         ek_text_format(&head, "%s%" PRId64, axis ? ", " : "", tensor->extents[axis]);
     ek_text_put(&head, tensor->rank == 1 ? ",), }" : "), }");

@@ -231,8 +231,8 @@ static bool stays_in_folder(const char *path)
     return true;
 }
 
-static ek_status find_in_shard(const reader *r, ek_table *shards, const char *name, const char *key,
-                               const ek_stored **stored)
+static ek_status add_from_shard(const reader *r, ek_table *shards, const char *name,
+                                const char *key, ek_stored_set *set)
 {
     ek_stored_set *shard = name ? ek_names_find(shards, name) : NULL;
 
@@ -246,9 +246,12 @@ static ek_status find_in_shard(const reader *r, ek_table *shards, const char *na
         EK_TRY(read_file(r->arena, ek_path_beside(r->arena, r->path, name), r->loc, shard));
         ek_names_put(r->arena, shards, name, shard);
     }
-    *stored = ek_names_find(&shard->by_key, key);
-    if (!*stored)
+
+    const ek_stored *stored = ek_names_find(&shard->by_key, key);
+
+    if (!stored)
         return ek_error(r->cx, r->loc, "tensor '%s' is not in its shard '%s'", key, name);
+    add(r->arena, set, stored);
     return EK_OK;
 }
 
@@ -272,10 +275,7 @@ static ek_status read_index(ek_arena *arena, const char *path, ek_loc wanted_at,
 
     json_object_foreach(map, key, shard)
     {
-        const ek_stored *stored = NULL;
-
-        EK_TRY(find_in_shard(&r, &shards, json_string_value(shard), key, &stored));
-        add(arena, set, stored);
+        EK_TRY(add_from_shard(&r, &shards, json_string_value(shard), key, set));
     }
     return EK_OK;
 }

@@ -141,6 +141,7 @@ static ek_cell *read_cell(scope *s, const ek_expr *e)
     const ek_tensor *tensor = s->task->in[e->slot];
     ek_cell *subscripts[EK_MAX_RANK], *args[3];
 
+    assert(tensor->rank >= 0 && tensor->rank <= EK_MAX_RANK);
     for (int axis = 0; axis < tensor->rank; axis++)
         subscripts[axis] = expr_cell(s, e->args[axis]);
     args[0] = address_cell(s, tensor, subscripts, false);
@@ -257,6 +258,7 @@ ek_cell *ek_formula_build(const ek_task *task, ek_nest **result)
     scope s = {.task = task};
     int numbers[EK_MAX_RANK] = {0};
 
+    assert(n->rank >= 0 && n->rank <= EK_MAX_RANK);
     for (int axis = 0; axis < n->rank; axis++)
         numbers[axis] = axis;
     *result = nest_new(&s, numbers, n->rank, lanes);

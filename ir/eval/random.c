@@ -215,15 +215,33 @@ static interval float_interval(use u, const ek_node *leaf)
     return (interval){-limit, limit};
 }
 
-static interval integer_interval(use u, ek_dtype dtype, const ek_binding *binding)
+typedef struct known_dims {
+    ek_context *cx;
+    const ek_binding *binding; /* or NULL */
+} known_dims;
+
+static const ek_size *value_or_dim(const ek_size *dim, void *user)
+{
+    const known_dims *known = user;
+
+    for (size_t n = 0; known->binding && n < known->binding->dim_count; n++)
+        if (known->binding->dims[n] == dim)
+            return ek_size_constant(known->cx, known->binding->dim_values[n]);
+    return dim;
+}
+
+static interval integer_interval(use u, ek_dtype dtype, known_dims known)
 {
     bool is_signed = ek_dtype_is(dtype, EK_CLASS_SIGNED);
     double end = ldexp(1, EK_MIN(8 * ek_dtype_bytes(dtype), 53) - is_signed);
 
     if (dtype == EK_BOOL)
         return (interval){0, 2};
-    if (u.axis)
-        return (interval){0, fmin((double)ek_size_evaluate(u.axis, binding), end)};
+    if (u.axis) {
+        const ek_size *extent = ek_size_map(known.cx, u.axis, value_or_dim, &known);
+
+        return (interval){0, fmin(floor(ek_size_typical(extent)), end)};
+    }
     if (u.bits)
         return (interval){is_signed ? -end : 0, end};
     if (u.positive)
@@ -252,7 +270,8 @@ ek_tensor *ek_random_tensor(const ek_random *random, const ek_node *leaf, const 
     ek_tensor *tensor = ek_tensor_new(arena, leaf->type, binding);
     int64_t elements = ek_tensor_elements(tensor);
     bool floats = ek_dtype_is(tensor->dtype, EK_CLASS_FLOAT);
-    interval range = floats ? float_interval(u, leaf) : integer_interval(u, tensor->dtype, binding);
+    known_dims dims = {arena->cx, is_weight ? NULL : binding}; /* a weight serves every size */
+    interval range = floats ? float_interval(u, leaf) : integer_interval(u, tensor->dtype, dims);
     ek_scalar values[EK_RUN];
 
     for (int64_t done = 0; done < elements; done += EK_RUN) {

@@ -37,3 +37,10 @@ def pair(parameters, *options):
 first, swapped = pair("a: f32[9], b: f32[9]"), pair("b: f32[9], a: f32[9]")
 assert (first["x"] == swapped["x"]).all() and (first["x"] != first["y"]).all()
 assert (first["x"] != pair("a: f32[9], b: f32[9]", "--seed", "7")["x"]).all()
+
+# A weight is the same at every size, even one that indexes an axis of run-time length.
+PICK = """dim N in 1..=100;
+export graph pick(x: f32[N]) -> (y, i) { weight at: i32[64]; y = gather(x, at, axis=0); i = at; }"""
+short = run(PICK, {"x": np.ones(2, "f4")}, "ref", ["--random"])
+long = run(PICK, {"x": np.ones(90, "f4")}, "cpu", ["--random"])
+assert (short["i"] == long["i"]).all() and long["y"].all()
