@@ -1,7 +1,6 @@
 /* Runs kernels on this machine: ORC links their object, and OpenMP supplies the threads. */
 #include <llvm-c/Core.h>
 #include <llvm-c/LLJIT.h>
-#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -124,13 +123,6 @@ static void close_device(void *resource)
         LLVMConsumeError(error);
 }
 
-static int count_cores(void)
-{
-    cpu_set_t cores;
-
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
-
 ek_device *ek_cpu_device_open(ek_arena *arena, const ek_target *t, int threads, const char **why)
 {
     static const ek_device_kind kind = {.name = "cpu",
@@ -147,7 +139,7 @@ ek_device *ek_cpu_device_open(ek_arena *arena, const ek_target *t, int threads, 
     }
 
     cpu_device *cpu = EK_NEW(arena, cpu_device, 1);
-    cpu->threads = threads ? threads : count_cores();
+    cpu->threads = ek_thread_count(threads);
     cpu->device = (ek_device){&kind, arena,
                               ek_arena_format(arena, "this CPU, on %d thread%s", cpu->threads,
                                               cpu->threads == 1 ? "" : "s")};
