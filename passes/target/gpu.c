@@ -78,22 +78,22 @@ static const ek_matrix_op rdna4_ops[] = {
 #define RDNA .wave = 32, .simds = 2, .waves_per_simd = 16, .registers_per_simd = 1536, \
     .register_granule = 24, .vector_cycles = 1
 
-#define AMD(id, family, ops, unit_count, clock, gigabytes, lds_kib, lds_rate, dies, l2_mib)     \
-    {.name = (id), .machine = EK_MACHINE_AMDGPU, .triple = "amdgcn-amd-amdhsa",                 \
-     .processor = (id), .features = "", .units = (unit_count), .gigahertz = (clock),            \
-     .bytes_per_us = (gigabytes) * 1e3, .launch_us = 3,                                         \
-     .gpu = &(const ek_gpu){family, .lds_bytes = (lds_kib) << 10, .registers_per_wave = 256,    \
-         .chiplets = (dies), .l2_bytes = (l2_mib) << 20, .memory_cycles = 700,                  \
-         .lds_bytes_per_cycle = (lds_rate), .l1_bytes_per_cycle = 64, .l2_bytes_per_cycle = 32, \
+#define AMD(id, family, ops, unit_count, clock, gigabytes, lds_kib, banks, dies)             \
+    {.name = (id), .machine = EK_MACHINE_AMDGPU, .triple = "amdgcn-amd-amdhsa",              \
+     .processor = (id), .features = "", .units = (unit_count), .gigahertz = (clock),         \
+     .bytes_per_us = (gigabytes) * 1e3, .launch_us = 3,                                      \
+     .gpu = &(const ek_gpu){family, .lds_bytes = (lds_kib) << 10, .lds_width = 4 * (banks),  \
+         .registers_per_wave = 256, .chiplets = (dies), .memory_cycles = 700,                \
+         .l1_bytes_per_cycle = 64, .l2_bytes_per_cycle = 32,                                 \
          .matrix_ops = (ops), .matrix_op_count = EK_COUNT(ops)}}
 
 static const ek_target targets[] = {
-    /*  name       family matrix     units GHz   GB/s  LDS KiB, B/cycle  chiplets  L2 MiB */
-    AMD("gfx90a",  CDNA,  cdna2_ops, 110,  1.7,  1600, 64,      128,     1,        8),
-    AMD("gfx942",  CDNA,  cdna3_ops, 304,  2.1,  5300, 64,      128,     8,        4),
-    AMD("gfx950",  CDNA,  cdna4_ops, 256,  2.4,  8000, 160,     256,     8,        4),
-    AMD("gfx1100", RDNA,  rdna3_ops, 96,   2.5,  960,  64,      128,     1,        6),
-    AMD("gfx1201", RDNA,  rdna4_ops, 64,   2.97, 640,  64,      128,     1,        8),
+    /*  name       family matrix     units GHz   GB/s  LDS KiB, banks  chiplets */
+    AMD("gfx90a",  CDNA,  cdna2_ops, 110,  1.7,  1600, 64,      32,    1),
+    AMD("gfx942",  CDNA,  cdna3_ops, 304,  2.1,  5300, 64,      32,    8),
+    AMD("gfx950",  CDNA,  cdna4_ops, 256,  2.4,  8000, 160,     64,    8),
+    AMD("gfx1100", RDNA,  rdna3_ops, 96,   2.5,  960,  64,      32,    1),
+    AMD("gfx1201", RDNA,  rdna4_ops, 64,   2.97, 640,  64,      32,    1),
 };
 
 /* An outer product with a cell to each lane: eight columns, and as many rows as that leaves. */

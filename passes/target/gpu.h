@@ -53,17 +53,18 @@ typedef struct ek_gpu {
     int wave;  /* lanes */
     int simds; /* in a compute unit */
     int lds_bytes;
+    int lds_width; /* bytes across all its banks, which it serves in a cycle */
 
     /* Occupancy. Registers are 32 bits in each lane. */
     int waves_per_simd, registers_per_simd, registers_per_wave, register_granule;
 
     /* Workgroups are dealt to the chiplets in turn, and each chiplet has its own L2. */
-    int chiplets, l2_bytes;
+    int chiplets;
 
     /* For estimates. Rates are for one compute unit. */
     int vector_cycles; /* for which a simple instruction occupies a SIMD */
     int memory_cycles; /* that a load waits */
-    int lds_bytes_per_cycle, l1_bytes_per_cycle, l2_bytes_per_cycle;
+    int l1_bytes_per_cycle, l2_bytes_per_cycle;
 
     const ek_matrix_op *matrix_ops; /* narrowest operands first */
     size_t matrix_op_count;

@@ -32,20 +32,22 @@ static LLVMValueRef or_zero(ek_emitter *e, LLVMValueRef condition, LLVMValueRef 
     return condition ? LLVMBuildSelect(e->builder, condition, value, ek_int(e, 0), "") : value;
 }
 
+/* A borrow is a word of ones, since LLVM is clumsy with conditions in scalar registers. */
 void ek_cursor_step_back(ek_emitter *e, const ek_cursor *cursor, LLVMValueRef moving)
 {
-    LLVMValueRef borrowed = ek_int(e, 0);
+    LLVMValueRef borrow = ek_int(e, 0),
+                 sign_bit = ek_int(e, LLVMGetIntTypeWidth(e->index_type) - 1);
 
     for (size_t axis = cursor->axes->count; axis-- > 0;) {
-        LLVMValueRef index = ek_get(e, cursor->indices[axis]);
-        LLVMValueRef step = ek_add(e, or_zero(e, moving, cursor->steps[axis]), borrowed);
+        LLVMValueRef index = ek_add(e, ek_get(e, cursor->indices[axis]), borrow);
 
+        index = ek_sub(e, index, or_zero(e, moving, cursor->steps[axis]));
         if (axis > 0) {
-            LLVMValueRef borrows = ek_less(e, index, step);
-            index = ek_add(e, index, or_zero(e, borrows, extent(e, cursor->axes, axis)));
-            borrowed = or_zero(e, borrows, ek_int(e, 1));
+            borrow = LLVMBuildAShr(e->builder, index, sign_bit, "");
+            index = ek_add(e, index,
+                           LLVMBuildAnd(e->builder, borrow, extent(e, cursor->axes, axis), ""));
         }
-        ek_set(e, cursor->indices[axis], ek_sub(e, index, step));
+        ek_set(e, cursor->indices[axis], index);
     }
 }
 

@@ -77,8 +77,8 @@ static void open_supply(ek_emitter *e, const share *s, const ek_mma_side *side,
     LLVMValueRef start = ek_emit_address(e, s->lds, plan->op.operand,
                                          ek_int(e, is_m ? 0 : plan->m.tile * plan->depth));
 
-    made->tile =
-        ek_tile_make(start, plan->op.operand, side->tile, plan->depth, &side->staging.threads);
+    made->tile = ek_tile_make(e->target->gpu, start, plan->op.operand, side->tile, plan->depth,
+                              &side->staging.threads);
     made->fragments = ek_product_view(e, plan, side, &made->tile);
     made->loader = ek_loader_create(e, &feed, &side->staging, &made->tile);
 }
@@ -231,8 +231,8 @@ static void finish(ek_emitter *e, const share *s)
 {
     const ek_mma_plan *plan = s->plan;
     ek_spread threads = row_major(plan, plan->width, plan->threads);
-    ek_tile slab =
-        ek_tile_make(s->lds, plan->op.accumulator, plan->slab_rows, plan->n.tile, &threads);
+    ek_tile slab = ek_tile_make(e->target->gpu, s->lds, plan->op.accumulator, plan->slab_rows,
+                                plan->n.tile, &threads);
     ek_loop loop =
         ek_loop_begin(e, ek_int(e, 0), ek_int(e, plan->m.tile), ek_int(e, plan->slab_rows));
 

@@ -75,6 +75,9 @@ void ek_product_add(ek_emitter *e, const ek_product *product, const ek_tile_view
     LLVMValueRef *n_runs = EK_NEW(e->arena, LLVMValueRef, plan->n.fragments);
 
     for (int k = 0; k < plan->depth; k += run / elements * op->depth) {
+        /* Plain arithmetic takes many runs, and the scheduler would hoist the reads of them all. */
+        if (op->call == EK_CALL_PLAIN)
+            ek_emit_schedule_fence(e);
         for (int j = 0; j < plan->n.fragments; j++)
             n_runs[j] = ek_tile_read(e, n, j * pitch(&plan->n), k, run);
 

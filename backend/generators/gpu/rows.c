@@ -28,15 +28,6 @@ static void set_lanes(ek_point *point, const ek_axes *axes, int lanes)
     point->aligned = true;
 }
 
-static ek_point row_point(ek_emitter *e, LLVMValueRef row, int lanes)
-{
-    ek_point point = EK_SCALAR_POINT;
-
-    ek_point_place(e, &point, &e->kernel->rows, row);
-    set_lanes(&point, &e->kernel->rows, lanes);
-    return point;
-}
-
 static ek_dtype dtype_of(const ek_reduction *reduction)
 {
     return ek_dtype_computed(reduction->value->dtype);
@@ -159,6 +150,7 @@ static void visit_all(ek_emitter *e, const worker *w, const ek_sweep *sweep, LLV
         ek_size_divisor(points) % width == 0
             ? points
             : ek_size_affine(cx, ek_size_div(cx, points, ek_size_constant(cx, width)), width, 0);
+    ek_sweep_work work = ek_sweep_survey(e->kernel, sweep);
     LLVMValueRef vectors[EK_MAX_REDUCTIONS];
 
     start_totals(e, sweep, w->plan.row_width, totals);
@@ -166,7 +158,7 @@ static void visit_all(ek_emitter *e, const worker *w, const ek_sweep *sweep, LLV
 
     ek_branch live = ek_if(e, sweep->stores.count ? w->live : NULL);
     visit(e, w, sweep, ek_size_constant(cx, 0), whole, width,
-          ek_sweep_unroll(e->kernel, &w->plan, sweep), width > 1 ? vectors : totals);
+          ek_sweep_unroll(&w->plan, sweep, &work), width > 1 ? vectors : totals);
     if (width > 1)
         EK_EACH (reduction, &sweep->reductions)
             ek_set(e, totals[reduction->number],
@@ -211,20 +203,38 @@ static void single_point(ek_emitter *e, worker *w, const ek_sweep *sweep, bool s
         w->point.reduced[reduction->number] = ek_get(e, totals[reduction->number]);
 }
 
-static void by_team(ek_emitter *e, worker *w)
+/* Orders the rows as [other axes][last / turn][crossing][turn], so loads and stores both coalesce.
+ */
+static void place_turning(ek_emitter *e, ek_point *point, LLVMValueRef position, int turn)
 {
-    const ek_kernel *k = e->kernel;
-    int width = w->plan.row_width, group_rows = w->plan.block / w->plan.team * width;
+    const ek_axes *rows = &e->kernel->rows;
+    const ek_size *crossing = ek_rows_crossing(e->kernel), *last = ek_fastest_axis(rows);
+    const ek_size *order[EK_MAX_INDICES];
+    LLVMValueRef *index = &point->indices[last->value];
+    size_t count = 0;
 
-    if (ek_size_divisor(k->rows.points) % group_rows) {
-        LLVMValueRef count = ek_emit_size(e, NULL, k->rows.points);
-        w->live = ek_less(e, w->row, count);
-        w->row = ek_min(e, w->row, ek_sub(e, count, ek_int(e, width)));
-    }
-    w->point = row_point(e, w->row, width);
+    EK_EACH (axis, rows)
+        if (*axis != crossing && *axis != last)
+            order[count++] = *axis;
+    order[count++] =
+        ek_size_index(e->cx, (int)last->value, ek_size_ceil_div(e->cx, last->extent, turn));
+    order[count++] = crossing;
+    ek_point_place(e, point, &(ek_axes){order, count, rows->indices, rows->points},
+                   ek_div(e, position, ek_int(e, turn)));
+    *index = ek_add(e, ek_mul(e, *index, ek_int(e, turn)), ek_rem(e, position, ek_int(e, turn)));
+}
 
-    EK_EACH (sweep, &k->sweeps) {
-        int stage = ek_sweep_stage(k, &w->plan, sweep);
+static void run_sweeps(ek_emitter *e, worker *w)
+{
+    w->point = EK_SCALAR_POINT;
+    if (w->plan.turn)
+        place_turning(e, &w->point, w->row, w->plan.turn);
+    else
+        ek_point_place(e, &w->point, &e->kernel->rows, w->row);
+    set_lanes(&w->point, &e->kernel->rows, w->plan.row_width);
+
+    EK_EACH (sweep, &e->kernel->sweeps) {
+        int stage = ek_sweep_stage(e->kernel, &w->plan, sweep);
         if (stage > e->stage)
             break;
         if (!sweep->axes.count)
@@ -236,8 +246,22 @@ static void by_team(ek_emitter *e, worker *w)
     }
 }
 
+/* A team past the last row repeats that row, and stores nothing. */
+static void by_team(ek_emitter *e, worker *w)
+{
+    const ek_size *points = e->kernel->rows.points;
+    int width = w->plan.row_width, group_rows = w->plan.block / w->plan.team * width;
+
+    if (ek_size_divisor(points) % group_rows) {
+        LLVMValueRef count = ek_emit_size(e, NULL, points);
+        w->live = ek_less(e, w->row, count);
+        w->row = ek_min(e, w->row, ek_sub(e, count, ek_int(e, width)));
+    }
+    run_sweeps(e, w);
+}
+
 /* A vector of rows to each thread; the thread that has only part of one takes them singly. */
-static void by_thread(ek_emitter *e, const worker *w)
+static void by_thread(ek_emitter *e, worker *w)
 {
     const ek_size *points = e->kernel->rows.points;
     int width = w->plan.row_width;
@@ -245,14 +269,14 @@ static void by_thread(ek_emitter *e, const worker *w)
     bool ragged = ek_size_divisor(points) % ((int64_t)w->plan.block * width) != 0;
     ek_branch whole =
         ek_if(e, ragged ? ek_less(e, ek_add(e, w->row, ek_int(e, width - 1)), count) : NULL);
-    ek_point point = row_point(e, w->row, width);
 
-    ek_emit_sweeps(e, &point);
+    run_sweeps(e, w);
     if (ek_size_divisor(points) % width) {
         ek_else(e, &whole);
         ek_loop loop = ek_loop_begin(e, w->row, count, ek_int(e, 1));
-        point = row_point(e, loop.counter, 1);
-        ek_emit_sweeps(e, &point);
+        w->row = loop.counter;
+        w->plan.row_width = 1;
+        run_sweeps(e, w);
         ek_loop_end(e, &loop);
     }
     ek_end_if(e, &whole);

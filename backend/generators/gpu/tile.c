@@ -1,11 +1,7 @@
 /* Swizzled matrices in LDS. */
 #include "backend/generators/gpu/tile.h"
 
-enum {
-    CHUNK_BYTES = EK_WIDEST_ACCESS,
-    BANK_BITS = (EK_BANK_CHUNKS - 1) * CHUNK_BYTES, /* of an offset: which banks a chunk is in */
-    MOST_CELLS = 32
-};
+enum { CHUNK_BYTES = EK_WIDEST_ACCESS, MOST_CELLS = 32 };
 
 static int offset_of(const ek_tile *tile, int row, int column)
 {
@@ -13,10 +9,10 @@ static int offset_of(const ek_tile *tile, int row, int column)
            ek_bit_map_apply(&tile->offsets.column, column);
 }
 
-static void borrow(ek_bit_map *offsets, int bits, int *unused)
+static void borrow(ek_bit_map *offsets, int bits, int bank_bits, int *unused)
 {
     for (int bit = 0; bit < EK_MAP_BITS; bit++) {
-        if (bits >> bit & 1 && !(offsets->images[bit] & BANK_BITS)) {
+        if (bits >> bit & 1 && !(offsets->images[bit] & bank_bits)) {
             offsets->images[bit] |= *unused & -*unused;
             *unused &= *unused - 1;
         }
@@ -24,14 +20,15 @@ static void borrow(ek_bit_map *offsets, int bits, int *unused)
 }
 
 /*
- * LDS serves neighbouring lanes together, until they have eight chunks. So the first three bits of
+ * LDS serves neighbouring lanes together, until their chunks fill the banks. So the first bits of
  * the thread's number that pick a chunk must each pick banks: those that do not, borrow a bank bit.
  */
 static void swizzle(ek_tile *tile, const ek_spread *threads)
 {
     int rows = 0, columns = 0;
 
-    for (int bit = 0, count = 0; bit < EK_MAP_BITS && count < 3; bit++) {
+    for (int bit = 0, count = 0;
+         bit < EK_MAP_BITS && count < __builtin_popcount((unsigned)tile->bank_bits); bit++) {
         int row = threads->row.images[bit], column = threads->column.images[bit];
         if (offset_of(tile, row, column) < CHUNK_BYTES)
             continue;
@@ -40,17 +37,25 @@ static void swizzle(ek_tile *tile, const ek_spread *threads)
         count++;
     }
 
-    /* Columns borrow first: a fragment's read pairs chunks, which must agree in the top bank bit.
+    /* Columns borrow first: a fragment's read pairs chunks, which must agree in the upper bits.
      */
-    int unused = BANK_BITS & ~offset_of(tile, rows, columns);
-    borrow(&tile->offsets.column, columns, &unused);
-    borrow(&tile->offsets.row, rows, &unused);
+    int unused = tile->bank_bits & ~offset_of(tile, rows, columns);
+    borrow(&tile->offsets.column, columns, tile->bank_bits, &unused);
+    borrow(&tile->offsets.row, rows, tile->bank_bits, &unused);
+
+    /* Where they cannot agree, the pairs of a read are still apart if they differ in all of those.
+     */
+    int upper = tile->bank_bits & -4 * CHUNK_BYTES;
+    int *next_chunk =
+        &tile->offsets.column.images[ek_log2(CHUNK_BYTES / ek_dtype_bytes(tile->dtype))];
+    if (*next_chunk & upper)
+        *next_chunk |= upper;
 }
 
-ek_tile ek_tile_make(LLVMValueRef start, ek_dtype dtype, int rows, int columns,
+ek_tile ek_tile_make(const ek_gpu *gpu, LLVMValueRef start, ek_dtype dtype, int rows, int columns,
                      const ek_spread *threads)
 {
-    ek_tile tile = {.start = start, .dtype = dtype};
+    ek_tile tile = {.start = start, .dtype = dtype, .bank_bits = gpu->lds_width - CHUNK_BYTES};
 
     for (int bit = 0; 1 << bit < rows; bit++)
         tile.offsets.row.images[bit] = CHUNK_BYTES << bit;
@@ -76,7 +81,7 @@ ek_tile_view ek_tile_view_at(ek_emitter *e, const ek_tile *tile, LLVMValueRef of
 {
     ek_tile_view view = {.tile = tile};
 
-    for (int64_t i = 0; i < EK_BANK_CHUNKS; i++) {
+    for (int64_t i = 0; i * CHUNK_BYTES <= tile->bank_bits; i++) {
         LLVMValueRef swizzled = LLVMBuildXor(e->builder, offset, ek_int(e, i * CHUNK_BYTES), "");
         view.pointers[i] = ek_emit_address(e, tile->start, EK_U8, swizzled);
     }
@@ -85,10 +90,10 @@ ek_tile_view ek_tile_view_at(ek_emitter *e, const ek_tile *tile, LLVMValueRef of
 
 static LLVMValueRef address(ek_emitter *e, const ek_tile_view *view, int row, int column)
 {
-    int offset = offset_of(view->tile, row, column);
+    int offset = offset_of(view->tile, row, column), bank_bits = view->tile->bank_bits;
 
-    return ek_emit_address(e, view->pointers[(offset & BANK_BITS) / CHUNK_BYTES], EK_U8,
-                           ek_int(e, offset & ~BANK_BITS));
+    return ek_emit_address(e, view->pointers[(offset & bank_bits) / CHUNK_BYTES], EK_U8,
+                           ek_int(e, offset & ~bank_bits));
 }
 
 LLVMValueRef ek_tile_read(ek_emitter *e, const ek_tile_view *view, int row, int column, int count)

@@ -1,23 +1,24 @@
 /*
- * A matrix in LDS, as [column / chunk][row][chunk] with chunks of 16 bytes. Eight neighbouring rows
- * fill the banks, which suits fragments. A swizzle permutes those eight so that one other way of
- * spreading lanes over the matrix is free of conflicts too. It needs no padding.
+ * A matrix in LDS, as [column / chunk][row][chunk] with chunks of 16 bytes. Neighbouring rows fill
+ * the banks, which suits fragments. A swizzle permutes each such set of rows so that one other way
+ * of spreading lanes over the matrix is free of conflicts too. It needs no padding.
  */
 #ifndef EK_BACKEND_GPU_TILE_H
 #define EK_BACKEND_GPU_TILE_H
 
 #include "backend/generators/gpu/machine.h"
 
-enum { EK_BANK_CHUNKS = 8 };
+enum { EK_MOST_BANK_CHUNKS = 16 };
 
 typedef struct ek_tile {
     LLVMValueRef start;
     ek_dtype dtype;
+    int bank_bits;     /* of an offset: those that say which banks a chunk is in */
     ek_spread offsets; /* a cell's offset in bytes is the exclusive or of its row's and column's */
 } ek_tile;
 
 /* The extents are powers of two. `threads` is the spread that the swizzle serves. */
-ek_tile ek_tile_make(LLVMValueRef start, ek_dtype dtype, int rows, int columns,
+ek_tile ek_tile_make(const ek_gpu *gpu, LLVMValueRef start, ek_dtype dtype, int rows, int columns,
                      const ek_spread *threads);
 
 /* The offset of the cell that `spread` gives to a number below `limit`. */
@@ -27,7 +28,7 @@ LLVMValueRef ek_tile_offset(ek_emitter *e, const ek_tile *tile, const ek_spread 
 /* A tile as seen from one thread's cell. Made outside a loop, it leaves only immediates inside. */
 typedef struct ek_tile_view {
     const ek_tile *tile;
-    LLVMValueRef pointers[EK_BANK_CHUNKS];
+    LLVMValueRef pointers[EK_MOST_BANK_CHUNKS];
 } ek_tile_view;
 
 ek_tile_view ek_tile_view_at(ek_emitter *e, const ek_tile *tile, LLVMValueRef offset);

@@ -3,8 +3,6 @@
 
 #include <math.h>
 
-enum { SECTOR_BYTES = 64 }; /* the least that a cache moves */
-
 const ek_size *ek_fastest_axis(const ek_axes *axes)
 {
     return axes->count ? axes->items[axes->count - 1] : NULL;
@@ -136,7 +134,7 @@ static double slope(ek_context *cx, const ek_size *size, const ek_size *axis)
     for (size_t i = 0; i < size->count; i++)
         total += fabs((double)size->parts[i].factor) * slope(cx, size->parts[i].size, axis);
     if (size->kind == EK_SIZE_PRODUCT)
-        return total * SECTOR_BYTES;
+        return total * EK_LINE_BYTES;
     if (size->kind != EK_SIZE_DIV)
         return total;
 
@@ -152,12 +150,40 @@ double ek_site_stride(ek_context *cx, const ek_site *site, const ek_size *axis)
         return 0;
 
     const ek_size *offset = moving_term(cx, site->offset, axis);
-    return offset ? slope(cx, offset, axis) : SECTOR_BYTES;
+    return offset ? slope(cx, offset, axis) : EK_LINE_BYTES;
 }
 
 double ek_site_traffic(ek_context *cx, const ek_site *site, const ek_size *axis, double together)
 {
     double apart = ek_site_stride(cx, site, axis) * site->bytes;
 
-    return fmax(fmin(apart, SECTOR_BYTES), SECTOR_BYTES / together);
+    return fmax(fmin(apart, EK_LINE_BYTES), EK_LINE_BYTES / together);
+}
+
+ek_sweep_work ek_sweep_survey(const ek_kernel *k, const ek_sweep *sweep)
+{
+    ek_context *cx = k->m->cx;
+    ek_exprs values = {0}, loads = {0};
+    ek_sweep_work work = {0};
+
+    EK_EACH (reduction, &sweep->reductions)
+        EK_PUSH(&cx->scratch, &values, reduction->value);
+    EK_EACH (store, &sweep->stores) {
+        EK_PUSH(&cx->scratch, &values, store->value);
+        ek_expr_collect(&cx->scratch, store->offset, EK_EXPR_LOAD, &loads);
+        ek_expr_collect(&cx->scratch, store->condition, EK_EXPR_LOAD, &loads);
+    }
+    EK_EACH (value, &values) {
+        ek_expr_collect(&cx->scratch, *value, EK_EXPR_LOAD, &loads);
+        work.cost += 1 + ek_expr_cost(cx, *value);
+    }
+    EK_EACH (load, &loads)
+        EK_PUSH(&cx->scratch, &work.sites, ek_site_of_load(*load));
+    work.load_count = loads.count;
+    EK_EACH (store, &sweep->stores) {
+        int bytes = ek_dtype_bytes(k->buffers.items[store->buffer].dtype);
+        EK_PUSH(&cx->scratch, &work.sites,
+                (ek_site){store->buffer, bytes, store->offset, store->condition});
+    }
+    return work;
 }

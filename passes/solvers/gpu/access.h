@@ -5,6 +5,8 @@
 #include "passes/kernel/kernel.h"
 #include "passes/target/gpu.h"
 
+enum { EK_LINE_BYTES = 128 }; /* the least that a cache fetches */
+
 /* A load or a store. */
 typedef struct ek_site {
     int buffer, bytes; /* of an element */
@@ -31,6 +33,15 @@ double ek_site_stride(ek_context *cx, const ek_site *site, const ek_size *axis);
 
 /* Bytes of cache traffic for each point, when `together` points along an axis are read at once. */
 double ek_site_traffic(ek_context *cx, const ek_site *site, const ek_size *axis, double together);
+
+/* What a sweep does at each point. It lives in the context's scratch arena. */
+typedef struct ek_sweep_work {
+    EK_LIST(ek_site) sites;
+    size_t load_count; /* they come first */
+    int64_t cost;
+} ek_sweep_work;
+
+ek_sweep_work ek_sweep_survey(const ek_kernel *k, const ek_sweep *sweep);
 
 /* The axis that moves fastest, or NULL if there is none. */
 const ek_size *ek_fastest_axis(const ek_axes *axes);

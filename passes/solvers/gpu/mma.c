@@ -147,6 +147,12 @@ static double finish_instructions(const ek_kernel *k, const ek_mma_plan *plan)
     return instructions;
 }
 
+static double typical_tiles(const ek_contraction *c, int tile_m, int tile_n)
+{
+    return ceil(ek_size_typical(c->m.points) / tile_m) *
+           ceil(ek_size_typical(c->n.points) / tile_n) * ek_size_typical(c->batch.points);
+}
+
 static ek_effort main_effort(const ek_kernel *k, const ek_target *t, const ek_mma_plan *plan)
 {
     const ek_gpu *gpu = t->gpu;
@@ -160,9 +166,9 @@ static ek_effort main_effort(const ek_kernel *k, const ek_target *t, const ek_mm
                    gpu->vector_cycles;
     double copies = (double)plan->op.a->elements * gpu->wave / (plan->op.rows * plan->op.depth);
     double lds = (m->tile * (1 + n->waves * copies) + n->tile * (1 + m->waves * copies)) *
-                 plan->depth * ek_dtype_bytes(plan->op.operand) / gpu->lds_bytes_per_cycle;
-    double cache = (m->tile * m->staging.reading.traffic + n->tile * n->staging.reading.traffic) *
-                   plan->depth / gpu->l2_bytes_per_cycle;
+                 plan->depth * ek_dtype_bytes(plan->op.operand) / gpu->lds_width;
+    double cache = (ek_staging_traffic(&m->staging) + ek_staging_traffic(&n->staging)) /
+                   gpu->l2_bytes_per_cycle;
     double issue = (multiply + stage) * waves_per_simd;
     double scarcest = fmax(issue, fmax(lds, cache));
     double busy = scarcest + (issue + lds + cache - scarcest) / 4 + BARRIER_CYCLES;
@@ -173,9 +179,7 @@ static ek_effort main_effort(const ek_kernel *k, const ek_target *t, const ek_mm
     double finish = vectors * finish_instructions(k, plan) * gpu->vector_cycles;
 
     return (ek_effort){
-        .groups = ceil(ek_size_typical(c->m.points) / m->tile) *
-                  ceil(ek_size_typical(c->n.points) / n->tile) * ek_size_typical(c->batch.points) *
-                  plan->split,
+        .groups = typical_tiles(c, m->tile, n->tile) * plan->split,
         .busy = trips * busy + finish * waves_per_simd,
         .alone = trips * alone + finish + (1 + vectors / 4) * gpu->memory_cycles,
         .bytes = ek_kernel_bytes(k),
@@ -228,7 +232,7 @@ static const char *mma_plan(const ek_kernel *k, const ek_target *t, ek_solution 
 }
 
 /* Halves the longer side of a wave's share until there are enough waves. */
-static ek_params with_waves(int tile_m, int tile_n, int tile_k, int waves)
+static ek_params with_waves(int tile_m, int tile_n, int waves)
 {
     int waves_m = 1, waves_n = 1;
 
@@ -238,37 +242,47 @@ static ek_params with_waves(int tile_m, int tile_n, int tile_k, int waves)
         else
             waves_n *= 2;
     }
-    return (ek_params){{tile_m, tile_n, tile_k, waves_m, waves_n, 1}};
+    return (ek_params){
+        {[TILE_M] = tile_m, [TILE_N] = tile_n, [WAVES_M] = waves_m, [WAVES_N] = waves_n}};
 }
 
-static void propose_tile(const ek_kernel *k, const ek_target *t, int tile_m, int tile_n,
-                         ek_arena *arena, ek_space *space)
+static void propose_depths(const ek_kernel *k, const ek_target *t, ek_params params, int bytes,
+                           ek_arena *arena, ek_space *space)
 {
     const ek_contraction *c = k->contraction;
-    ek_matrix_op op = matrix_op(c, t);
-    int bytes = ek_dtype_bytes(op.operand), area = tile_m * tile_n;
     double depth = ek_size_typical(c->k.points);
-    double groups = ceil(ek_size_typical(c->m.points) / tile_m) *
-                    ceil(ek_size_typical(c->n.points) / tile_n) * ek_size_typical(c->batch.points);
-
-    /* Four waves fill a unit; large tiles need more, for their registers. */
-    int sums_per_lane = op.call == EK_CALL_PLAIN               ? 32
-                        : tile_m == tile_n && area > 128 * 128 ? 128
-                                                               : 64;
-    int waves =
-        EK_MAX(EK_MIN(4, area / (op.rows * op.columns)), area / (sums_per_lane * t->gpu->wave));
+    double tiles = typical_tiles(c, (int)params.values[TILE_M], (int)params.values[TILE_N]);
 
     for (int tile_k = LEAST_DEPTH_BYTES / bytes; tile_k <= MOST_DEPTH_BYTES / bytes; tile_k *= 2) {
-        ek_params params = with_waves(tile_m, tile_n, tile_k, waves);
-        EK_PUSH(arena, space, params);
-
         /* Splitting k is for filling idle units, and each part must be worth a workgroup. */
-        double split = fmin(floor(t->units / fmax(groups, 1)), floor(depth / tile_k / 4));
+        double split = fmin(floor(t->units / fmax(tiles, 1)), floor(depth / tile_k / 4));
+
+        params.values[TILE_K] = tile_k;
+        params.values[SPLIT] = 1;
+        EK_PUSH(arena, space, params);
         params.values[SPLIT] = (int64_t)fmin(split, EK_MAX_SPLIT);
         if (split > 1)
             EK_PUSH(arena, space, params);
         if (tile_k >= depth)
             break;
+    }
+}
+
+/* Four waves fill a unit. A large tile may want more, so that each lane holds fewer sums. */
+static void propose_tile(const ek_kernel *k, const ek_target *t, int tile_m, int tile_n,
+                         ek_arena *arena, ek_space *space)
+{
+    ek_matrix_op op = matrix_op(k->contraction, t);
+    int area = tile_m * tile_n, waves = EK_MIN(4, area / (op.rows * op.columns));
+    int enough = op.call == EK_CALL_PLAIN ? 32 : 64;
+
+    for (bool more = true; more; waves *= 2) {
+        int sums = area / (waves * t->gpu->wave);
+
+        if (sums <= 2 * enough)
+            propose_depths(k, t, with_waves(tile_m, tile_n, waves), ek_dtype_bytes(op.operand),
+                           arena, space);
+        more = sums > enough;
     }
 }
 

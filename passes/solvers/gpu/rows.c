@@ -5,11 +5,10 @@
 
 enum {
     USUAL_BLOCK = 256,
-    MOST_UNROLL = 4,
+    TURN_LANES = 8, /* so that a wave covers a square of a transposition */
+    TEAM_UNROLL = 4,
+    WINDOW_UNROLL = 9,       /* for a thread by itself: all of a 3x3 window */
     MOST_INSTRUCTIONS = 512, /* that width and unrolling may grow a sweep to, for compile time */
-    EXCHANGE_CYCLES = 60,
-    BARRIER_CYCLES = 200,
-    SPARE_REGISTERS = 24
 };
 
 ek_rows_plan ek_rows_plan_of(const ek_solution *solution)
@@ -18,13 +17,13 @@ ek_rows_plan ek_rows_plan_of(const ek_solution *solution)
 
     /* Values that are out of range stay so, for check_plan() to find. */
     for (int i = 0; i < EK_MAX_PARAMS; i++)
-        values[i] = (int)EK_MAX(0, EK_MIN(solution->params.values[i], INT32_MAX));
+        values[i] = (int)EK_MAX(-1, EK_MIN(solution->params.values[i], INT32_MAX));
 
     int width = values[0];
     if (solution->solver == &ek_solver_rows_thread)
-        return (ek_rows_plan){values[1], 1, values[1], width, 1, 1};
+        return (ek_rows_plan){values[1], 1, values[1], width, 1, 1, values[2]};
     if (solution->solver == &ek_solver_rows_wave)
-        return (ek_rows_plan){USUAL_BLOCK, values[1], 1, 1, width, 1};
+        return (ek_rows_plan){USUAL_BLOCK, values[1], 1, 1, width, 1, 0};
 
     int block = values[1], across = values[2];
     return (ek_rows_plan){.block = block,
@@ -63,41 +62,6 @@ int ek_stage_parts(const ek_kernel *k, const ek_rows_plan *plan, int stage)
     return 1;
 }
 
-/* What a sweep does at each point. */
-typedef struct sweep_work {
-    EK_LIST(ek_site) sites;
-    size_t load_count; /* they come first */
-    int64_t cost;
-} sweep_work;
-
-static sweep_work survey(const ek_kernel *k, const ek_sweep *sweep)
-{
-    ek_context *cx = k->m->cx;
-    ek_exprs values = {0}, loads = {0};
-    sweep_work work = {0};
-
-    EK_EACH (reduction, &sweep->reductions)
-        EK_PUSH(&cx->scratch, &values, reduction->value);
-    EK_EACH (store, &sweep->stores) {
-        EK_PUSH(&cx->scratch, &values, store->value);
-        ek_expr_collect(&cx->scratch, store->offset, EK_EXPR_LOAD, &loads);
-        ek_expr_collect(&cx->scratch, store->condition, EK_EXPR_LOAD, &loads);
-    }
-    EK_EACH (value, &values) {
-        ek_expr_collect(&cx->scratch, *value, EK_EXPR_LOAD, &loads);
-        work.cost += 1 + ek_expr_cost(cx, *value);
-    }
-    EK_EACH (load, &loads)
-        EK_PUSH(&cx->scratch, &work.sites, ek_site_of_load(*load));
-    work.load_count = loads.count;
-    EK_EACH (store, &sweep->stores) {
-        int bytes = ek_dtype_bytes(k->buffers.items[store->buffer].dtype);
-        EK_PUSH(&cx->scratch, &work.sites,
-                (ek_site){store->buffer, bytes, store->offset, store->condition});
-    }
-    return work;
-}
-
 /* A vector must not straddle two rows of the last axis. A lone axis may leave a scalar tail. */
 static int widest(const ek_axes *axes, int most, bool allow_tail)
 {
@@ -112,116 +76,43 @@ int ek_sweep_width(const ek_rows_plan *plan, const ek_sweep *sweep)
     return widest(&sweep->axes, plan->sweep_width, true);
 }
 
-static int unroll(const ek_rows_plan *plan, const ek_sweep *sweep, const sweep_work *work)
+/* Unrolling puts more loads in flight. It leaves no remainder, so it needs no second loop. */
+int ek_sweep_unroll(const ek_rows_plan *plan, const ek_sweep *sweep, const ek_sweep_work *work)
 {
-    int width = ek_sweep_width(plan, sweep), copies = MOST_UNROLL;
+    int width = ek_sweep_width(plan, sweep), copies = plan->team == 1 ? WINDOW_UNROLL : TEAM_UNROLL;
     int64_t step = (int64_t)plan->split * plan->team * width;
+    int64_t each = (work->cost + (int64_t)work->sites.count) * width * plan->row_width;
 
-    if (plan->team == 1)
-        return 1;
     while (copies > 1 && (ek_size_divisor(sweep->axes.points) % (step * copies) ||
-                          work->cost * width * plan->row_width * copies > MOST_INSTRUCTIONS))
-        copies /= 2;
+                          each * copies > MOST_INSTRUCTIONS))
+        copies--;
     return copies;
 }
 
-int ek_sweep_unroll(const ek_kernel *k, const ek_rows_plan *plan, const ek_sweep *sweep)
-{
-    sweep_work work = survey(k, sweep);
-
-    return unroll(plan, sweep, &work);
-}
-
-/* One thread's part in a stage. */
-typedef struct tally {
-    double instructions, traffic, waiting;
-    int registers, lds_bytes;
-} tally;
-
-static void tally_sweep(const ek_kernel *k, const ek_gpu *gpu, const ek_rows_plan *plan,
-                        const ek_sweep *sweep, tally *sum)
+const ek_size *ek_rows_crossing(const ek_kernel *k)
 {
     ek_context *cx = k->m->cx;
-    sweep_work work = survey(k, sweep);
-    bool along_rows = plan->across > 1 || !sweep->axes.count;
-    const ek_size *axis = ek_fastest_axis(along_rows ? &k->rows : &sweep->axes);
-    int width = plan->row_width * ek_sweep_width(plan, sweep), copies = unroll(plan, sweep, &work);
-    int lanes = EK_MIN(plan->across > 1 ? plan->across : plan->team, gpu->wave);
-    double trips = ceil(ek_size_typical(sweep->axes.points) /
-                        ((double)plan->split * plan->team * ek_sweep_width(plan, sweep)));
-    double instructions = (double)work.cost * width + 4, traffic = 0;
-    int words = 0;
-
-    EK_EACH (site, &work.sites) {
-        ek_run run;
-        bool whole = ek_site_run(cx, site, axis, width, &run);
-        int pieces =
-            whole ? (run.span * site->bytes + EK_WIDEST_ACCESS - 1) / EK_WIDEST_ACCESS : width;
-        double wasted = whole ? 1 : width; /* each piece of a vector touches all of its lines */
-        double moved = width * wasted * ek_site_traffic(cx, site, axis, (double)lanes * width);
-
-        instructions += pieces * (ek_expr_is_true(site->condition) ? 3 : 8);
-        traffic += fmax(fmin(moved, 64.0 * pieces), 4.0 * pieces);
-        words += whole ? (run.span * site->bytes + 3) / 4 : 2 * width;
-    }
-
-    sum->instructions += trips * instructions;
-    sum->traffic += trips * traffic;
-    sum->waiting += (work.load_count ? ceil(trips / copies) : 0) * gpu->memory_cycles;
-    sum->registers = EK_MAX(sum->registers, EK_MIN(words * copies, 48) + 3 * width);
-}
-
-static void tally_exchange(const ek_gpu *gpu, const ek_rows_plan *plan, const ek_sweep *sweep,
-                           tally *sum)
-{
-    int near = EK_MIN(plan->team, EK_MAX(gpu->wave / plan->across, 1)), far = plan->team / near;
-
-    EK_EACH (reduction, &sweep->reductions) {
-        int bytes = EK_MAX(ek_dtype_bytes(reduction->value->dtype), 4);
-
-        sum->instructions += 3 * plan->row_width * (ek_log2(near) + far - 1);
-        sum->waiting += ek_log2(near) * EXCHANGE_CYCLES + (far > 1) * BARRIER_CYCLES;
-        if (far > 1)
-            sum->lds_bytes += far * plan->across * plan->row_width * bytes;
-    }
-}
-
-static const char *plan_stage(const ek_kernel *k, const ek_target *t, const ek_rows_plan *plan,
-                              int stage, ek_solution *solution)
-{
-    static const char *const names[EK_MAX_STAGES] = {NULL, "second", "third"};
-    const ek_gpu *gpu = t->gpu;
-    tally sum = {.instructions = 8.0 * (double)(1 + k->rows.count)};
-    int parts = ek_stage_parts(k, plan, stage);
 
     EK_EACH (sweep, &k->sweeps) {
-        int own_stage = ek_sweep_stage(k, plan, sweep);
-        if (own_stage == stage)
-            tally_sweep(k, gpu, plan, sweep, &sum);
-        if (own_stage <= stage && ek_sweep_reduces(sweep))
-            tally_exchange(gpu, plan, sweep, &sum);
-        if (own_stage < stage && ek_sweep_reduces(sweep))
-            sum.waiting += ceil((double)plan->split / plan->team) * gpu->memory_cycles;
+        ek_sweep_work work = ek_sweep_survey(k, sweep);
+        EK_EACH (site, &work.sites) {
+            if (ek_site_stride(cx, site, ek_fastest_axis(&k->rows)) <= 1)
+                continue;
+            EK_EACH (axis, &k->rows)
+                if (ek_site_stride(cx, site, *axis) == 1)
+                    return *axis;
+        }
     }
-    if (sum.lds_bytes > gpu->lds_bytes)
-        return "the partial results do not fit in LDS";
+    return NULL;
+}
 
-    int width = plan->row_width * plan->sweep_width;
-    int registers = sum.registers + k->reduction_count * width + SPARE_REGISTERS;
-    double issue = sum.instructions * gpu->vector_cycles;
-    double busy = fmax(issue * plan->block / gpu->wave / gpu->simds,
-                       sum.traffic * plan->block / gpu->l1_bytes_per_cycle);
-    const ek_size *groups = ek_size_affine(k->m->cx, ek_rows_groups(k, plan), parts, 0);
-    ek_effort effort = {.groups = ek_size_typical(groups),
-                        .resident = ek_gpu_occupancy(gpu, plan->block, registers, sum.lds_bytes),
-                        .busy = busy,
-                        .alone = fmax(busy, issue) + sum.waiting,
-                        .bytes = parts == plan->split ? ek_kernel_bytes(k) : 0};
-
-    if (!effort.resident)
-        return "its values do not fit in registers";
-    ek_solution_add_stage(k->m->cx, solution, names[stage], groups, plan->block);
-    ek_solution_add_effort(t, solution, &effort);
+static const char *check_turn(const ek_kernel *k, const ek_rows_plan *plan)
+{
+    if (!ek_rows_crossing(k))
+        return "turn must be 0 for a kernel that does not transpose";
+    if (plan->turn < 0 || plan->turn % plan->row_width ||
+        ek_size_divisor(ek_fastest_axis(&k->rows)->extent) % plan->turn)
+        return "turn must be a multiple of width that divides the last axis of the rows";
     return NULL;
 }
 
@@ -241,7 +132,7 @@ static const char *check_plan(const ek_kernel *k, const ek_target *t, const ek_s
         return "split must be from 2 to 1024";
     if (widest(&k->rows, plan->row_width, plan->team == 1) != plan->row_width)
         return "width does not divide the last axis of the rows";
-    return NULL;
+    return plan->turn ? check_turn(k, plan) : NULL;
 }
 
 static const char *rows_plan(const ek_kernel *k, const ek_target *t, ek_solution *solution)
@@ -251,7 +142,7 @@ static const char *rows_plan(const ek_kernel *k, const ek_target *t, ek_solution
     int last_stage = ek_sweep_stage(k, &plan, &k->sweeps.items[k->sweeps.count - 1]);
 
     for (int stage = 0; stage <= last_stage && !fault; stage++)
-        fault = plan_stage(k, t, &plan, stage, solution);
+        fault = ek_rows_add_stage(k, t, &plan, stage, solution);
     if (fault || plan.split == 1)
         return fault;
 
@@ -278,7 +169,7 @@ static const char *team_refuse(const ek_kernel *k, const ek_target *t)
     if (refusal)
         return refusal;
     EK_EACH (sweep, &k->sweeps) {
-        sweep_work work = survey(k, sweep);
+        ek_sweep_work work = ek_sweep_survey(k, sweep);
         reduces |= sweep->reductions.count > 0;
         for (size_t i = 0; i < work.load_count; i++)
             if (k->buffers.items[work.sites.items[i].buffer].written)
@@ -304,7 +195,7 @@ typedef struct outline {
 } outline;
 
 /* The widest vector that some access can fill, and that keeps every contiguous one aligned. */
-static int useful_width(const ek_kernel *k, const sweep_work *work, const ek_axes *axes)
+static int useful_width(const ek_kernel *k, const ek_sweep_work *work, const ek_axes *axes)
 {
     ek_context *cx = k->m->cx;
     const ek_size *axis = ek_fastest_axis(axes);
@@ -326,10 +217,10 @@ static int useful_width(const ek_kernel *k, const sweep_work *work, const ek_axe
 static outline outline_of(const ek_kernel *k)
 {
     outline o = {.rows = ek_size_typical(k->rows.points), .row_width = EK_WIDEST_ACCESS};
-    sweep_work all = {0};
+    ek_sweep_work all = {0};
 
     EK_EACH (sweep, &k->sweeps) {
-        sweep_work work = survey(k, sweep);
+        ek_sweep_work work = ek_sweep_survey(k, sweep);
         all.cost = EK_MAX(all.cost, work.cost);
         EK_EACH (site, &work.sites)
             EK_PUSH(&k->m->cx->scratch, &all.sites, *site);
@@ -346,9 +237,14 @@ static outline outline_of(const ek_kernel *k)
 
 static void thread_space(const ek_kernel *k, const ek_target *t, ek_arena *arena, ek_space *space)
 {
+    bool transposes = ek_rows_crossing(k);
+
     for (int width = outline_of(k).row_width; width >= 1; width /= 2) {
         EK_PUSH(arena, space, (ek_params){{width, USUAL_BLOCK}});
         EK_PUSH(arena, space, (ek_params){{width, t->gpu->wave}});
+        if (transposes)
+            EK_PUSH(arena, space,
+                    (ek_params){{width, USUAL_BLOCK, widest(&k->rows, TURN_LANES * width, false)}});
     }
 }
 
@@ -391,7 +287,7 @@ static void split_space(const ek_kernel *k, const ek_target *t, ek_arena *arena,
         double vectors = o.length / (plan.team * plan.sweep_width);
 
         params->values[3] = ek_power_of_two_reaching(
-            fmin(4 * t->units / groups, vectors / MOST_UNROLL), 2, EK_MAX_SPLIT);
+            fmin(4 * t->units / groups, vectors / TEAM_UNROLL), 2, EK_MAX_SPLIT);
         if (plan.block == USUAL_BLOCK)
             EK_PUSH(arena, space, *params);
     }
@@ -399,7 +295,7 @@ static void split_space(const ek_kernel *k, const ek_target *t, ek_arena *arena,
 
 const ek_solver ek_solver_rows_thread = {
     .id = "rows-thread",
-    .param_names = {"width", "block"},
+    .param_names = {"width", "block", "turn"},
     .refuse = thread_refuse,
     .space = thread_space,
     .plan = rows_plan,

@@ -14,6 +14,9 @@ typedef struct ek_rows_plan {
     int block, team, across;
     int row_width, sweep_width; /* one of them is 1 */
     int split;                  /* workgroups that share a row */
+
+    /* If not 0, threads turn to the crossing axis after this many rows along the last one. */
+    int turn;
 } ek_rows_plan;
 
 /* Of a solution that one of these solvers has planned. */
@@ -36,6 +39,16 @@ int ek_stage_parts(const ek_kernel *k, const ek_rows_plan *plan, int stage);
 
 /* Points of a sweep that a thread takes at once; and how many such vectors in one trip. */
 int ek_sweep_width(const ek_rows_plan *plan, const ek_sweep *sweep);
-int ek_sweep_unroll(const ek_kernel *k, const ek_rows_plan *plan, const ek_sweep *sweep);
+int ek_sweep_unroll(const ek_rows_plan *plan, const ek_sweep *sweep, const ek_sweep_work *work);
+
+/*
+ * For a kernel that transposes: the axis of the rows along which it loads, where that is not the
+ * last, along which it stores. Otherwise NULL.
+ */
+const ek_size *ek_rows_crossing(const ek_kernel *k);
+
+/* Adds a stage and its estimate to the solution, or gives the reason why it cannot be run. */
+const char *ek_rows_add_stage(const ek_kernel *k, const ek_target *t, const ek_rows_plan *plan,
+                              int stage, ek_solution *solution);
 
 #endif

@@ -5,10 +5,7 @@
 
 #include "passes/solvers/gpu/launch.h"
 
-enum {
-    LINE_BYTES = 128, /* packed rows are whole cache lines */
-    LINE_LANES = LINE_BYTES / EK_WIDEST_ACCESS
-};
+enum { LINE_LANES = EK_LINE_BYTES / EK_WIDEST_ACCESS, WIDEST_WAVE = 64 };
 
 typedef struct direction {
     int width;
@@ -18,6 +15,14 @@ typedef struct direction {
 static double buffer_bytes(const ek_kernel *k, const ek_expr *load)
 {
     return ek_size_typical(k->buffers.items[load->slot].elements) * ek_dtype_bytes(load->dtype);
+}
+
+/* An 8-bit float is widened in software. */
+static int conversion_cost(ek_dtype from, ek_dtype to)
+{
+    if (from == to)
+        return 0;
+    return ek_dtype_is(from, EK_CLASS_FLOAT) && ek_dtype_bytes(from) == 1 ? 8 : 1;
 }
 
 static direction try_direction(ek_context *cx, const ek_expr *load, const ek_axes *axes, int most)
@@ -33,22 +38,26 @@ static direction try_direction(ek_context *cx, const ek_expr *load, const ek_axe
     while (!ek_site_run(cx, &site, axis, width, &run))
         width /= 2;
 
-    double together = fmin(fmax(ek_size_typical(axis->extent), 1), LINE_BYTES);
+    double together = fmin(fmax(ek_size_typical(axis->extent), 1), EK_LINE_BYTES);
     return (direction){width, ek_site_traffic(cx, &site, axis, together)};
 }
 
 /* Reads in the direction that suits the largest tensor; the others are scales and the like. */
 static ek_reading read_in_place(const ek_kernel *k, const ek_expr *value, const ek_axes *rows,
-                                const ek_axes *depth, int most)
+                                const ek_axes *depth, ek_dtype staged)
 {
     ek_context *cx = k->m->cx;
     ek_reading reading = {.along_k = true, .width = 1};
+    int most = EK_WIDEST_ACCESS / ek_dtype_bytes(staged);
     ek_exprs loads = {0};
     const ek_expr *largest = NULL;
 
     ek_expr_collect(&cx->scratch, value, EK_EXPR_LOAD, &loads);
     reading.loads = (int)loads.count;
-    reading.cost = value->kind == EK_EXPR_LOAD ? 0 : ek_expr_cost(cx, value);
+    reading.cost = (value->kind == EK_EXPR_LOAD ? 0 : ek_expr_cost(cx, value)) +
+                   conversion_cost(value->dtype, staged);
+    if (depth->count > 1 && ek_size_alignment(ek_fastest_axis(depth)->extent, most) < most)
+        reading.cursor_registers = (int)depth->count;
     EK_EACH (load, &loads) {
         reading.bytes += ek_dtype_bytes((*load)->dtype);
         reading.guards += !ek_expr_is_true((*load)->args[1]);
@@ -63,7 +72,7 @@ static ek_reading read_in_place(const ek_kernel *k, const ek_expr *value, const 
     /* Transposing costs about as much as halving the width. */
     reading.along_k = along.traffic + 4.0 / along.width <= down.traffic + 8.0 / down.width;
     reading.width = reading.along_k ? along.width : down.width;
-    reading.traffic = fmin(reading.along_k ? along.traffic : down.traffic, LINE_BYTES);
+    reading.traffic = fmin(reading.along_k ? along.traffic : down.traffic, EK_LINE_BYTES);
     return reading;
 }
 
@@ -72,18 +81,19 @@ ek_reading ek_reading_choose(const ek_kernel *k, const ek_operand *operand, cons
 {
     ek_dtype dtype = operand->value->dtype;
     int bytes = ek_dtype_bytes(dtype), most = EK_WIDEST_ACCESS / ek_dtype_bytes(staged);
-    ek_reading direct = read_in_place(k, operand->value, rows, depth, most);
+    ek_reading direct = read_in_place(k, operand->value, rows, depth, staged);
 
     /* A weight that is well laid out stays as it is, for other solvers to share. */
     if (!operand->constant || !depth->count ||
         (direct.along_k && direct.width == most && !direct.guards))
         return direct;
-    return (ek_reading){.packing = {1, LINE_BYTES / bytes, dtype},
+    return (ek_reading){.packing = {1, EK_LINE_BYTES / bytes, dtype},
                         .along_k = true,
                         .width = most,
                         .bytes = bytes,
                         .traffic = bytes,
-                        .loads = 1};
+                        .loads = 1,
+                        .cost = conversion_cost(dtype, staged)};
 }
 
 /* Gives the next bits of the thread's number to `count` steps along one side of the tile. */
@@ -108,7 +118,8 @@ ek_staging ek_staging_plan(const ek_reading *reading, ek_dtype staged, int rows,
         s.patch_depth = EK_MIN(chunk, points / s.patch_rows);
 
         /* Lanes that write parts of one chunk must be close, or they would collide in a bank. */
-        neighbours = EK_MIN(rows / s.patch_rows, s.patch_depth == chunk ? threads : LINE_LANES);
+        neighbours = EK_MIN(rows / s.patch_rows,
+                            s.patch_depth == chunk ? EK_MIN(threads, WIDEST_WAVE) : LINE_LANES);
     }
 
     int deep = EK_MIN(depth / s.patch_depth, threads / neighbours);
@@ -126,6 +137,14 @@ int ek_staging_width(const ek_staging *staging)
     return staging->reading.along_k ? staging->patch_depth : staging->patch_rows;
 }
 
+double ek_staging_traffic(const ek_staging *staging)
+{
+    double together = staging->reading.along_k ? staging->depth : staging->rows;
+
+    return fmax(staging->reading.traffic, EK_LINE_BYTES / together) * staging->rows *
+           staging->depth;
+}
+
 int ek_staging_vectors(const ek_staging *staging)
 {
     int per_patch = staging->reading.along_k ? 1 : staging->patch_depth;
@@ -136,10 +155,13 @@ int ek_staging_vectors(const ek_staging *staging)
 int ek_staging_registers(const ek_staging *staging)
 {
     const ek_reading *reading = &staging->reading;
-    int in_flight = EK_MAX((int)reading->bytes * ek_staging_width(staging) / 4, reading->loads);
+    int width = ek_staging_width(staging), vectors = ek_staging_vectors(staging);
+    int in_flight = EK_MAX((int)reading->bytes * width / 4, reading->loads) + reading->guards;
     int addresses = staging->row_repeats * (reading->loads + 2 * reading->guards);
+    int cursors = vectors / staging->row_repeats * reading->cursor_registers;
 
-    return ek_staging_vectors(staging) * in_flight + addresses + EK_MIN(staging->patch_rows, 8);
+    return vectors * in_flight + addresses + cursors + EK_MIN(staging->patch_rows, 8) +
+           (reading->cost ? 3 * width : 0);
 }
 
 double ek_staging_instructions(const ek_staging *staging)
@@ -150,5 +172,7 @@ double ek_staging_instructions(const ek_staging *staging)
     double each = 1 + 2 * reading->loads + reading->guards * (6 + words) +
                   (double)reading->cost * width + (reading->along_k ? 0 : words);
 
-    return ek_staging_vectors(staging) * each;
+    int vectors = ek_staging_vectors(staging), columns = vectors / staging->row_repeats;
+
+    return vectors * each + 4 * columns * reading->cursor_registers;
 }

@@ -14,7 +14,8 @@ typedef struct ek_reading {
     double bytes;   /* loaded for each point */
     double traffic; /* cache bytes for each point */
     int loads, guards;
-    int64_t cost; /* of computing a point from its loads */
+    int cursor_registers; /* for each place along k that a thread tracks by itself */
+    int64_t cost;         /* of computing a point from its loads */
 } ek_reading;
 
 /* `staged` is the type that LDS will hold. */
@@ -39,6 +40,9 @@ ek_staging ek_staging_plan(const ek_reading *reading, ek_dtype staged, int rows,
 
 /* Points in each vector that a thread loads. */
 int ek_staging_width(const ek_staging *staging);
+
+/* Cache bytes for the whole tile. */
+double ek_staging_traffic(const ek_staging *staging);
 
 /* What one thread needs for one tile. */
 int ek_staging_vectors(const ek_staging *staging);

@@ -40,7 +40,7 @@ INSTRUCTIONS = {
         "f8e5m2": "v_wmma_f32_16x16x16_bf8_bf8",
         "f16": "v_wmma_f32_16x16x16_f16",
         "bf16": "v_wmma_f32_16x16x16_bf16",
-        "i32": "v_m",
+        "i32": "v_mul_lo_u32",
     },
 }
 

@@ -1,0 +1,72 @@
+# RUN: %python %s
+"""No plan that the solvers choose spills or overflows LDS. An argument asks for more shapes.
+
+The driver replaces a plan that spills, which would hide a planner's mistake. So the plans that were
+compiled must also be those that the planners chose first.
+"""
+
+import json
+import random
+import re
+import subprocess
+import sys
+import tempfile
+
+LDS_KIB = {"gfx90a": 64, "gfx942": 64, "gfx950": 160, "gfx1100": 64, "gfx1201": 64}
+EXTENTS = (1, 7, 64, 200, 768, 1001, 4096, 4097, 16384, 40000)
+
+
+def product(draw):
+    dtype = draw.choice(("f16", "f16", "bf16", "f32", "f64", "i8", "f8e4m3"))
+    wide = {"i8": "i32", "f8e4m3": "f32"}.get(dtype)
+    size = {axis: draw.choice(EXTENTS[2:]) for axis in "mnk"}
+    parameters, reads = [], []
+    for name, axes in (("a", draw.sample("mk", 2)), ("b", draw.sample("nk", 2))):
+        parameters.append(f"{name}: {dtype}[{size[axes[0]]}, {size[axes[1]]}]")
+        reads.append(f"{wide or ''}({name}[{axes[0]}, {axes[1]}])")
+    body = f"t[m, n] = sum[k]({reads[0]} * {reads[1]}); y = {'relu' if wide else 'gelu'}(t);"
+    return ", ".join(parameters), body
+
+
+def convolution(draw):
+    dtype, rank = draw.choice(("f16", "f32")), draw.choice((1, 2, 2, 3))
+    channels, filters = draw.choice((3, 24, 64, 256)), draw.choice((32, 256, 512))
+    image = [draw.choice((1, 64, "N")), channels] + [draw.choice((7, 28, 56))] * rank
+    kernel = [filters, channels] + [draw.choice((1, 3, 7))] * rank
+    body = f"weight w: {dtype}{kernel}; y = conv(x, w, stride={draw.choice((1, 2))}, pad=1);"
+    return f"x: {dtype}[{', '.join(map(str, image))}]", body
+
+
+def row(draw):
+    dtype, axis = draw.choice(("f16", "f32", "f64")), draw.randrange(2)
+    shape = [draw.choice(EXTENTS), draw.choice(EXTENTS)]
+    call = draw.choice(("softmax(x, axis={})", "layer_norm(x, g, axis={})", "argmax(x, axis={})"))
+    return f"x: {dtype}{shape}, g: {dtype}[{shape[axis]}]", f"y = {call.format(axis)};"
+
+
+def einkorn(*arguments):
+    return subprocess.run(["einkorn", *arguments], stdout=subprocess.PIPE, check=True).stdout
+
+
+def check(target, makers):
+    draw = random.Random(target)
+    graphs = ["export graph g{}({}) -> (y) {{ {} }}".format(i, *make(draw)) for i, make in makers]
+    with tempfile.NamedTemporaryFile("w", suffix=".ein") as source:
+        print("dim N in 1..=512;", *graphs, sep="\n", file=source, flush=True)
+        planned = einkorn("opt", source.name, "--target", target, "-p", "default").decode()
+        explained = json.loads(einkorn("explain", source.name, "--target", target, "--json"))
+
+    for graph, plans, report in zip(graphs, planned.split("graph ")[1:], explained, strict=True):
+        for kernel in report["kernels"]:
+            values = "".join(f", {name}={value}" for name, value in kernel["params"].items())
+            plan = f'@plan("{kernel["solver"]}"{values})'
+            where = f"{target}: {graph}: {plan}"
+            assert kernel["scratch_bytes"] == 0, where
+            assert kernel["lds_bytes"] <= LDS_KIB[target] * 1024, where
+            assert kernel["solver"] != "generic", where
+            assert plan in plans, f"{where} replaced {re.findall('@plan.*?[)]', plans)}"
+
+
+rounds = int(sys.argv[1]) if sys.argv[1:] else 2
+for name in LDS_KIB:
+    check(name, enumerate([product, product, convolution, row] * rounds))
