@@ -21,18 +21,34 @@ static bool is_copy(ek_context *cx, const ek_node *n)
     return n->body->kind == EK_EXPR_READ || n->body->kind == EK_EXPR_WHOLE;
 }
 
-static const ek_expr *use_constant(const ek_expr *e, const ek_expr *const *args, void *user)
+/* A larger constant may be what a map takes its shape from, so only single values fold. */
+static bool is_known_scalar(const ek_node *n)
 {
-    const ek_node *n = user;
+    return n->body && n->body->kind == EK_EXPR_CONSTANT && n->type->rank == 0;
+}
+
+static const ek_expr *replace_input(const ek_expr *e, const ek_expr *const *args, void *user)
+{
+    const ek_expr *const *by_slot = (const ek_expr *const *)user;
 
     (void)args;
-    if (e->kind != EK_EXPR_WHOLE)
-        return NULL;
+    return e->kind == EK_EXPR_WHOLE ? by_slot[e->slot] : NULL;
+}
 
-    /* A larger constant may be what the map takes its shape from. */
-    const ek_node *source = n->in[e->slot];
-    bool known = source->body && source->body->kind == EK_EXPR_CONSTANT && source->type->rank == 0;
-    return known ? source->body : NULL;
+static void fold_scalars(ek_module *m, ek_node *map)
+{
+    const ek_expr **by_slot = EK_NEW(&m->cx->scratch, const ek_expr *, (size_t)map->in_count);
+    int kept = 0;
+
+    for (int slot = 0; slot < map->in_count; slot++) {
+        ek_node *source = map->in[slot];
+        by_slot[slot] =
+            is_known_scalar(source) ? source->body : ek_expr_whole(m, source->type->dtype, kept);
+        if (!is_known_scalar(source))
+            map->in[kept++] = source;
+    }
+    map->in_count = kept;
+    map->body = ek_expr_rewrite(m, map->body, replace_input, (void *)by_slot);
 }
 
 static void merge_equal_nodes(ek_graph *g)
@@ -43,7 +59,7 @@ static void merge_equal_nodes(ek_graph *g)
     EK_EACH_NODE (n, g) {
         ek_node_resolve(n);
         if (n->op->kind == EK_OP_MAP)
-            n->body = ek_expr_rewrite(g->m, n->body, use_constant, n);
+            fold_scalars(g->m, n);
         if (n->op->kind == EK_OP_INPUT || (is_marked(n) && n->op->kind != EK_OP_WEIGHT))
             continue;
         ek_node_replace(n, is_copy(cx, n) ? n->in[0] : ek_node_unique(&cx->scratch, &seen, n));
