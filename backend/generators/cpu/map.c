@@ -6,6 +6,7 @@ typedef struct group {
     ek_point line;
     ek_totals *totals; /* by sweep */
     int lanes;
+    const ek_size *across; /* the axis whose lines are taken several at a time, or NULL */
 
     /* Either the step of a loop, whose vectors are unrolled; or a strip, which is looped over. */
     const ek_vectors *step;
@@ -107,6 +108,27 @@ static void run_group(ek_emitter *e, const group *g, LLVMValueRef part)
     }
 }
 
+/* Goes across several lines before it moves along them, so that a transpose uses whole cache lines.
+ */
+static void run_lines(ek_emitter *e, const group *g, LLVMValueRef part)
+{
+    if (!g->across) {
+        run_group(e, g, part);
+        return;
+    }
+
+    group one = *g;
+    LLVMValueRef count = ek_int(e, ek_cpu_param(e, EK_CPU_LINES));
+    LLVMValueRef start = ek_mul(e, g->line.indices[g->across->value], count);
+    LLVMValueRef stop =
+        ek_min(e, ek_add(e, start, count), ek_emit_size(e, NULL, g->across->extent));
+    ek_loop lines = ek_loop_begin(e, start, stop, ek_int(e, 1));
+
+    one.line.indices[g->across->value] = lines.counter;
+    run_group(e, &one, part);
+    ek_loop_end(e, &lines);
+}
+
 static void run_strips(ek_emitter *e, group *g, const ek_run *run, int width, LLVMValueRef part)
 {
     ek_loop strips = ek_loop_begin(e, ek_int(e, 0), run->length, ek_int(e, width));
@@ -117,7 +139,7 @@ static void run_strips(ek_emitter *e, group *g, const ek_run *run, int width, LL
     g->strip.length = ek_min(e, ek_sub(e, run->length, strips.counter), ek_int(e, width));
     g->strip.alignment = g->lanes;
     g->strip.multiple = run->multiple % g->lanes == 0 ? g->lanes : 1;
-    run_group(e, g, part);
+    run_lines(e, g, part);
     ek_loop_end(e, &strips);
 }
 
@@ -126,9 +148,32 @@ static int lanes_of(const ek_emitter *e)
     return e->kernel->rows.count ? (int)ek_cpu_param(e, EK_CPU_LANES) : 1;
 }
 
+/* The fastest axis but the one that has the lanes. */
+static const ek_size *axis_across(const ek_emitter *e)
+{
+    const ek_axes *rows = &e->kernel->rows;
+
+    if (rows->count < 2 || ek_cpu_param(e, EK_CPU_LINES) == 1)
+        return NULL;
+    return rows->items[rows->count - (ek_cpu_param(e, EK_CPU_AXIS) == 0 ? 2 : 1)];
+}
+
+/* Here the index of the axis across counts bundles of lines. */
 static ek_lines lines_of(ek_emitter *e)
 {
-    return ek_lines_along(e, &e->kernel->rows, ek_cpu_map_axis(e->kernel, &e->solution->params),
+    ek_axes rows = e->kernel->rows;
+    const ek_size **items = EK_NEW(e->arena, const ek_size *, rows.count);
+    const ek_size *across = axis_across(e);
+
+    for (size_t i = 0; i < rows.count; i++) {
+        const ek_size *axis = rows.items[i];
+        int64_t bundle = axis == across ? ek_cpu_param(e, EK_CPU_LINES) : 1;
+
+        items[i] =
+            ek_size_index(e->cx, (int)axis->value, ek_size_ceil_div(e->cx, axis->extent, bundle));
+    }
+    rows.items = items;
+    return ek_lines_along(e, &rows, ek_cpu_map_axis(e->kernel, &e->solution->params),
                           lanes_of(e) * (int)ek_cpu_param(e, EK_CPU_VECTORS));
 }
 
@@ -138,6 +183,7 @@ static void generate_rows(ek_emitter *e, const ek_span *span, LLVMValueRef part)
     int vectors = (int)ek_cpu_param(e, EK_CPU_VECTORS);
     ek_lines lines = lines_of(e);
     group g = {.line = EK_SCALAR_POINT,
+               .across = axis_across(e),
                .totals = EK_NEW(e->arena, ek_totals, k->sweeps.count),
                .lanes = lanes_of(e)};
 
@@ -153,7 +199,7 @@ static void generate_rows(ek_emitter *e, const ek_span *span, LLVMValueRef part)
         ek_vectors step = ek_vectors_of(e, &runs.run, g.lanes, vectors);
 
         for (g.step = &step; ek_vectors_next(e, &step);)
-            run_group(e, &g, part);
+            run_lines(e, &g, part);
     }
     ek_runs_end(e, &runs);
 }

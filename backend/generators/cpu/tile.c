@@ -89,7 +89,7 @@ static void multiply_steps(ek_emitter *e, const tile *t, const run *r, LLVMValue
 {
     ek_loop steps = ek_loop_begin(e, start, stop, ek_int(e, unroll));
 
-    if (unroll == e->target->cpu->tile_unroll)
+    if (unroll == t->b->tiling.unroll)
         prefetch(e, t, r, steps.counter);
     for (int i = 0; i < unroll; i++) {
         LLVMValueRef k = ek_add(e, steps.counter, ek_int(e, i));
@@ -203,7 +203,7 @@ static int list_shapes(const ek_blocking *b, shape *shapes)
 static LLVMValueRef start_ahead(ek_emitter *e, const tile *t, const ek_panels *rhs,
                                 LLVMValueRef tiles_left)
 {
-    int unroll = e->target->cpu->tile_unroll;
+    int unroll = t->b->tiling.unroll;
     int per_step = EK_MAX(e->target->cpu->line_bytes / ek_dtype_bytes(rhs->dtype) / unroll, 1);
     LLVMValueRef parts = ek_int(e, EK_MAX(t->b->tiling.panel / per_step, 1));
     LLVMValueRef part = ek_sub(e, parts, ek_min(e, tiles_left, parts));
@@ -225,7 +225,7 @@ static void multiply_by_shape(ek_emitter *e, tile *t, LLVMValueRef height, LLVMV
         int limit = narrow ? shapes[i].vectors * t->b->tiling.lanes : shapes[i].rows;
 
         t->shape = shapes[i];
-        t->unroll = common ? e->target->cpu->tile_unroll : 1;
+        t->unroll = common ? t->b->tiling.unroll : 1;
         if (i < last)
             branches[i] = ek_if(e, ek_less(e, narrow ? width : height, ek_int(e, limit + 1)));
         multiply_tile(e, t);

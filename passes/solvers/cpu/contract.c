@@ -96,8 +96,14 @@ ek_tiling ek_tiling_of(const ek_kernel *k, const ek_target *t, const ek_params *
         .block_m = (int)params->values[BLOCK_M],
         .block_n = (int)params->values[BLOCK_N],
         .block_k = (int)params->values[BLOCK_K],
+        .unroll = t->cpu->tile_unroll,
         .runs = 1,
     };
+
+    /* A few tiles must between them prefetch all of the next block of weights. */
+    while (c->rhs.constant && tiling.unroll > 1 &&
+           c->m.points->range.high <= (int64_t)tiling.rows * (tiling.unroll - 1))
+        tiling.unroll /= 2;
 
     tiling.panel = tiling.vectors * tiling.lanes;
     tiling.block_m = (int)round_up(tiling.block_m, tiling.rows);
@@ -273,14 +279,15 @@ static const char *plan(const ek_kernel *k, const ek_target *t, ek_solution *sol
 
     const ek_size *counts[] = {c->batch.points, ek_size_ceil_div(cx, c->m.points, tiling.rows),
                                ek_size_ceil_div(cx, c->n.points, tiling.panel)};
-    double cycles = ek_size_typical(c->batch.points) * count_cycles(k, t->cpu, &tiling);
-    double products = fmax(1, ek_size_typical(k->rows.points) * ek_size_typical(c->k.points));
-    const ek_size *threads =
-        ek_cpu_threads(cx, k->rows.points, c->k.points, products / fmax(cycles, 1),
-                       ek_size_product(cx, counts, EK_COUNT(counts)));
+    ek_cpu_work work = {
+        .rows = k->rows.points,
+        .each = c->k.points,
+        .pieces = ek_size_product(cx, counts, EK_COUNT(counts)),
+        .cycles = ek_size_typical(c->batch.points) * count_cycles(k, t->cpu, &tiling),
+        .bytes = ek_kernel_bytes(k) * memory_waste(k, t->cpu, &tiling),
+    };
 
-    ek_cpu_add_stage(solution, t, NULL, threads, cycles,
-                     ek_kernel_bytes(k) * memory_waste(k, t->cpu, &tiling));
+    ek_cpu_add_stage(solution, k, t, NULL, &work);
     return NULL;
 }
 

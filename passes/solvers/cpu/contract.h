@@ -19,6 +19,7 @@ typedef struct ek_tiling {
 
     /* The register tile: `rows` of m by a panel of n, which is `vectors` wide. */
     int rows, vectors, panel;
+    int unroll; /* steps of k in one turn of its loop, which prefetches a line of each operand */
 
     /* What a thread works through at a time. */
     int block_m, block_n, block_k;

@@ -61,7 +61,7 @@ static bool is_scattered(const ek_cpu_loop *loop, int buffer, const ek_expr *off
 static void add_access(ek_cpu_step *step, const ek_cpu_loop *loop, int buffer,
                        const ek_expr *offset, const ek_expr *condition, double whole)
 {
-    double lane_by_lane = 1.25 * loop->lanes, branching = 2.5 * loop->lanes;
+    double lane_by_lane = (0.75 + whole) * loop->lanes, branching = 2.5 * loop->lanes;
     double full = whole, masked = whole;
 
     if (varies(loop, offset) && is_contiguous(loop, offset)) {
@@ -135,32 +135,43 @@ double ek_cpu_strip_waste(const ek_cpu *cpu, double width, double extent)
     return extent > width ? 1 + cpu->line_bytes / fmax(width, 16) : 1;
 }
 
-const ek_size *ek_cpu_threads(ek_context *cx, const ek_size *count, const ek_size *each,
-                              double per_cycle, const ek_size *pieces)
+/* It is 0 only if there are no rows. */
+static const ek_size *count_threads(ek_context *cx, const ek_cpu_work *work, double cycles)
 {
-    const ek_size *items = ek_size_mul(cx, count, ek_size_max(cx, each, ek_size_constant(cx, 1)));
-    int64_t per_thread = (int64_t)fmin(ceil(CYCLES_PER_THREAD * per_cycle), INT32_MAX);
+    const ek_size *each = ek_size_max(cx, work->each, ek_size_constant(cx, 1));
+    const ek_size *items = ek_size_mul(cx, work->rows, each);
 
     if (items->kind == EK_SIZE_UNKNOWN || items->range.high > INT64_MAX / 2)
-        return pieces;
-    return ek_size_min(cx, ek_size_ceil_div(cx, items, EK_MAX(per_thread, 1)), pieces);
+        return work->pieces;
+
+    double per_thread = CYCLES_PER_THREAD * ek_size_typical(items) / fmax(cycles, 1);
+
+    return ek_size_min(cx,
+                       ek_size_ceil_div(cx, items, (int64_t)fmax(1, fmin(per_thread, INT32_MAX))),
+                       work->pieces);
 }
 
-void ek_cpu_add_stage(ek_solution *solution, const ek_target *t, const char *name,
-                      const ek_size *threads, double cycles, double bytes)
+void ek_cpu_add_stage(ek_solution *solution, const ek_kernel *k, const ek_target *t,
+                      const char *name, const ek_cpu_work *work)
 {
-    double cores = fmax(1, fmin(ek_size_typical(threads), t->units));
-    double compute_us = cycles / cores / (1e3 * t->gigahertz);
-    double memory_us = bytes / t->bytes_per_us * sqrt(t->units / cores);
+    double cycles_per_us = 1e3 * t->gigahertz;
+
+    /* From the kernel alone, so that a plan never wins by being slow enough to earn another core.
+     */
+    double cores = fmin(fmin(fmax(1, ek_size_typical(work->pieces)), t->units),
+                        1 + (ek_kernel_bytes(k) + ek_kernel_operations(k) / 8) / t->cpu->l1_bytes);
+    double compute_us = work->cycles / cores / cycles_per_us;
+    double memory_us = work->bytes / t->bytes_per_us * sqrt(t->units / cores);
 
     /* The two overlap, but not wholly, which also ranks plans that wait on the same memory. */
     double us = fmax(compute_us, memory_us) + fmin(compute_us, memory_us) / 4;
+    double busy = fmax(work->cycles, work->bytes / t->cpu->l3_bytes_per_cycle / 2);
 
-    if (solution->stage_count == 0)
-        solution->bound = us < t->launch_us        ? EK_BOUND_LAUNCH
-                          : compute_us > memory_us ? EK_BOUND_COMPUTE
-                                                   : EK_BOUND_MEMORY;
+    if (solution->stage_count == 0 && us < t->launch_us)
+        solution->bound = EK_BOUND_LAUNCH;
+    else if (solution->stage_count == 0)
+        solution->bound = compute_us > memory_us ? EK_BOUND_COMPUTE : EK_BOUND_MEMORY;
     solution->estimated_us += t->launch_us + us;
     solution->stages[solution->stage_count++] =
-        (ek_stage){.name = name, .grid = {threads}, .block = 1};
+        (ek_stage){.name = name, .grid = {count_threads(k->m->cx, work, busy)}, .block = 1};
 }

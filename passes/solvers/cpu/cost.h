@@ -34,15 +34,15 @@ const ek_size *ek_axes_last_extent(ek_context *cx, const ek_axes *axes);
 /* Lanes of a type in one register. Types under four bytes are given no more lanes than f32. */
 int ek_cpu_lanes(const ek_cpu *cpu, ek_dtype dtype);
 
-/*
- * The threads worth waking for `count` times `each` items, where a cycle does `per_cycle` items and
- * the work falls into no more than `pieces`. It is 0 only if `count` or `pieces` is.
- */
-const ek_size *ek_cpu_threads(ek_context *cx, const ek_size *count, const ek_size *each,
-                              double per_cycle, const ek_size *pieces);
+/* What one stage does. */
+typedef struct ek_cpu_work {
+    const ek_size *rows, *each; /* it grows as their product, with `each` taken as at least 1 */
+    const ek_size *pieces;      /* that threads can share */
+    double cycles, bytes;       /* at typical sizes */
+} ek_cpu_work;
 
-/* Adds a stage, and its time, to a solution. */
-void ek_cpu_add_stage(ek_solution *solution, const ek_target *t, const char *name,
-                      const ek_size *threads, double cycles, double bytes);
+/* Adds a stage to a solution, with its time and the threads that are worth waking for it. */
+void ek_cpu_add_stage(ek_solution *solution, const ek_kernel *k, const ek_target *t,
+                      const char *name, const ek_cpu_work *work);
 
 #endif

@@ -12,6 +12,8 @@ enum {
     SHORTEST_PART = 1024, /* in points */
     LOOP_CYCLES = 3,      /* to enter and leave a loop */
     USUAL_STREAMS = 4,
+    USUAL_LINES = 32,
+    MAX_LINES = 1024,
     PREFETCHED_STREAMS = 32,
     SCATTERED_WASTE = 4
 };
@@ -79,33 +81,31 @@ static const char *add_stages(const ek_kernel *k, const ek_target *t, ek_solutio
     ek_context *cx = k->m->cx;
     const ek_sweep *first = &k->sweeps.items[0];
     int64_t parts = solution->params.values[EK_CPU_PARTS];
-    double rows = fmax(1, ek_size_typical(k->rows.points));
-    const ek_size *each = ek_size_constant(cx, 0);
-    double cycles = w.first + w.rest;
+    ek_cpu_work last = {.rows = k->rows.points,
+                        .each = ek_size_constant(cx, 0),
+                        .pieces = w.pieces,
+                        .cycles = w.first + w.rest,
+                        .bytes = w.bytes};
 
     if (parts > 1) {
-        double points = rows * fmax(1, ek_size_typical(first->axes.points));
-        const ek_size *threads =
-            ek_cpu_threads(cx, k->rows.points, first->axes.points, points / fmax(w.first, 1),
-                           ek_size_constant(cx, parts));
+        ek_cpu_work split = {.rows = k->rows.points,
+                             .each = first->axes.points,
+                             .pieces = ek_size_constant(cx, parts),
+                             .cycles = w.first,
+                             .bytes = w.bytes};
 
         solution->workspace = ek_size_affine(cx, ek_cpu_part_stride(k, &solution->params),
                                              8 * parts * (int64_t)first->reductions.count, 0);
         if (solution->workspace->kind == EK_SIZE_UNKNOWN)
             return "it has too many rows to be split into parts";
-        ek_cpu_add_stage(solution, t, "parts", threads, w.first, w.bytes);
-        cycles = w.rest + rows * (double)parts;
-        w.bytes *= w.rest / fmax(w.first + w.rest, 1);
+        ek_cpu_add_stage(solution, k, t, "parts", &split);
+        last.bytes *= w.rest / fmax(last.cycles, 1);
+        last.cycles = w.rest + ek_size_typical(k->rows.points) * (double)parts;
     }
     EK_EACH (sweep, &k->sweeps)
         if (sweep != first || parts == 1)
-            each = ek_size_add(cx, each, sweep->axes.points);
-
-    double points = rows * (each->kind == EK_SIZE_UNKNOWN ? 1 : fmax(1, ek_size_typical(each)));
-    const ek_size *threads =
-        ek_cpu_threads(cx, k->rows.points, each, points / fmax(cycles, 1), w.pieces);
-
-    ek_cpu_add_stage(solution, t, NULL, threads, cycles, w.bytes);
+            last.each = ek_size_add(cx, last.each, sweep->axes.points);
+    ek_cpu_add_stage(solution, k, t, NULL, &last);
     return NULL;
 }
 
@@ -145,10 +145,10 @@ static void offer_interleaved(const ek_kernel *k, ek_arena *arena, ek_space *spa
     /* A row of a small window is unrolled whole. */
     int64_t window = ek_size_is_constant(steps) && steps->value <= 5 ? EK_MAX(steps->value, 1) : 1;
 
-    offer(k, arena, space, (ek_params){{lanes, EK_MAX(EK_MIN(vectors, 4), 1), 1, window, axis}});
+    offer(k, arena, space, (ek_params){{lanes, EK_MAX(EK_MIN(vectors, 4), 1), 1, window, axis, 1}});
     for (int width = MAX_STACK_VECTORS / 4;
          strips && vectors > EK_CPU_REGISTER_VECTORS && width <= MAX_STACK_VECTORS; width *= 2)
-        offer(k, arena, space, (ek_params){{lanes, width, 1, USUAL_STREAMS, axis}});
+        offer(k, arena, space, (ek_params){{lanes, width, 1, USUAL_STREAMS, axis, 1}});
 }
 
 static void map_space(const ek_kernel *k, const ek_target *t, ek_arena *arena, ek_space *space)
@@ -157,11 +157,13 @@ static void map_space(const ek_kernel *k, const ek_target *t, ek_arena *arena, e
 
     for (int axis = 0; axis < (int)EK_MIN(k->rows.count, 3); axis++)
         for (int lanes = widest; lanes >= 4; lanes /= 2) {
-            offer(k, arena, space, (ek_params){{lanes, 1, 1, 1, axis}});
+            offer(k, arena, space, (ek_params){{lanes, 1, 1, 1, axis, 1}});
+            if (k->reduction_count == 0 && k->rows.count > 1)
+                offer(k, arena, space, (ek_params){{lanes, 1, 1, 1, axis, USUAL_LINES}});
             if (k->reduction_count > 0 && !ek_kernel_is_ordered(k))
                 offer_interleaved(k, arena, space, lanes, axis, lanes == widest);
         }
-    offer(k, arena, space, (ek_params){{1, 1, 1, 1, 0}});
+    offer(k, arena, space, (ek_params){{1, 1, 1, 1, 0, 1}});
 }
 
 /* For one line of rows, `extent` long. */
@@ -189,17 +191,18 @@ static double map_memory_waste(const ek_cpu_loop *loop, const int64_t *values, d
     if (!ek_cpu_sweep_step(&inner, first).scattered && first->axes.count)
         return 1.25;
     if (ek_cpu_sweep_step(loop, first).scattered)
-        return SCATTERED_WASTE;
+        return values[EK_CPU_LINES] > 1 ? SCATTERED_WASTE / 2.0 : SCATTERED_WASTE;
+    /* Lanes along a slow axis pass over each cache line again, unless they go across it first. */
+    if ((values[EK_CPU_LINES] > 1) != (values[EK_CPU_AXIS] > 0))
+        return SCATTERED_WASTE / 2.0;
     if (ek_size_typical(first->axes.points) <= PREFETCHED_STREAMS || bytes <= loop->cpu->l2_bytes)
         return 1;
     return ek_cpu_strip_waste(loop->cpu, (double)(loop->lanes * values[EK_CPU_VECTORS]), extent) *
            stream_waste(loop->cpu, bytes, values[EK_CPU_STREAMS]);
 }
 
-static const char *map_plan(const ek_kernel *k, const ek_target *t, ek_solution *solution)
+static const char *check_map_params(const ek_kernel *k, const int64_t *values)
 {
-    ek_context *cx = k->m->cx;
-    const int64_t *values = solution->params.values;
     const char *fault = check_params(k, values);
 
     if (fault)
@@ -207,9 +210,24 @@ static const char *map_plan(const ek_kernel *k, const ek_target *t, ek_solution 
     if (values[EK_CPU_VECTORS] < 1 || values[EK_CPU_VECTORS] > MAX_STACK_VECTORS)
         return "vectors must be from 1 to 128";
     if (values[EK_CPU_VECTORS] * values[EK_CPU_STREAMS] > 1 && ek_kernel_is_ordered(k))
-        return "a sweep in order takes one vector at a time";
+        return "a sweep in order takes one vector and one step at a time";
     if (values[EK_CPU_AXIS] < 0 || values[EK_CPU_AXIS] >= (int64_t)EK_MAX(k->rows.count, 1))
         return "its rows have no such axis";
+    if (values[EK_CPU_LINES] < 1 || values[EK_CPU_LINES] > MAX_LINES)
+        return "lines must be from 1 to 1024";
+    if (values[EK_CPU_LINES] > 1 && values[EK_CPU_PARTS] > 1)
+        return "a reduction in parts takes one line at a time";
+    return NULL;
+}
+
+static const char *map_plan(const ek_kernel *k, const ek_target *t, ek_solution *solution)
+{
+    ek_context *cx = k->m->cx;
+    const int64_t *values = solution->params.values;
+    const char *fault = check_map_params(k, values);
+
+    if (fault)
+        return fault;
 
     int lanes = (int)values[EK_CPU_LANES], vectors = (int)values[EK_CPU_VECTORS];
     ek_cpu_loop loop = {k, t->cpu, -1, 1};
@@ -229,6 +247,7 @@ static const char *map_plan(const ek_kernel *k, const ek_target *t, ek_solution 
 
     double lines = ek_size_typical(k->rows.points) / extent;
 
+    w.pieces = ek_size_ceil_div(cx, w.pieces, values[EK_CPU_LINES]);
     w.rest = lines * LOOP_CYCLES;
     EK_EACH (sweep, &k->sweeps)
         *(sweep == k->sweeps.items ? &w.first : &w.rest) +=
@@ -241,7 +260,7 @@ static const char *map_plan(const ek_kernel *k, const ek_target *t, ek_solution 
 
 const ek_solver ek_solver_cpu_map = {
     .id = "cpu-map",
-    .param_names = {"lanes", "vectors", "parts", "streams", "axis"},
+    .param_names = {"lanes", "vectors", "parts", "streams", "axis", "lines"},
     .refuse = map_refuse,
     .space = map_space,
     .plan = map_plan,

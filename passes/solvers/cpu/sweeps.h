@@ -4,8 +4,8 @@
 
 #include "passes/solvers/cpu/cost.h"
 
-/* The positions of their parameters. Only `cpu-map` has an axis. */
-enum { EK_CPU_LANES, EK_CPU_VECTORS, EK_CPU_PARTS, EK_CPU_STREAMS, EK_CPU_AXIS };
+/* The positions of their parameters. Only `cpu-map` has the last two. */
+enum { EK_CPU_LANES, EK_CPU_VECTORS, EK_CPU_PARTS, EK_CPU_STREAMS, EK_CPU_AXIS, EK_CPU_LINES };
 
 /* `cpu-map` keeps the totals of up to this many vectors in registers, and of more on the stack. */
 enum { EK_CPU_REGISTER_VECTORS = 8, EK_CPU_MAX_STREAMS = 8 };
