@@ -17,7 +17,8 @@ SIDE = 4096
 
 def softmax(x: Array) -> Array:
     powers: Array = np.exp(x - x.max(axis=1, keepdims=True))
-    return powers / powers.sum(axis=1, keepdims=True, dtype=np.float32)
+    powers /= powers.sum(axis=1, keepdims=True)
+    return powers
 
 
 def layer_norm(x: Array, v: Array) -> Array:

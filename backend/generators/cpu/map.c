@@ -167,7 +167,7 @@ static ek_lines lines_of(ek_emitter *e)
 
     for (size_t i = 0; i < rows.count; i++) {
         const ek_size *axis = rows.items[i];
-        int64_t bundle = axis == across ? ek_cpu_param(e, EK_CPU_LINES) : 1;
+        int64_t bundle = across && axis == across ? ek_cpu_param(e, EK_CPU_LINES) : 1;
 
         items[i] =
             ek_size_index(e->cx, (int)axis->value, ek_size_ceil_div(e->cx, axis->extent, bundle));

@@ -193,7 +193,7 @@ static int list_shapes(const ek_blocking *b, shape *shapes)
             shapes[count++] = (shape){tallest, width};
     for (int i = 0; i < 2; i++)
         if (heights[i] < (i ? tallest : heights[1]) &&
-            (ek_size_is_constant(m) || m->range.low <= 2 * t->rows))
+            (ek_size_is_constant(m) || m->range.low <= INT64_C(2) * t->rows))
             shapes[count++] = (shape){heights[i], widest};
     shapes[count++] = (shape){tallest, widest};
     return count;

@@ -24,7 +24,8 @@ ek_totals ek_totals_of(ek_emitter *e, const ek_sweep *sweep, int lanes, int slot
 
     EK_EACH (r, &sweep->reductions) {
         totals.running[r->number] = ek_stack_array(e, ek_held_type(e, dtype_of(r), lanes), slots);
-        if (terms > 2 * EK_TERMS_PER_FLUSH && r->reducer == EK_PRIM_ADD && dtype_of(r) == EK_F32) {
+        if (terms > INT64_C(2) * EK_TERMS_PER_FLUSH && r->reducer == EK_PRIM_ADD &&
+            dtype_of(r) == EK_F32) {
             totals.flushed[r->number] = ek_stack_array(e, ek_held_type(e, EK_F64, lanes), slots);
             totals.flushes = true;
         }

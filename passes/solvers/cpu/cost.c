@@ -26,8 +26,8 @@ static bool varies(const ek_cpu_loop *loop, const ek_expr *expr)
     return loop->lanes > 1 && loop->along >= 0 && expr->indices & EK_INDEX_BIT(loop->along);
 }
 
-/* Whether neighbouring lanes have neighbouring offsets. */
-static bool is_contiguous(const ek_cpu_loop *loop, const ek_expr *offset)
+/* Whether the offset grows by `step` from each lane to the next. */
+static bool has_step(const ek_cpu_loop *loop, const ek_expr *offset, int step)
 {
     ek_context *cx = loop->kernel->m->cx;
     const ek_size *size = ek_expr_as_size(cx, offset);
@@ -35,14 +35,14 @@ static bool is_contiguous(const ek_cpu_loop *loop, const ek_expr *offset)
     if (size) {
         const ek_size *stride = ek_size_stride(cx, size, loop->along);
 
-        return stride && ek_size_is(stride, 1);
+        return stride && ek_size_is(stride, step);
     }
     if (offset->kind != EK_EXPR_PRIM || offset->prim != EK_PRIM_ADD)
         return false;
 
     bool first = varies(loop, offset->args[0]), second = varies(loop, offset->args[1]);
 
-    return first != second && is_contiguous(loop, offset->args[second]);
+    return first != second && has_step(loop, offset->args[second], step);
 }
 
 static bool is_scattered(const ek_cpu_loop *loop, int buffer, const ek_expr *offset)
@@ -57,15 +57,21 @@ static bool is_scattered(const ek_cpu_loop *loop, int buffer, const ek_expr *off
            ek_size_typical(b->elements) * bytes > loop->cpu->l1_bytes;
 }
 
-/* `whole` is the cost of touching one vector in one instruction. */
 static void add_access(ek_cpu_step *step, const ek_cpu_loop *loop, int buffer,
-                       const ek_expr *offset, const ek_expr *condition, double whole)
+                       const ek_expr *offset, const ek_expr *condition, bool is_load)
 {
+    const ek_cpu *cpu = loop->cpu;
+    bool can_mask =
+        cpu->has_masks && ek_dtype_bytes(loop->kernel->buffers.items[buffer].dtype) >= 4;
+    double whole = is_load ? 1.0 / cpu->loads_per_cycle : 1;
     double lane_by_lane = (0.75 + whole) * loop->lanes, branching = 2.5 * loop->lanes;
     double full = whole, masked = whole;
 
-    if (varies(loop, offset) && is_contiguous(loop, offset)) {
-        masked = loop->cpu->has_masks ? 4 * whole : branching;
+    if (varies(loop, offset) && has_step(loop, offset, 1)) {
+        masked = can_mask ? 4 * whole : branching;
+    } else if (varies(loop, offset) && is_load && has_step(loop, offset, 2)) {
+        full = 4 * whole;
+        masked = can_mask ? 8 * whole : branching;
     } else if (varies(loop, offset)) {
         full = lane_by_lane;
         masked = branching;
@@ -93,8 +99,7 @@ static void add_exprs(ek_cpu_step *step, const ek_cpu_loop *loop, const ek_exprs
         ek_expr_collect(&cx->scratch, *expr, EK_EXPR_LOAD, &loads);
     }
     EK_EACH (load, &loads)
-        add_access(step, loop, (*load)->slot, (*load)->args[0], (*load)->args[1],
-                   1.0 / loop->cpu->loads_per_cycle);
+        add_access(step, loop, (*load)->slot, (*load)->args[0], (*load)->args[1], true);
 }
 
 ek_cpu_step ek_cpu_expr_step(const ek_cpu_loop *loop, const ek_expr *expr)
@@ -116,7 +121,7 @@ ek_cpu_step ek_cpu_sweep_step(const ek_cpu_loop *loop, const ek_sweep *sweep)
         EK_PUSH(scratch, &values, reduction->value);
     EK_EACH (store, &sweep->stores) {
         EK_PUSH(scratch, &values, store->value);
-        add_access(&step, loop, store->buffer, store->offset, store->condition, 1);
+        add_access(&step, loop, store->buffer, store->offset, store->condition, false);
     }
     add_exprs(&step, loop, &values);
     return step;
