@@ -50,12 +50,14 @@ static void derive_facts(ek_size *size)
     size->has_dims = size->kind == EK_SIZE_DIM;
     size->has_variables = size->kind == EK_SIZE_VARIABLE;
     size->depth = 0;
+    size->weight = 1;
     for (size_t i = 0; i < size->count; i++) {
         const ek_size *part = size->parts[i].size;
         size->indices |= part->indices;
         size->has_dims |= part->has_dims;
         size->has_variables |= part->has_variables;
         size->depth = EK_MAX(size->depth, part->depth + 1);
+        size->weight += part->weight;
     }
     size->range = ek_size_find_range(size);
 }
@@ -74,9 +76,13 @@ const ek_size *ek_size_intern(ek_context *cx, const ek_size *shape, const ek_ter
 
     if (size)
         return size;
-    for (size_t i = 0; i < count; i++)
-        if (parts[i].size->kind == EK_SIZE_UNKNOWN || parts[i].size->depth >= EK_MAX_NESTING)
+    for (size_t i = 0, weight = 0; i < count; i++) {
+        const ek_size *part = parts[i].size;
+        weight += (size_t)part->weight;
+        if (part->kind == EK_SIZE_UNKNOWN || part->depth >= EK_MAX_NESTING ||
+            weight > EK_MAX_WEIGHT)
             return ek_size_unknown(cx);
+    }
 
     size = ek_arena_alloc(&cx->arena, 1, sizeof *size + count * sizeof *parts);
     *size = *shape;

@@ -41,6 +41,7 @@ typedef struct ek_range {
 struct ek_size {
     ek_size_kind kind;
     int depth;
+    int weight; /* how many sizes it prints as; walks take this long */
     uint64_t hash;
     int64_t value;
     const char *name;

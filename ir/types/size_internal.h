@@ -4,8 +4,8 @@
 
 #include "ir/types/size.h"
 
-/* A size with more terms or atoms than this is unknown. */
-enum { EK_MAX_TERMS = 128, EK_MAX_ATOMS = 32 };
+/* A size with more terms, atoms or weight than this is unknown. */
+enum { EK_MAX_TERMS = 128, EK_MAX_ATOMS = 32, EK_MAX_WEIGHT = 1 << 16 };
 
 /* Interns a size of `shape`'s kind, value, name and extent as it is, with no simplification. */
 const ek_size *ek_size_intern(ek_context *cx, const ek_size *shape, const ek_term *parts,

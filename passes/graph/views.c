@@ -3,7 +3,7 @@
 #include "passes/manager/pass.h"
 
 /* Folding stops here, so that a run of reshapes cannot grow a subscript without end. */
-enum { HEAVIEST_SUBSCRIPT = 48, DEEPEST_SUBSCRIPT = 8 };
+enum { HEAVIEST_SUBSCRIPT = 48 };
 
 typedef struct folder {
     ek_builder b;
@@ -11,15 +11,6 @@ typedef struct folder {
     ek_node *reader;
     bool changed;
 } folder;
-
-static int weight_of(const ek_size *size)
-{
-    int weight = 1;
-
-    for (size_t i = 0; i < size->count && weight <= HEAVIEST_SUBSCRIPT; i++)
-        weight += weight_of(size->parts[i].size);
-    return weight;
-}
 
 /* The read that a view is, but for casts that lose nothing; NULL if `n` is no view. */
 static const ek_expr *view_read(const ek_node *n)
@@ -74,8 +65,7 @@ static bool compose(ek_module *m, const ek_node *view, const ek_expr *inner, uin
             continue;
         }
         subscript = ek_size_substitute(m->cx, subscript, by);
-        if (subscript->kind == EK_SIZE_UNKNOWN || subscript->depth > DEEPEST_SUBSCRIPT ||
-            weight_of(subscript) > HEAVIEST_SUBSCRIPT)
+        if (subscript->kind == EK_SIZE_UNKNOWN || subscript->weight > HEAVIEST_SUBSCRIPT)
             return false;
         composed[axis] = ek_expr_size(m, subscript);
     }

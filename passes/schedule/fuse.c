@@ -14,6 +14,7 @@
 enum {
     MOST_STATEMENTS = 48,
     HEAVIEST_KERNEL = 1024, /* in parts of expressions */
+    HEAVIEST_SIZE = 512,
     MOST_INPUTS = 64,
     ROUND_TRIP_COST =
         16,          /* of storing an element and loading it again, in ek_expr_cost()'s units */
@@ -36,8 +37,9 @@ typedef struct member {
     group *latest;      /* the latest reduction's or update's group that it depends on */
     double evaluations; /* of its body, in its kernel */
     int64_t copies;     /* of its body, in its kernel's code */
-    bool at_root;       /* it is computed at the very point that a map kernel stores */
-    bool in_loader;     /* it is part of a contraction's operand */
+    int64_t swelling; /* the most that its sizes' weights grow by, as subscripts replace indices */
+    bool at_root;     /* it is computed at the very point that a map kernel stores */
+    bool in_loader;   /* it is part of a contraction's operand */
 } member;
 
 typedef struct fuser {
@@ -70,6 +72,7 @@ static void join(fuser *f, ek_node *n, group *g, int64_t copies)
 
     self->group = g;
     self->copies = copies;
+    self->swelling = EK_MAX(self->swelling, 1);
     g->statements++;
     g->reductions += ek_is_reduction(n);
     g->inputs += n->in_count;
@@ -188,9 +191,12 @@ static bool add_demand(const fuser *f, const ek_node *n, const ek_node *reader, 
     EK_EACH (read, &reads) {
         if (reader->in[(*read)->slot] != n)
             continue;
-        for (int axis = 0; axis < n->rank; axis++)
-            if (!ek_expr_as_size(f->cx, (*read)->args[axis]))
+        for (int axis = 0; axis < n->rank; axis++) {
+            const ek_size *subscript = ek_expr_as_size(f->cx, (*read)->args[axis]);
+            if (!subscript)
                 return false;
+            demand->swelling = EK_MAX(demand->swelling, by->swelling * subscript->weight);
+        }
         /* A contraction stages each operand once, however often it multiplies by it. */
         demand->evaluations += ek_contracted_product(reader)
                                    ? typical_points(reader, (*read)->indices)
@@ -227,6 +233,17 @@ static bool reads_in_time(const fuser *f, const ek_node *n, const group *g)
     return true;
 }
 
+static bool keeps_sizes_light(ek_context *cx, const ek_node *n, const member *demand)
+{
+    ek_exprs sizes = {0};
+
+    ek_expr_collect(&cx->scratch, n->body, EK_EXPR_SIZE, &sizes);
+    EK_EACH (e, &sizes)
+        if ((*e)->size->weight * demand->swelling > HEAVIEST_SIZE)
+            return false;
+    return demand->swelling <= HEAVIEST_SIZE;
+}
+
 static bool is_worth_recomputing(const fuser *f, const ek_node *n, const member *demand)
 {
     double elements = typical_points(n, ek_indices_below(n->rank));
@@ -261,8 +278,8 @@ static bool try_to_inline(fuser *f, ek_node *n)
     if (demand.at_root)
         demand = (member){
             .evaluations = f->members[g->anchor->id].evaluations, .copies = 1, .at_root = true};
-    if (!has_room(g, n, demand.copies) || !reads_in_time(f, n, g) ||
-        !is_worth_recomputing(f, n, &demand))
+    if (!has_room(g, n, demand.copies) || !keeps_sizes_light(f->cx, n, &demand) ||
+        !reads_in_time(f, n, g) || !is_worth_recomputing(f, n, &demand))
         return false;
     f->members[n->id] = demand;
     join(f, n, g, demand.copies);
