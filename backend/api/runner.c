@@ -314,6 +314,38 @@ ek_status ek_runner_profile(ek_runner *runner, double seconds, const ek_timing *
     EK_ENTRY(runner, runner->cx, time_each(runner, seconds, kernels));
 }
 
+static ek_status count_each(const ek_runner *r, const ek_counts *const **kernels)
+{
+    ek_device *device = r->executable.device;
+
+    EK_NEED(r->cx, kernels);
+    if (!device || !device->kind->count)
+        return ek_fail(r->cx, EK_NO_DEVICE, EK_NOWHERE,
+                       "counting needs the simulator, and this is %s", r->info.description);
+    EK_TRY(need_run(r));
+
+    const ek_plan *plan = r->executable.code->plan;
+    const ek_execution *x = r->last->execution;
+    const ek_counts **list = EK_NEW(r->last_arena, const ek_counts *, plan->steps.count + 1);
+
+    for (size_t i = 0; i < plan->steps.count; i++) {
+        ek_counts *one =
+            EK_PUBLIC(r->last_arena, ek_counts, .name = plan->steps.items[i].kernel->name);
+
+        ek_options_report(r->options, "counting", i, plan->steps.count);
+        for (size_t at = x->first_launch[i]; at < x->first_launch[i + 1]; at++)
+            EK_TRY(device->kind->count(device, &x->launches.items[at], one));
+        list[i] = one;
+    }
+    *kernels = list;
+    return EK_OK;
+}
+
+ek_status ek_runner_count(ek_runner *runner, const ek_counts *const **kernels)
+{
+    EK_ENTRY(runner, runner->cx, count_each(runner, kernels));
+}
+
 static ek_status verify(const ek_runner *r, const ek_trial *const **trials)
 {
     if (!r->options->random)

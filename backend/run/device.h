@@ -2,6 +2,8 @@
 #ifndef EK_BACKEND_DEVICE_H
 #define EK_BACKEND_DEVICE_H
 
+#include <einkorn/runner.h>
+
 #include "backend/compile/program.h"
 #include "passes/api/options.h"
 
@@ -40,6 +42,9 @@ typedef struct ek_device_kind {
 
     /* Runs the launches in order, and waits for the last. */
     ek_status (*launch)(ek_device *device, const ek_launch *launches, size_t count);
+
+    /* Runs one launch, and adds what it did to `counts`. NULL if the device cannot count. */
+    ek_status (*count)(ek_device *device, const ek_launch *launch, ek_counts *counts);
 } ek_device_kind;
 
 /* The first member of each kind's own state. It lives in `arena`, and closes with it. */

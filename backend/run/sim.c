@@ -46,17 +46,33 @@ static void release(ek_device *device, void *memory, size_t size)
     ek_sim_free(((sim_device *)device)->sim, memory);
 }
 
-static ek_status launch(ek_device *device, const ek_launch *launches, size_t count)
+static ek_status simulate(ek_device *device, const ek_launch *l, ek_sim_counters *counters)
 {
     sim_device *d = (sim_device *)device;
+    const uint32_t block[3] = {l->block, 1, 1};
+    ek_sim_status status =
+        ek_sim_launch(d->sim, d->functions[l->function], l->grid, block, l->parameters, counters);
 
-    for (const ek_launch *l = launches; l < launches + count; l++) {
-        const uint32_t block[3] = {l->block, 1, 1};
-        ek_sim_status status =
-            ek_sim_launch(d->sim, d->functions[l->function], l->grid, block, l->parameters, NULL);
+    return check(d, status, l->step->kernel->anchor->loc);
+}
 
-        EK_TRY(check(d, status, l->step->kernel->anchor->loc));
-    }
+static ek_status launch(ek_device *device, const ek_launch *launches, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        EK_TRY(simulate(device, &launches[i], NULL));
+    return EK_OK;
+}
+
+static ek_status count_launch(ek_device *device, const ek_launch *l, ek_counts *counts)
+{
+    ek_sim_counters seen = {0};
+
+    EK_TRY(simulate(device, l, &seen));
+    counts->matrix_instructions += seen.matrix_instructions;
+    counts->lds_instructions += seen.lds_instructions;
+    counts->lds_conflicts += seen.lds_conflicts;
+    counts->global_bytes_fetched += seen.global_bytes_fetched;
+    counts->global_bytes_wasted += seen.global_bytes_wasted;
     return EK_OK;
 }
 
@@ -73,7 +89,8 @@ ek_device *ek_sim_device_open(ek_arena *arena, const ek_target *t, int threads, 
                                         .load = load,
                                         .allocate = allocate,
                                         .release = release,
-                                        .launch = launch};
+                                        .launch = launch,
+                                        .count = count_launch};
     sim_device *d = EK_NEW(arena, sim_device, 1);
 
     d->device = (ek_device){&kind, arena, ek_arena_format(arena, "a simulated %s", t->name)};

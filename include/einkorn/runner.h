@@ -46,7 +46,7 @@ ek_status ek_runner_set_dim(ek_runner *runner, const char *name, int64_t value);
  */
 ek_status ek_runner_run(ek_runner *runner);
 
-/* The calls from here to ek_runner_profile() are about the last run. Setting an input ends it. */
+/* The calls from here to ek_runner_count() are about the last run. Setting an input ends it. */
 ek_status ek_runner_get_dim(ek_runner *runner, const char *name, int64_t *value);
 
 /* The caller owns the copy, and may give it to the next run as an input. */
@@ -77,6 +77,22 @@ typedef struct ek_timing {
  */
 ek_status ek_runner_time(ek_runner *runner, double seconds, const ek_timing **timing);
 ek_status ek_runner_profile(ek_runner *runner, double seconds, const ek_timing *const **kernels);
+
+/* What the simulator saw of one kernel. An instruction is one access or product by one wave. */
+typedef struct ek_counts {
+    size_t size;
+    const char *name;
+    uint64_t matrix_instructions, lds_instructions;
+    uint64_t lds_conflicts;        /* cycles lost because lanes met in a bank */
+    uint64_t global_bytes_fetched; /* whole cache lines that loads touched */
+    uint64_t global_bytes_wasted;  /* bytes of those lines that no lane asked for */
+} ek_counts;
+
+/*
+ * Repeats the last run's launches once, and counts for each kernel in launch order. The list ends
+ * with NULL, and lives until the next run. Anywhere but on the simulator this gives EK_NO_DEVICE.
+ */
+ek_status ek_runner_count(ek_runner *runner, const ek_counts *const **kernels);
 
 /* One choice of sizes. */
 typedef struct ek_trial {

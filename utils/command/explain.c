@@ -60,6 +60,25 @@ static void print_resources(ek_cli *cli, json_t *record, const ek_kernel_info *k
                ek_cli_bytes(kernel->scratch_bytes).text);
 }
 
+static void print_counts(ek_cli *cli, json_t *record, const ek_counts *counts)
+{
+    json_t *object = ek_cli_put(record, "counters", json_object());
+    int64_t fetched = (int64_t)counts->global_bytes_fetched;
+    int64_t wasted = (int64_t)counts->global_bytes_wasted;
+
+    ek_cli_put(object, "matrix_instructions", json_integer((int64_t)counts->matrix_instructions));
+    ek_cli_put(object, "lds_instructions", json_integer((int64_t)counts->lds_instructions));
+    ek_cli_put(object, "lds_conflicts", json_integer((int64_t)counts->lds_conflicts));
+    ek_cli_put(object, "global_bytes_fetched", json_integer(fetched));
+    ek_cli_put(object, "global_bytes_wasted", json_integer(wasted));
+    ek_cli_say(cli, "  simulated %" PRIu64 " matrix instructions\n", counts->matrix_instructions);
+    ek_cli_say(
+        cli, "            %" PRIu64 " LDS instructions lose %" PRIu64 " cycles to bank conflicts\n",
+        counts->lds_instructions, counts->lds_conflicts);
+    ek_cli_say(cli, "            global loads fetch %s and waste %s\n", ek_cli_bytes(fetched).text,
+               ek_cli_bytes(wasted).text);
+}
+
 static void print_losers(ek_cli *cli, json_t *record, const ek_kernel_info *kernel)
 {
     json_t *rejected = ek_cli_put(record, "rejected", json_array());
@@ -74,13 +93,13 @@ static void print_losers(ek_cli *cli, json_t *record, const ek_kernel_info *kern
     }
 }
 
-static ek_status explain_graph(ek_cli *cli, ek_program *program, const ek_graph *graph)
+/* `counts` is NULL, or has an entry for each kernel. */
+static json_t *print_graph(ek_cli *cli, const ek_graph *graph, const ek_explanation *explanation,
+                           const ek_counts *const *counts)
 {
-    const ek_explanation *explanation;
     double total_us = 0;
     size_t count = 0;
 
-    EK_CLI_TRY(ek_program_explain(program, graph, &explanation));
     for (; explanation->kernels[count]; count++)
         total_us += explanation->kernels[count]->estimated_us;
 
@@ -102,9 +121,54 @@ static ek_status explain_graph(ek_cli *cli, ek_program *program, const ek_graph 
         print_origin(cli, entry, kernel);
         print_choice(cli, entry, kernel);
         print_resources(cli, entry, kernel, explanation->on_gpu);
+        if (counts)
+            print_counts(cli, entry, counts[i]);
         print_losers(cli, entry, kernel);
     }
+    return record;
+}
+
+static ek_status print_counted_graph(ek_cli *cli, ek_graph *graph,
+                                     const ek_explanation *explanation, ek_runner *runner)
+{
+    const ek_signature *signature;
+    const ek_counts *const *counts;
+
+    EK_CLI_TRY(ek_graph_get_signature(graph, &signature));
+    EK_CLI_TRY(ek_runner_run(runner));
+    EK_CLI_TRY(ek_runner_count(runner, &counts));
+
+    json_t *dims = ek_cli_put(print_graph(cli, graph, explanation, counts), "dims", json_object());
+    EK_CLI_EACH (dim, signature->dims) {
+        int64_t value;
+
+        EK_CLI_TRY(ek_runner_get_dim(runner, (*dim)->name, &value));
+        ek_cli_put(dims, (*dim)->name, json_integer(value));
+        ek_cli_note(cli, "%s = %" PRId64 " in the simulated run", (*dim)->name, value);
+    }
     return EK_OK;
+}
+
+static ek_status explain_graph(ek_cli *cli, ek_program *program, ek_graph *graph)
+{
+    const ek_explanation *explanation;
+    ek_runner *runner;
+
+    EK_CLI_TRY(ek_program_explain(program, graph, &explanation));
+    if (!ek_cli_get(cli, EK_OPTION_COUNTERS)) {
+        print_graph(cli, graph, explanation, NULL);
+        return EK_OK;
+    }
+    if (!explanation->on_gpu)
+        return ek_cli_fail(cli, EK_MISUSE, "--counters simulates a GPU, but the target is %s",
+                           explanation->target);
+    EK_CLI_TRY(ek_options_set(cli->options, "device", "sim"));
+    EK_CLI_TRY(ek_options_set(cli->options, "random", "true"));
+    EK_CLI_TRY(ek_runner_create(graph, cli->options, &runner));
+
+    ek_status status = print_counted_graph(cli, graph, explanation, runner);
+    ek_runner_destroy(runner);
+    return status;
 }
 
 static ek_status explain(ek_cli *cli, ek_module *module)
