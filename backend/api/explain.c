@@ -96,8 +96,8 @@ static const char *explain_loss(ek_arena *arena, const ek_offer *offer, const ek
 static const ek_rejection *const *describe_losers(ek_arena *arena, const ek_code *code,
                                                   const ek_step *step)
 {
-    ek_offers offers =
-        ek_solvers_ask(&arena->cx->scratch, step->kernel, code->plan->target, &code->excluded);
+    ek_offers offers = ek_solvers_ask(&arena->cx->scratch, step->kernel, code->plan->target,
+                                      &code->excluded, NULL);
     EK_LIST(const ek_rejection *) losers = {0};
 
     EK_EACH (offer, &offers)

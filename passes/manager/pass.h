@@ -36,6 +36,8 @@ typedef struct ek_pass_options {
     const ek_target *target;
     ek_dtype precision;            /* what f32 is stored as: EK_F32, EK_F16 or EK_BF16 */
     const ek_exclusions *excluded; /* may be NULL */
+    const ek_controls *controls;   /* likewise */
+    struct ek_tuner *tuner;        /* likewise; without it, only pins and the model choose */
     bool separate_kernels;         /* `fuse` gives each statement a kernel to itself */
     bool verify_each;
 

@@ -7,12 +7,13 @@ static ek_status choose(const ek_kernel *k, const ek_pass_options *options)
     ek_solution chosen = {0};
 
     if (pin) {
-        EK_TRY(ek_solution_of_note(k, options->target, pin, &chosen));
+        EK_TRY(ek_solution_of_note(k, options->target, pin, options->controls, &chosen));
         ek_choice_note(k, &chosen, EK_FROM_PIN);
         return EK_OK;
     }
 
-    ek_offers offers = ek_solvers_ask(&k->m->cx->scratch, k, options->target, options->excluded);
+    ek_offers offers = ek_solvers_ask(&k->m->cx->scratch, k, options->target, options->excluded,
+                                      options->controls);
     EK_EACH (offer, &offers)
         if (!offer->refusal && (!chosen.solver || offer->best.estimated_us < chosen.estimated_us))
             chosen = offer->best;

@@ -1,9 +1,46 @@
 /* Asks solvers for their best solutions, and notes and reads back the choice. */
 #include "passes/solvers/select.h"
 
+#include <inttypes.h>
 #include <string.h>
 
-static const char *const source_names[] = {[EK_FROM_MODEL] = "model", [EK_FROM_PIN] = "pin"};
+#include "ir/types/name.h"
+
+static const char *const source_names[] = {[EK_FROM_MODEL] = "model",
+                                           [EK_FROM_PIN] = "pin",
+                                           [EK_FROM_DATABASE] = "db",
+                                           [EK_FROM_SEARCH] = "search"};
+
+const char *ek_choice_source_name(ek_choice_source source)
+{
+    return source_names[source];
+}
+
+int64_t ek_solution_workspace(const ek_solution *solution)
+{
+    return solution->workspace ? solution->workspace->range.high : 0;
+}
+
+const char *ek_params_text(ek_arena *arena, const ek_solver *solver, const ek_params *params)
+{
+    ek_text text = {.arena = arena};
+
+    for (int i = 0; i < ek_solver_param_count(solver); i++)
+        ek_text_format(&text, "%s%s=%" PRId64, i ? ", " : "", solver->param_names[i],
+                       params->values[i]);
+    return ek_text_get(&text);
+}
+
+const char *ek_pin_text(ek_arena *arena, const ek_solver *solver, const ek_params *params)
+{
+    const char *values = ek_params_text(arena, solver, params);
+    ek_text pin = {.arena = arena};
+
+    ek_text_put(&pin, "@solver(");
+    ek_string_print(&pin, solver->id);
+    ek_text_format(&pin, "%s%s)", *values ? ", " : "", values);
+    return ek_text_get(&pin);
+}
 
 static const char *find_exclusion(const ek_kernel *k, const ek_solution *s,
                                   const ek_exclusions *excluded)
@@ -22,26 +59,42 @@ bool ek_packing_equal(const ek_packing *a, const ek_packing *b)
     return a->panel == b->panel && (!a->panel || (a->depth == b->depth && a->dtype == b->dtype));
 }
 
-static const char *try_params(const ek_kernel *k, const ek_target *t, const ek_request *request,
-                              ek_solution *s)
+const char *ek_solution_plan(const ek_kernel *k, const ek_target *t, const ek_request *request,
+                             ek_solution *s)
 {
+    const ek_controls *controls = request->controls;
+
     for (int i = 0; i < EK_MAX_PARAMS; i++)
         if (request->fixed >> i & 1)
             s->params.values[i] = request->params.values[i];
 
     const char *refusal = find_exclusion(k, s, request->excluded);
     if (!refusal)
-        refusal = s->solver->plan(k, t, s);
+        refusal = s->solver->plan(k->unpacked, t, s);
     if (!refusal && ((request->lhs && !ek_packing_equal(request->lhs, &s->lhs)) ||
                      (request->rhs && !ek_packing_equal(request->rhs, &s->rhs))))
         refusal = "it packs the weight in another way";
+    if (!refusal && controls && controls->caps_workspace &&
+        (uint64_t)ek_solution_workspace(s) > controls->max_workspace)
+        refusal = ek_arena_format(
+            &k->m->cx->scratch, "it needs %" PRId64 " bytes of workspace, past the cap of %" PRIu64,
+            ek_solution_workspace(s), controls->max_workspace);
     return refusal;
+}
+
+static const char *refuse_kernel(const ek_kernel *k, const ek_target *t, const ek_request *request)
+{
+    bool dynamic = k->dims.count || (request->controls && request->controls->dynamic_only);
+
+    if (dynamic && request->solver->needs_fixed_sizes)
+        return "it cannot take sizes at run time";
+    return request->solver->refuse(k->unpacked, t);
 }
 
 ek_offer ek_solver_ask(const ek_kernel *k, const ek_target *t, const ek_request *request)
 {
     const ek_solver *solver = request->solver;
-    ek_offer offer = {.solver = solver, .refusal = solver->refuse(k->unpacked, t)};
+    ek_offer offer = {.solver = solver, .refusal = refuse_kernel(k, t, request)};
     ek_space space = {0};
 
     if (offer.refusal)
@@ -53,7 +106,7 @@ ek_offer ek_solver_ask(const ek_kernel *k, const ek_target *t, const ek_request 
 
     EK_EACH (params, &space) {
         ek_solution s = {.solver = solver, .params = *params};
-        const char *refusal = try_params(k->unpacked, t, request, &s);
+        const char *refusal = ek_solution_plan(k, t, request, &s);
         if (!refusal && (!offer.best.solver || s.estimated_us < offer.best.estimated_us))
             offer.best = s;
         if (!offer.refusal)
@@ -64,15 +117,48 @@ ek_offer ek_solver_ask(const ek_kernel *k, const ek_target *t, const ek_request 
     return offer;
 }
 
+static bool is_listed(const ek_controls *controls, const ek_solver *solver)
+{
+    EK_EACH (listed, &controls->only)
+        if (*listed == solver)
+            return true;
+    return false;
+}
+
+/* A list that names no solver for this kernel leaves it all the others. */
+static void keep_listed(const ek_controls *controls, ek_offers *offers)
+{
+    bool served = false;
+
+    EK_EACH (offer, offers)
+        served |= !offer->refusal && is_listed(controls, offer->solver);
+    EK_EACH (offer, offers)
+        if (served && !offer->refusal && !is_listed(controls, offer->solver))
+            *offer = (ek_offer){offer->solver, .refusal = "not among the solvers asked for"};
+}
+
+const ek_solution *ek_offers_best(const ek_offers *offers)
+{
+    const ek_solution *best = NULL;
+
+    EK_EACH (offer, offers)
+        if (!offer->refusal && (!best || offer->best.estimated_us < best->estimated_us))
+            best = &offer->best;
+    return best;
+}
+
 ek_offers ek_solvers_ask(ek_arena *arena, const ek_kernel *k, const ek_target *t,
-                         const ek_exclusions *excluded)
+                         const ek_exclusions *excluded, const ek_controls *controls)
 {
     ek_offers offers = {0};
 
     for (size_t i = 0; ek_solver_at(k->m->cx, i); i++) {
-        ek_request request = {.solver = ek_solver_at(k->m->cx, i), .excluded = excluded};
+        ek_request request = {
+            .solver = ek_solver_at(k->m->cx, i), .excluded = excluded, .controls = controls};
         EK_PUSH(arena, &offers, ek_solver_ask(k, t, &request));
     }
+    if (controls)
+        keep_listed(controls, &offers);
     return offers;
 }
 
@@ -111,11 +197,11 @@ static ek_status read_param(ek_context *cx, const ek_annotation *note, const ek_
 }
 
 ek_status ek_solution_of_note(const ek_kernel *k, const ek_target *t, const ek_annotation *note,
-                              ek_solution *solution)
+                              const ek_controls *controls, ek_solution *solution)
 {
     ek_context *cx = k->m->cx;
     const char *id = note->values.count ? ek_attr_as_string(note->values.items) : NULL;
-    ek_request request = {.solver = id ? ek_solver_find(cx, id) : NULL};
+    ek_request request = {.solver = id ? ek_solver_find(cx, id) : NULL, .controls = controls};
 
     if (!request.solver)
         return refuse_solver_name(cx, note, id);
@@ -156,5 +242,5 @@ ek_status ek_choice_read(const ek_kernel *k, const ek_target *t, ek_solution *so
     for (size_t i = 0; origin && i < EK_COUNT(source_names); i++)
         if (strcmp(origin, source_names[i]) == 0)
             *source = (ek_choice_source)i;
-    return ek_solution_of_note(k, t, note, solution);
+    return ek_solution_of_note(k, t, note, NULL, solution);
 }

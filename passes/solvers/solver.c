@@ -19,11 +19,16 @@ const ek_solver *ek_solver_at(const ek_context *cx, size_t position)
 
 const ek_solver *ek_solver_find(const ek_context *cx, const char *id)
 {
-    size_t position = 0;
+    const ek_solver *solver, *renamed = NULL;
 
-    while (ek_solver_at(cx, position) && strcmp(ek_solver_at(cx, position)->id, id) != 0)
-        position++;
-    return ek_solver_at(cx, position);
+    for (size_t position = 0; (solver = ek_solver_at(cx, position)); position++) {
+        if (strcmp(solver->id, id) == 0)
+            return solver;
+        for (const char *const *former = solver->former_ids; former && *former; former++)
+            if (strcmp(*former, id) == 0)
+                renamed = solver;
+    }
+    return renamed;
 }
 
 int ek_solver_param_count(const ek_solver *solver)

@@ -45,6 +45,8 @@ typedef struct ek_solution {
 typedef struct ek_solver {
     const char *id;
     const char *param_names[EK_MAX_PARAMS];
+    const char *const *former_ids; /* which pins and records may still use; ends with NULL */
+    bool needs_fixed_sizes;        /* so it is never asked about a kernel that has dims */
 
     /* NULL if the solver applies, else a reason that users can read. */
     const char *(*refuse)(const ek_kernel *k, const ek_target *t);
@@ -65,6 +67,8 @@ typedef struct ek_solver {
 
 /* Built-in solvers, then registered ones, then NULL. */
 const ek_solver *ek_solver_at(const ek_context *cx, size_t position);
+
+/* By its id, or failing that by a former one. */
 const ek_solver *ek_solver_find(const ek_context *cx, const char *id);
 int ek_solver_param_count(const ek_solver *solver);
 
