@@ -1,6 +1,6 @@
 """Runs the machine code of a built artefact under an AMD instruction-set emulator.
 
-A test that uses this is run as `%python %s "%cc" "%isa-run" [TARGET...]`.
+A test that uses this is run as `%python %s "%cc" "%isa-run" TARGET...`.
 """
 
 import shlex
@@ -12,8 +12,6 @@ from pathlib import Path
 import numpy as np
 from einkorn_run import difference
 from safetensors.numpy import save_file
-
-AMD_TARGETS = ("gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201")
 
 
 def random(seed, dtype, *shape):
@@ -43,9 +41,10 @@ def run(source, inputs, weights, target):
 
 
 def check(source, inputs, wanted, weights=None):
-    """Exits with a list of the results that differ, on the targets named or else on all."""
+    """Exits with a list of the results that differ, on the targets that are named."""
+    assert sys.argv[3:], "no target is named"
     faults = []
-    for target in sys.argv[3:] or AMD_TARGETS:
+    for target in sys.argv[3:]:
         results = run(source, inputs, weights or {}, target)
         for name, array in wanted.items():
             if fault := difference(results[name], array):

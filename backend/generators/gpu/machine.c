@@ -235,6 +235,7 @@ LLVMValueRef ek_vector_slice(ek_emitter *e, LLVMValueRef vector, int first, int 
 
 LLVMValueRef ek_vector_join(ek_emitter *e, const LLVMValueRef *scalars, int count)
 {
+    assert(count > 0);
     if (count == 1)
         return scalars[0];
 

@@ -13,6 +13,7 @@ enum {
     MOST_STEPS = 512, /* unrolled multiplications; more would be slow to compile */
     COMBINE_BLOCK = 256,
     BARRIER_CYCLES = 100,
+    EARLY_FRAGMENTS = 2, /* that the scheduler reads ahead, from the next step along k */
     SPARE_REGISTERS = 20
 };
 
@@ -133,7 +134,7 @@ static int registers(const ek_kernel *k, const ek_mma_plan *plan)
     int staging = ek_staging_registers(&plan->m.staging) + ek_staging_registers(&plan->n.staging);
     int addressing = (int)k->contraction->k.count * (k->fits_32_bits ? 2 : 8);
 
-    return sums + fragment * (m + n) + staging + addressing + SPARE_REGISTERS;
+    return sums + fragment * (m + n + EARLY_FRAGMENTS) + staging + addressing + SPARE_REGISTERS;
 }
 
 /* Instructions and loads of the epilogue, for one vector of results. */

@@ -169,10 +169,11 @@ double ek_staging_instructions(const ek_staging *staging)
     const ek_reading *reading = &staging->reading;
     int width = ek_staging_width(staging);
     double words = ceil(reading->bytes * width / 4);
-    double each = 1 + 2 * reading->loads + reading->guards * (6 + words) +
+    double each = 2 * reading->loads + reading->guards * (6 + words) +
                   (double)reading->cost * width + (reading->along_k ? 0 : words);
 
     int vectors = ek_staging_vectors(staging), columns = vectors / staging->row_repeats;
+    int writes = staging->row_repeats * staging->depth_repeats * staging->patch_rows;
 
-    return vectors * each + 4 * columns * reading->cursor_registers;
+    return vectors * each + writes + 4 * columns * reading->cursor_registers;
 }

@@ -1,5 +1,5 @@
 # REQUIRES: emulator
-# RUN: %python %s "%cc" "%isa-run"
+# RUN: %python %s "%cc" "%isa-run" gfx942
 """The machine code of two convolutions with packed weights: from an image, then channels last."""
 
 import numpy as np

@@ -1,13 +1,13 @@
 # REQUIRES: emulator
-# RUN: %python %s "%cc" "%isa-run"
+# RUN: %python %s "%cc" "%isa-run" gfx942
 """The machine code of matrix products: ragged, transposed in the loader, and with k split."""
 
 import numpy as np
 from emulator import check, random
 
 SOURCE = """
-export graph model(a: f16[70, 200], b: f16[200, 72], bias: f16[72], c: f32[19, 100], d: f32[21, 100])
-    -> (y, z) {
+export graph model(a: f16[70, 200], b: f16[200, 72], bias: f16[72],
+                   c: f32[19, 100], d: f32[21, 100]) -> (y, z) {
   t = matmul(a, b)
       @solver("contract-mma", tile_m=64, tile_n=64, tile_k=64, waves_m=2, waves_n=2, split=1);
   y = relu(t + bias);

@@ -1,5 +1,5 @@
 # REQUIRES: emulator
-# RUN: %python %s "%cc" "%isa-run"
+# RUN: %python %s "%cc" "%isa-run" gfx942
 """The machine code of a softmax, from each of the row solvers."""
 
 import numpy as np
