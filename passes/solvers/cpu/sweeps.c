@@ -1,5 +1,4 @@
-/* Plans maps and reductions, with lanes across the rows (cpu-map) or along the sweeps (cpu-reduce).
- */
+/* Plans maps and reductions: lanes across the rows (cpu-map), or along the sweeps (cpu-reduce). */
 #include "passes/solvers/cpu/sweeps.h"
 
 #include <math.h>
@@ -167,12 +166,14 @@ static void map_space(const ek_kernel *k, const ek_target *t, ek_arena *arena, e
 }
 
 /* For one line of rows, `extent` long. */
-static double map_sweep_cycles(const ek_cpu_loop *loop, const ek_sweep *sweep, int vectors,
-                               int streams, double extent)
+static double map_sweep_cycles(const ek_cpu_loop *loop, const ek_sweep *sweep,
+                               const int64_t *values, double extent)
 {
     ek_cpu_step step = ek_cpu_sweep_step(loop, sweep);
-    double groups = ceil(extent / loop->lanes / vectors),
-           points = ek_size_typical(sweep->axes.points);
+    double vectors = (double)values[EK_CPU_VECTORS];
+    double streams = sweep == loop->kernel->sweeps.items ? (double)values[EK_CPU_STREAMS] : 1;
+    double groups = ceil(extent / loop->lanes / vectors);
+    double points = ek_size_typical(sweep->axes.points);
 
     if (vectors > EK_CPU_REGISTER_VECTORS)
         step.full += (0.5 + 1.0 / streams) * (double)sweep->reductions.count;
@@ -187,7 +188,7 @@ static double map_memory_waste(const ek_cpu_loop *loop, const int64_t *values, d
     const ek_sweep *first = loop->kernel->sweeps.items;
     ek_cpu_loop inner = {loop->kernel, loop->cpu, ek_axes_last(&first->axes), 1};
 
-    /* Lanes that lie far apart waste nothing if each then reads on along its own line. */
+    /* Lanes that lie far apart waste little if each then reads on along its own line. */
     if (!ek_cpu_sweep_step(&inner, first).scattered && first->axes.count)
         return 1.25;
     if (ek_cpu_sweep_step(loop, first).scattered)
@@ -251,9 +252,7 @@ static const char *map_plan(const ek_kernel *k, const ek_target *t, ek_solution 
     w.rest = lines * LOOP_CYCLES;
     EK_EACH (sweep, &k->sweeps)
         *(sweep == k->sweeps.items ? &w.first : &w.rest) +=
-            lines * map_sweep_cycles(&loop, sweep, vectors,
-                                     sweep == k->sweeps.items ? (int)values[EK_CPU_STREAMS] : 1,
-                                     extent);
+            lines * map_sweep_cycles(&loop, sweep, values, extent);
     w.bytes *= map_memory_waste(&loop, values, extent, w.bytes);
     return add_stages(k, t, solution, w);
 }
