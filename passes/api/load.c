@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "frontend/miopen/read.h"
 #include "ir/core/file.h"
 #include "passes/api/handle.h"
 #include "passes/api/options.h"
@@ -21,17 +22,30 @@ static bool is_text(ek_bytes bytes)
     return !bytes.size || !memchr(bytes.data, 0, EK_MIN(bytes.size, SAMPLE_BYTES));
 }
 
-static ek_status read_ein(ek_module *m, ek_bytes bytes, const ek_options *options)
+static ek_parse_options parse_options(const ek_options *options)
 {
-    ek_parse_options parse = {.defines = options->defines.items,
+    return (ek_parse_options){.defines = options->defines.items,
                               .define_count = options->defines.count,
                               .max_nodes = options->max_nodes};
+}
+
+static ek_status read_ein(ek_module *m, ek_bytes bytes, const ek_options *options)
+{
+    ek_parse_options parse = parse_options(options);
 
     return ek_parse_ein(m, bytes.size ? bytes.data : "", bytes.size, &parse);
 }
 
+static ek_status read_miopen(ek_module *m, ek_bytes bytes, const ek_options *options)
+{
+    ek_parse_options parse = parse_options(options);
+
+    return ek_miopen_read(m, bytes, &parse);
+}
+
 /* A known extension decides. Otherwise the first row that recognises the content does. */
 static const input_kind kinds[] = {
+    {".log", ek_miopen_recognises, read_miopen},
     {".ein", is_text, read_ein},
 };
 

@@ -1,0 +1,284 @@
+/*
+ * Finds the commands in a list or a log. Each is written as an `.ein` graph, equal graphs are
+ * merged, and the `.ein` frontend reads the rest; their nodes are then located at the command.
+ */
+#include "frontend/miopen/read.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "frontend/miopen/command.h"
+
+/* A stretch of the file. */
+typedef struct span {
+    const char *at, *end;
+} span;
+
+typedef EK_LIST(ek_driver_word) word_list;
+
+typedef struct reader {
+    ek_arena *arena;
+    const ek_source *source;
+    ek_table written; /* the graphs, by their text without a name */
+    ek_text ein;
+    word_list served, refused; /* the commands' names; the messages */
+} reader;
+
+static const char program[] = "MIOpenDriver";
+
+static const char *find(span text, const char *wanted)
+{
+    return memmem(text.at, (size_t)(text.end - text.at), wanted, strlen(wanted));
+}
+
+static bool starts_with(span text, const char *prefix)
+{
+    size_t length = strlen(prefix);
+
+    return text.end - text.at >= (ptrdiff_t)length && memcmp(text.at, prefix, length) == 0;
+}
+
+static span without_mark(ek_bytes bytes)
+{
+    const char *start = bytes.size ? bytes.data : "";
+    span text = {start, start + bytes.size};
+
+    text.at += starts_with(text, "\xEF\xBB\xBF") ? 3 : 0;
+    return text;
+}
+
+/* The length of a backslash and the line break after it; else 0. */
+static size_t continuation(span text)
+{
+    return starts_with(text, "\\\n") ? 2 : starts_with(text, "\\\r\n") ? 3 : 0;
+}
+
+/* Takes a line off the front. A progress bar's carriage return ends one too. */
+static span take_line(span *text)
+{
+    span line = *text;
+
+    while (text->at < text->end && *text->at != '\n' && *text->at != '\r')
+        text->at += EK_MAX(continuation(*text), 1);
+    line.end = text->at;
+    text->at += text->at < text->end;
+    return line;
+}
+
+static bool is_blank(span text)
+{
+    return (unsigned char)*text.at <= ' ' || continuation(text);
+}
+
+/* Empty at the end of the command, where a shell's comment, pipe or redirection starts. */
+static span take_word(span *line)
+{
+    while (line->at < line->end && is_blank(*line))
+        line->at++;
+
+    span word = {line->at, line->at};
+    if (starts_with(*line, "#") || starts_with(*line, "2>"))
+        return word;
+    while (line->at < line->end && !is_blank(*line) && !strchr("|&;<>", *line->at))
+        line->at++;
+    word.end = line->at;
+    return word;
+}
+
+static bool is_known_base(span word)
+{
+    char name[32] = {0};
+
+    memcpy(name, word.at, EK_MIN((size_t)(word.end - word.at), sizeof name - 1));
+    return ek_driver_knows(name);
+}
+
+/* Whether the text goes on as a command does: with a base, and then a flag. */
+static bool starts_command(span text, bool after_program)
+{
+    span base = take_word(&text), flag = take_word(&text);
+    bool flagged = flag.end - flag.at >= 2 && (flag.at[0] == '-' || flag.at[1] == '-');
+
+    if (base.at == base.end || !isalpha((unsigned char)*base.at))
+        return false;
+    if (after_program)
+        return flagged || (flag.at == flag.end && is_known_base(base));
+    return flagged && is_known_base(base);
+}
+
+/* Where the line's command starts, or NULL. */
+static const char *find_command(span line, bool in_list)
+{
+    span rest = line;
+
+    if (starts_with((span){take_word(&rest).at, line.end}, "#"))
+        return NULL;
+    for (rest = line; (rest.at = find(rest, program));) {
+        take_word(&rest);
+        if (starts_command(rest, true))
+            return rest.at;
+    }
+    return starts_command(line, in_list) ? line.at : NULL;
+}
+
+bool ek_miopen_recognises(ek_bytes bytes)
+{
+    for (span text = without_mark(bytes); text.at < text.end;)
+        if (find_command(take_line(&text), false))
+            return true;
+    return false;
+}
+
+/* `loc` is at or before `to`. */
+static ek_loc advance(ek_loc loc, const char *to)
+{
+    for (; loc.source->text + loc.offset < to; loc.offset++)
+        loc.line += loc.source->text[loc.offset] == '\n';
+    return loc;
+}
+
+/* Flags such as `-!` and `-$` come quoted for the shell. */
+static word_list split(ek_arena *arena, span line, ek_loc loc)
+{
+    word_list words = {0};
+
+    for (span word = take_word(&line); word.at < word.end; word = take_word(&line)) {
+        char *text = EK_NEW(arena, char, (size_t)(word.end - word.at) + 1);
+
+        loc = advance(loc, word.at);
+        EK_PUSH(arena, &words, (ek_driver_word){text, loc});
+        for (; word.at < word.end; word.at++)
+            if (!strchr("'\"\\", *word.at))
+                *text++ = *word.at;
+    }
+    return words;
+}
+
+/* What MIOpen's logger put before the command, or "" if it was not the logger. */
+static const char *logger_prefix(ek_arena *arena, span prefix)
+{
+    const char *start = find(prefix, "Command [");
+    const char *call = find(prefix, "miopen");
+
+    if (!start && call && call + 6 < prefix.end && isupper((unsigned char)call[6]) &&
+        find((span){call, prefix.end}, ": "))
+        start = call;
+    return start ? ek_arena_string(arena, start, (size_t)(prefix.end - start)) : "";
+}
+
+static void add_graph(reader *r, const ek_driver_command *c)
+{
+    const char *graph = ek_arena_format(c->arena, "(%s) -> (%s) {\n%s}\n", ek_text_get(&c->inputs),
+                                        ek_text_get(&c->results), ek_text_get(&c->body));
+
+    if (ek_names_find(&r->written, graph))
+        return;
+    ek_names_put(r->arena, &r->written, ek_arena_string(r->arena, graph, strlen(graph)), r);
+    ek_text_format(&r->ein, "export graph %s_%" PRIu32, c->name.text, c->name.loc.line);
+
+    /* Carriage returns can put several commands on one line. */
+    if (r->served.count && r->served.items[r->served.count - 1].loc.line == c->name.loc.line)
+        ek_text_format(&r->ein, "_%zu", r->served.count + 1);
+    ek_text_put(&r->ein, graph);
+    EK_PUSH(r->arena, &r->served, (ek_driver_word){.loc = c->name.loc});
+}
+
+/* A log repeats a command at every step, so the same fault in the same words is told once. */
+static void add_refusal(reader *r, const ek_driver_command *c, span command)
+{
+    const char *key =
+        ek_arena_format(c->arena, "%.*s", (int)(command.end - command.at), command.at);
+
+    if (ek_names_find(&r->written, key))
+        return;
+    ek_names_put(r->arena, &r->written, ek_arena_string(r->arena, key, strlen(key)), r);
+    EK_PUSH(r->arena, &r->refused,
+            (ek_driver_word){
+                ek_arena_format(r->arena, "cannot serve '%s': %s", c->name.text, c->fault.text),
+                c->fault.loc});
+}
+
+static void read_command(reader *r, ek_arena *arena, span prefix, span command, ek_loc loc)
+{
+    word_list words = split(arena, command, loc);
+    ek_driver_command c = {.arena = arena,
+                           .name = words.items[0],
+                           .logger = logger_prefix(arena, prefix),
+                           .inputs = {.arena = arena},
+                           .results = {.arena = arena},
+                           .body = {.arena = arena}};
+
+    ek_driver_parse(&c, words.items + 1, words.count - 1);
+    if (!c.fault.text)
+        c.base->write(&c);
+    if (c.fault.text)
+        add_refusal(r, &c, command);
+    else
+        add_graph(r, &c);
+}
+
+static void read_lines(reader *r)
+{
+    span text = {r->source->text, r->source->text + r->source->length};
+    ek_arena *for_one = ek_arena_child(r->arena);
+    ek_loc loc = {.source = r->source, .line = 1};
+
+    /* Among a program's own output, only MIOpenDriver's name marks an unknown base as one. */
+    bool is_list = !find(text, program);
+
+    while (text.at < text.end) {
+        span line = take_line(&text);
+        const char *start = find_command(line, is_list);
+
+        if (!start)
+            continue;
+        loc = advance(loc, start);
+        read_command(r, for_one, (span){line.at, start}, (span){start, line.end}, loc);
+        ek_arena_release(for_one);
+    }
+}
+
+static ek_status report(ek_context *cx, const reader *r)
+{
+    EK_EACH (refusal, &r->refused) {
+        if (r->served.count)
+            ek_warning(cx, refusal->loc, "%s", refusal->text);
+        else
+            ek_error(cx, refusal->loc, "%s", refusal->text);
+    }
+    if (!r->served.count && !r->refused.count)
+        ek_error(cx, (ek_loc){.source = r->source},
+                 "no line is an MIOpenDriver command; MIOPEN_ENABLE_LOGGING_CMD=1 makes MIOpen "
+                 "print them on standard error");
+    return r->served.count ? EK_OK : EK_INVALID;
+}
+
+ek_status ek_miopen_read(ek_module *m, ek_bytes bytes, const ek_parse_options *options)
+{
+    ek_context *cx = m->cx;
+    span text = without_mark(bytes);
+    size_t length = (size_t)(text.end - text.at), first = m->graphs.count;
+
+    if (length > INT32_MAX)
+        return ek_error(cx, ek_loc_of_file(&cx->scratch, m->path),
+                        "this log is past the limit of 2 GiB; keep only its lines with '%s'",
+                        program);
+
+    ek_source *source = EK_NEW(&m->arena, ek_source, 1);
+    *source = (ek_source){m->path, ek_arena_string(&m->arena, text.at, length), length};
+
+    reader r = {.arena = &cx->scratch, .source = source, .ein = {.arena = &cx->scratch}};
+    read_lines(&r);
+    EK_TRY(report(cx, &r));
+    EK_TRY(ek_parse_ein(m, r.ein.bytes, r.ein.length, options));
+
+    for (size_t i = 0; i < r.served.count; i++) {
+        ek_graph *g = m->graphs.items[first + i];
+
+        g->loc = r.served.items[i].loc;
+        EK_EACH_NODE (n, g)
+            n->loc = g->loc;
+    }
+    return EK_OK;
+}
