@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "backend/api/compile.h"
+#include "ir/print/print.h"
 #include "ir/types/name.h"
 #include "passes/api/handle.h"
 
@@ -132,23 +133,36 @@ static const char *describe_launch(ek_arena *arena, const ek_stage *stage, bool 
     return ek_text_get(&text);
 }
 
+/* A plan for another range of sizes says when it runs, and what it is. */
+static const char *describe_variant(ek_arena *arena, const ek_step *step, const char *launch)
+{
+    if (!step->variant)
+        return launch;
+    return ek_arena_format(arena, "if %s, as %s: %s", ek_expr_text(arena->cx, step->when, NULL),
+                           format_pin(arena, step->solution.solver, &step->solution.params),
+                           launch);
+}
+
 static void describe_launches(ek_arena *arena, const ek_code *code, size_t number,
                               ek_kernel_info *info)
 {
-    const ek_solution *solution = &code->plan->steps.items[number].solution;
-    const char **launches = EK_NEW(arena, const char *, solution->stage_count + 1);
+    bool on_gpu = code->plan->target->machine != EK_MACHINE_CPU;
+    EK_LIST(const char *) launches = {0};
 
-    for (int stage = 0; stage < solution->stage_count; stage++) {
-        const ek_function *f = &code->functions.items[code->function_of[number][stage]];
+    EK_EACH_VARIANT (step, &code->plan->steps.items[number])
+        for (int stage = 0; stage < step->solution.stage_count; stage++) {
+            const ek_function *f =
+                &code->functions.items[code->function_of[number][step->variant][stage]];
+            const char *launch = describe_launch(arena, &step->solution.stages[stage], on_gpu);
 
-        launches[stage] = describe_launch(arena, &solution->stages[stage],
-                                          code->plan->target->machine != EK_MACHINE_CPU);
-        info->vgprs = EK_MAX(info->vgprs, f->vgprs);
-        info->sgprs = EK_MAX(info->sgprs, f->sgprs);
-        info->lds_bytes = EK_MAX(info->lds_bytes, f->lds_bytes);
-        info->scratch_bytes = EK_MAX(info->scratch_bytes, f->scratch_bytes);
-    }
-    info->launches = launches;
+            EK_PUSH(arena, &launches, describe_variant(arena, step, launch));
+            info->vgprs = EK_MAX(info->vgprs, f->vgprs);
+            info->sgprs = EK_MAX(info->sgprs, f->sgprs);
+            info->lds_bytes = EK_MAX(info->lds_bytes, f->lds_bytes);
+            info->scratch_bytes = EK_MAX(info->scratch_bytes, f->scratch_bytes);
+        }
+    EK_PUSH(arena, &launches, NULL);
+    info->launches = launches.items;
 }
 
 static const ek_kernel_info *describe_kernel(ek_arena *arena, const ek_code *code, size_t number)

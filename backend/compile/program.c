@@ -34,6 +34,23 @@ static ek_status open_target(ek_compilation *c)
     return EK_OK;
 }
 
+static ek_status generate_step(ek_compilation *c, size_t round, const ek_step *step,
+                               size_t *functions, ek_units *units)
+{
+    for (int stage = 0; stage < step->solution.stage_count; stage++) {
+        ek_unit *unit;
+
+        EK_TRY(ek_unit_generate(c, step, stage, &unit));
+        if (unit->round != round) {
+            unit->round = round;
+            unit->position = units->count;
+            EK_PUSH(c->arena, units, unit);
+        }
+        functions[stage] = unit->position;
+    }
+    return EK_OK;
+}
+
 /* Lists the plan's distinct functions in order of first use. */
 static ek_status generate_plan(ek_compilation *c, size_t round, ek_code *code, ek_units *units)
 {
@@ -43,17 +60,8 @@ static ek_status generate_plan(ek_compilation *c, size_t round, ek_code *code, e
     code->function_of =
         ek_arena_alloc(&c->graph->m->arena, plan->steps.count, sizeof *code->function_of);
     for (size_t i = 0; i < plan->steps.count; i++)
-        for (int stage = 0; stage < plan->steps.items[i].solution.stage_count; stage++) {
-            ek_unit *unit;
-
-            EK_TRY(ek_unit_generate(c, &plan->steps.items[i], stage, &unit));
-            if (unit->round != round) {
-                unit->round = round;
-                unit->position = units->count;
-                EK_PUSH(c->arena, units, unit);
-            }
-            code->function_of[i][stage] = unit->position;
-        }
+        EK_EACH_VARIANT (step, &plan->steps.items[i])
+            EK_TRY(generate_step(c, round, step, code->function_of[i][step->variant], units));
     return EK_OK;
 }
 
@@ -67,12 +75,12 @@ static void collect_functions(ek_compilation *c, const ek_units *units, ek_code 
     }
 }
 
-static int spilled_bytes(const ek_code *code, size_t step)
+static int spilled_bytes(const ek_code *code, const ek_step *step, const size_t *functions)
 {
     int bytes = 0;
 
-    for (int stage = 0; stage < code->plan->steps.items[step].solution.stage_count; stage++)
-        bytes = EK_MAX(bytes, code->functions.items[code->function_of[step][stage]].scratch_bytes);
+    for (int stage = 0; stage < step->solution.stage_count; stage++)
+        bytes = EK_MAX(bytes, code->functions.items[functions[stage]].scratch_bytes);
     return bytes;
 }
 
@@ -90,20 +98,21 @@ static bool exclude_spills(ek_arena *arena, ek_code *code)
 {
     size_t before = code->excluded.count;
 
-    for (size_t i = 0; i < code->plan->steps.count; i++) {
-        const ek_step *step = &code->plan->steps.items[i];
-        const ek_solution *solution = &step->solution;
-        int bytes = spilled_bytes(code, i);
+    for (size_t i = 0; i < code->plan->steps.count; i++)
+        EK_EACH_VARIANT (step, &code->plan->steps.items[i]) {
+            const ek_solution *solution = &step->solution;
+            int bytes = spilled_bytes(code, step, code->function_of[i][step->variant]);
 
-        if (bytes == 0 || step->source == EK_FROM_PIN || solution->solver == &ek_solver_generic ||
-            is_excluded(code, step))
-            continue;
+            if (bytes == 0 || step->source == EK_FROM_PIN ||
+                solution->solver == &ek_solver_generic || is_excluded(code, step))
+                continue;
 
-        const char *reason = ek_arena_format(arena, "spills %d bytes a thread", bytes);
+            const char *reason = ek_arena_format(arena, "spills %d bytes a thread", bytes);
 
-        EK_PUSH(arena, &code->excluded,
+            EK_PUSH(
+                arena, &code->excluded,
                 (ek_exclusion){step->kernel->anchor, solution->solver, solution->params, reason});
-    }
+        }
     return code->excluded.count > before;
 }
 
@@ -117,14 +126,17 @@ static ek_status plan_graph(ek_compilation *c, ek_constant_pool *constants, ek_c
 }
 
 /* A plan may be dropped, so each one has a pool of its own. No code depends on the pool. */
-static ek_status compile_rounds(ek_compilation *c, ek_code *code, ek_units *units)
+static ek_status compile_rounds(ek_compilation *c, ek_table *packings, ek_code *code,
+                                ek_units *units)
 {
     ek_pass_options passes = c->options->passes;
     const char *pipeline = c->options->pipeline ? c->options->pipeline : "default";
 
     passes.excluded = &code->excluded;
+    passes.packings = packings;
     for (size_t round = 1;; round++) {
-        EK_TRY(ek_passes_run(c->graph, round == 1 ? pipeline : "solvers,pack,memory", &passes));
+        EK_TRY(ek_passes_run(c->graph, round == 1 ? pipeline : "solvers,pack,variants,memory",
+                             &passes));
         if (!(ek_graph_properties(c->graph) & EK_HAS_MEMORY))
             return ek_fail(
                 c->cx, EK_MISUSE, EK_NOWHERE,
@@ -144,7 +156,7 @@ static ek_status compile(ek_compilation *c, ek_constant_pool *constants, ek_code
     ek_units units = {0};
 
     EK_TRY(open_target(c));
-    EK_TRY(compile_rounds(c, code, &units));
+    EK_TRY(compile_rounds(c, &constants->packings, code, &units));
 
     /* A graph that launches nothing still gets an object that loads. */
     if (units.count == 0) {

@@ -29,9 +29,9 @@ typedef struct ek_code {
     const ek_plan *plan;
     ek_exclusions excluded; /* solutions that spilled */
     EK_LIST(ek_function) functions;
-    size_t (*function_of)[EK_MAX_STAGES]; /* by step and stage */
-    ek_bytes object;                      /* a linked code object, or a CPU's relocatable one */
-    ek_bytes llvm, assembly;              /* text, if kept */
+    size_t (*function_of)[EK_MAX_VARIANTS][EK_MAX_STAGES]; /* by step, variant and stage */
+    ek_bytes object;         /* a linked code object, or a CPU's relocatable one */
+    ek_bytes llvm, assembly; /* text, if kept */
 } ek_code;
 
 /*

@@ -33,10 +33,21 @@ static wrapped comment_line(ek_text *out, const char *label)
     return (wrapped){out, "     *         ", 0};
 }
 
+static void print_solver(ek_text *out, const ek_step *step)
+{
+    const ek_solver *solver = step->solution.solver;
+    wrapped list = comment_line(out, step->variant ? "Or:" : "Solver:");
+
+    wrapped_add(&list, ek_c_comment(out->arena, solver->id));
+    for (int n = 0; n < ek_solver_param_count(solver); n++)
+        wrapped_add(&list, ek_arena_format(out->arena, "%s=%" PRId64,
+                                           ek_c_comment(out->arena, solver->param_names[n]),
+                                           step->solution.params.values[n]));
+}
+
 static void print_comment(ek_text *out, const ek_step *step, size_t number)
 {
     ek_arena *arena = out->arena;
-    const ek_solver *solver = step->solution.solver;
     const ek_kernel *k = step->kernel;
     const ek_call *call = k->anchor->loc.call;
     wrapped list;
@@ -50,12 +61,8 @@ static void print_comment(ek_text *out, const ek_step *step, size_t number)
     list = comment_line(out, "Fused:");
     EK_EACH (n, &k->nodes)
         wrapped_add(&list, ek_c_comment(arena, (*n)->name));
-    list = comment_line(out, "Solver:");
-    wrapped_add(&list, ek_c_comment(arena, solver->id));
-    for (int n = 0; n < ek_solver_param_count(solver); n++)
-        wrapped_add(&list, ek_arena_format(arena, "%s=%" PRId64,
-                                           ek_c_comment(arena, solver->param_names[n]),
-                                           step->solution.params.values[n]));
+    EK_EACH_VARIANT (variant, step)
+        print_solver(out, variant);
     ek_text_put(out, "\n     */\n");
 }
 
@@ -77,20 +84,18 @@ static const char *extent_text(ek_c_file *file, const ek_stage *stage, int axis)
 }
 
 static void print_launch(ek_text *out, ek_c_file *file, const ek_c_model *model,
-                         const ek_code *code, size_t number, int stage_number)
+                         const ek_step *step, const ek_stage *stage, const char *symbol)
 {
-    const ek_step *step = &code->plan->steps.items[number];
-    const ek_stage *stage = &step->solution.stages[stage_number];
-    const char *symbol = code->functions.items[code->function_of[number][stage_number]].symbol;
-    wrapped arguments = {out, "                           ", 0};
+    const char *margin = ek_expr_is_true(step->when) ? "    " : "        ";
+    wrapped arguments = {out, ek_arena_format(file->arena, "%s%23s", margin, ""), 0};
 
     if (model->on_gpu)
-        ek_text_format(out, "    ek_launch(queue, %s, (ek_grid){%s, %s, %s}, %d,\n", symbol,
+        ek_text_format(out, "%sek_launch(queue, %s, (ek_grid){%s, %s, %s}, %d,\n", margin, symbol,
                        extent_text(file, stage, 0), extent_text(file, stage, 1),
                        extent_text(file, stage, 2), stage->block);
     else
-        ek_text_format(out, "    ek_launch(%s, %s,\n", symbol, extent_text(file, stage, 0));
-    ek_text_put(out, "              EK_ARGUMENTS(");
+        ek_text_format(out, "%sek_launch(%s, %s,\n", margin, symbol, extent_text(file, stage, 0));
+    ek_text_format(out, "%s          EK_ARGUMENTS(", margin);
     for (size_t n = 0; n < step->place_count; n++)
         wrapped_add(&arguments, pointer_text(file, model, &step->places[n]));
     EK_EACH (dim, &step->kernel->dims)
@@ -99,19 +104,35 @@ static void print_launch(ek_text *out, ek_c_file *file, const ek_c_model *model,
     ek_text_put(out, "));\n");
 }
 
+static void print_step(ek_text *out, ek_c_file *file, const ek_c_model *model, const ek_code *code,
+                       size_t number)
+{
+    const ek_step *first = &code->plan->steps.items[number];
+
+    print_comment(out, first, number);
+    EK_EACH_VARIANT (step, first) {
+        const size_t *functions = code->function_of[number][step->variant];
+
+        if (step->otherwise)
+            ek_text_format(out, "    %sif (%s) {\n", step->variant ? "} else " : "",
+                           ek_c_expr(file, step->when));
+        else if (step->variant)
+            ek_text_put(out, "    } else {\n");
+        for (int stage = 0; stage < step->solution.stage_count; stage++)
+            print_launch(out, file, model, step, &step->solution.stages[stage],
+                         code->functions.items[functions[stage]].symbol);
+    }
+    ek_text_put(out, first->otherwise ? "    }\n" : "");
+}
+
 /* The rest of a function whose head is printed. */
 static void print_launches(ek_text *out, ek_c_file *file, const ek_c_model *model,
                            const ek_code *code)
 {
     ek_text_format(out, "    %s(void)dims, (void)io, (void)weights, (void)arena;\n",
                    model->on_gpu ? "(void)queue, " : "");
-    for (size_t number = 0; number < code->plan->steps.count; number++) {
-        const ek_step *step = &code->plan->steps.items[number];
-
-        print_comment(out, step, number);
-        for (int stage = 0; stage < step->solution.stage_count; stage++)
-            print_launch(out, file, model, code, number, stage);
-    }
+    for (size_t number = 0; number < code->plan->steps.count; number++)
+        print_step(out, file, model, code, number);
     ek_text_put(out, "}\n");
 }
 
@@ -183,8 +204,10 @@ static void fill_gpu(ek_fields *fields, ek_c_file *file, const ek_c_model *model
 
         fill_gpu_target(fields, file, model, code);
         most_kernels = EK_MAX(most_kernels, code->functions.count);
-        EK_EACH (step, &code->plan->steps)
-            most_arguments = EK_MAX(most_arguments, step->place_count + step->kernel->dims.count);
+        EK_EACH (first, &code->plan->steps)
+            EK_EACH_VARIANT (step, first)
+                most_arguments =
+                    EK_MAX(most_arguments, step->place_count + step->kernel->dims.count);
     }
     ek_field_add(fields, "most_kernels", "%zu", most_kernels);
     ek_field_add(fields, "most_arguments", "%zu", most_arguments);
@@ -229,9 +252,10 @@ static void fill_cpu(ek_fields *fields, ek_c_file *file, const ek_c_model *model
     print_launches(out, file, model, code);
     fill_feature_checks(fields, code->plan->target);
 
-    EK_EACH (step, &code->plan->steps)
-        for (int stage = 0; stage < step->solution.stage_count; stage++)
-            parallel |= step->solution.stages[stage].grid[0]->range.high > 1;
+    EK_EACH (first, &code->plan->steps)
+        EK_EACH_VARIANT (step, first)
+            for (int stage = 0; stage < step->solution.stage_count; stage++)
+                parallel |= step->solution.stages[stage].grid[0]->range.high > 1;
     if (!parallel)
         ek_field_add(fields, "parallel_clause", " num_threads(1) /* no kernel is worth sharing */");
 }

@@ -80,6 +80,10 @@ static ek_status add_step(ek_arena *arena, ek_execution *x, size_t number)
 {
     const ek_code *code = x->executable->code;
     const ek_step *step = &code->plan->steps.items[number];
+
+    while (!ek_expr_evaluate(step->when, x->binding).i)
+        step = step->otherwise;
+
     const ek_sizes *dims = &step->kernel->dims;
     size_t count = step->place_count + dims->count;
     ek_slot *slots = EK_NEW(arena, ek_slot, count);
@@ -94,7 +98,7 @@ static ek_status add_step(ek_arena *arena, ek_execution *x, size_t number)
     }
     for (int stage = 0; stage < step->solution.stage_count; stage++) {
         ek_launch launch = {.step = step,
-                            .function = code->function_of[number][stage],
+                            .function = code->function_of[number][step->variant][stage],
                             .slots = slots,
                             .parameters = parameters};
 

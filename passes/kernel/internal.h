@@ -2,7 +2,7 @@
 #ifndef EK_PASSES_KERNEL_INTERNAL_H
 #define EK_PASSES_KERNEL_INTERNAL_H
 
-#include "passes/kernel/kernel.h"
+#include "passes/kernel/resize.h"
 #include "passes/kernel/rows.h"
 
 /* Inlines one group's statements into expressions over buffers. */
@@ -48,9 +48,6 @@ ek_exprs ek_kernel_collect(const ek_kernel *k, const ek_sweep *sweep, ek_expr_ki
 /* The sum of products that the kernel starts with, if it has a contraction's sweeps; else NULL. */
 const ek_expr *ek_kernel_product(const ek_kernel *k);
 void ek_kernel_find_contraction(ek_kernel *k);
-
-/* The kernel as its `@pack` note wants it. */
-ek_status ek_kernel_apply_packing(ek_kernel **k);
 
 /* Sets `dims` and `fits_32_bits`. */
 void ek_kernel_measure(ek_kernel *k);

@@ -154,20 +154,6 @@ static void pack_operand(ek_kernel *k, const ek_axes *own, ek_operand *operand)
                      ek_expr_size(m, ek_flatten(cx, 4, extents, at)), ek_expr_bool(m, true));
 }
 
-/* As deep as packing changes it. */
-static ek_kernel *copy_kernel(const ek_kernel *original)
-{
-    ek_arena *arena = &original->m->arena;
-    ek_kernel *k = ek_arena_copy(arena, original, 1, sizeof *k);
-
-    k->contraction = EK_COPY(arena, k->contraction, 1);
-    k->buffers.items = EK_COPY(arena, k->buffers.items, k->buffers.count);
-    k->buffers.capacity = k->buffers.count;
-    k->sweeps.items = EK_COPY(arena, k->sweeps.items, k->sweeps.count);
-    k->sweeps.items[0].reductions.items = EK_COPY(arena, k->sweeps.items[0].reductions.items, 1);
-    return k;
-}
-
 ek_status ek_kernel_apply_packing(ek_kernel **kernel)
 {
     const ek_annotation *note = ek_notes_find((*kernel)->anchor->notes, "pack");
@@ -179,7 +165,7 @@ ek_status ek_kernel_apply_packing(ek_kernel **kernel)
         return ek_error(m->cx, note->loc, "'%s' is no contraction, so it has nothing to pack",
                         (*kernel)->name);
 
-    ek_kernel *k = *kernel = copy_kernel(*kernel);
+    ek_kernel *k = *kernel = ek_kernel_copy(*kernel);
     ek_contraction *c = k->contraction;
     for (int side = 0; side < 2; side++) {
         const ek_attr *fields = ek_attr_find(&note->values, side_names[side]);

@@ -7,6 +7,8 @@
 #include "ir/graph/verify.h"
 #include "ir/infer/infer.h"
 
+enum { MOST_NOTES = 3 };
+
 static const ek_pass *const built_in[] = {
 #define EK_PASS(name) &ek_pass_##name,
 #include "passes/manager/passes.def"
@@ -15,12 +17,16 @@ static const ek_pass *const built_in[] = {
 
 /* By bit. The notes record the decisions behind a property, and go when it does. */
 static const struct {
-    const char *name, *notes[2];
+    const char *name, *notes[MOST_NOTES];
 } properties[] = {
-    {"shapes", {NULL}},      {"lowered", {NULL}},
-    {"storage", {"layout"}}, {"kernels", {"kernel", "constant"}},
-    {"schedule", {NULL}},    {"solvers", {"plan", "source"}},
-    {"packed", {"pack"}},    {"memory", {"arena", "workspace"}},
+    {"shapes", {NULL}},
+    {"lowered", {NULL}},
+    {"storage", {"layout"}},
+    {"kernels", {"kernel", "constant"}},
+    {"schedule", {NULL}},
+    {"solvers", {"plan", "source"}},
+    {"packed", {"pack", "below", "above"}},
+    {"memory", {"arena", "workspace"}},
 };
 
 const ek_pass *ek_pass_at(const ek_context *cx, size_t position)
@@ -74,7 +80,7 @@ static void set_properties(ek_graph *g, unsigned held)
     for (size_t bit = 0; bit < EK_COUNT(properties); bit++) {
         if (held >> bit & 1)
             names[count++] = ek_attr_of_string(g->m, properties[bit].name);
-        for (size_t i = 0; lost >> bit & 1 && i < 2 && properties[bit].notes[i]; i++)
+        for (size_t i = 0; lost >> bit & 1 && i < MOST_NOTES && properties[bit].notes[i]; i++)
             remove_notes(g, properties[bit].notes[i]);
     }
     if (count)

@@ -39,6 +39,7 @@ typedef struct ek_pass_options {
     const ek_controls *controls;   /* likewise */
     struct ek_tuner *tuner;        /* likewise; without it, only pins and the model choose */
     bool separate_kernels;         /* `fuse` gives each statement a kernel to itself */
+    ek_table *packings;            /* what `pack` has decided for other graphs; may be NULL */
     bool verify_each;
 
     /* Called after each pass, if set. */

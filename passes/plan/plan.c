@@ -70,22 +70,38 @@ static ek_status place_buffer(planner *p, const ek_buffer *buffer, ek_place *pla
     return EK_OK;
 }
 
-static ek_status add_step(planner *p, const ek_kernel *k)
+static ek_status place_step(planner *p, ek_step *step)
 {
-    static const ek_contraction plain;
-    const ek_contraction *c = k->contraction ? k->contraction : &plain;
+    const ek_kernel *k = step->kernel;
     ek_place *places = EK_NEW(&p->m->arena, ek_place, k->buffers.count + 1);
-    ek_step step = {.kernel = k, .places = places, .place_count = k->buffers.count};
 
-    EK_TRY(ek_choice_read(k, p->plan->target, &step.solution, &step.source));
-    if (!ek_packing_equal(&step.solution.lhs, &c->lhs.packing) ||
-        !ek_packing_equal(&step.solution.rhs, &c->rhs.packing))
-        return ek_error(p->m->cx, k->anchor->loc, "'%s' is not packed as its plan for %s wants",
-                        k->name, p->plan->target->name);
+    step->places = places;
+    step->place_count = k->buffers.count;
     for (size_t i = 0; i < k->buffers.count; i++)
         EK_TRY(place_buffer(p, &k->buffers.items[i], &places[i]));
-    if (step.solution.workspace)
-        EK_TRY(place_in_arena(p->m->cx, k->anchor, "workspace", &places[step.place_count++]));
+    if (!step->solution.workspace)
+        return EK_OK;
+    return place_in_arena(p->m->cx, k->anchor, "workspace", &places[step->place_count++]);
+}
+
+static ek_status add_step(planner *p, const ek_kernel *k)
+{
+    ek_variants variants;
+    ek_step step = {0};
+
+    EK_TRY(ek_variants_read(k, p->plan->target, &variants));
+    for (size_t i = variants.count; i-- > 0;) {
+        const ek_variant *v = &variants.items[i];
+        const ek_step *later = step.kernel ? EK_COPY(&p->m->arena, &step, 1) : NULL;
+
+        step = (ek_step){.kernel = v->kernel,
+                         .solution = v->solution,
+                         .source = variants.source,
+                         .when = v->when,
+                         .otherwise = later,
+                         .variant = (int)i};
+        EK_TRY(place_step(p, &step));
+    }
     EK_PUSH(&p->m->arena, &p->plan->steps, step);
     return EK_OK;
 }

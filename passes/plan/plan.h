@@ -2,7 +2,7 @@
 #ifndef EK_PASSES_PLAN_H
 #define EK_PASSES_PLAN_H
 
-#include "passes/solvers/select.h"
+#include "passes/plan/variants.h"
 
 /*
  * Offsets in the arena and among the constants are multiples of EK_BLOCK_ALIGNMENT, and each of the
@@ -29,6 +29,7 @@ typedef struct ek_constant_pool {
     EK_LIST(ek_constant) entries;
     int64_t bytes;
     ek_table by_value, canonical;
+    ek_table packings; /* for `pack` */
 } ek_constant_pool;
 
 typedef struct ek_place {
@@ -47,7 +48,16 @@ typedef struct ek_step {
     ek_choice_source source;
     const ek_place *places; /* the kernel's buffers, then its workspace if it has one */
     size_t place_count;
+
+    /* Of a step and those that follow it through `otherwise`, just one runs: this, if `when` holds.
+     */
+    const ek_expr *when;
+    const struct ek_step *otherwise;
+    int variant; /* its position in that chain */
 } ek_step;
+
+#define EK_EACH_VARIANT(step, first) \
+    for (const ek_step *step = (first); step; (step) = (step)->otherwise)
 
 typedef struct ek_plan {
     ek_graph *graph; /* whose requirements the host checks first */

@@ -39,8 +39,8 @@ static ek_status add_blocks(const ek_kernel *k, const ek_target *target, const e
 {
     ek_context *cx = k->m->cx;
     size_t step = (size_t)ek_kernel_of(k->anchor);
-    ek_solution solution;
-    ek_choice_source source;
+    const ek_size *workspace = NULL;
+    ek_variants variants;
 
     EK_EACH (buffer, &k->buffers) {
         size_t last = step;
@@ -49,9 +49,14 @@ static ek_status add_blocks(const ek_kernel *k, const ek_target *target, const e
             add_block(cx, d, (tenant){buffer->node, "arena"}, ek_type_bytes(cx, buffer->node->type),
                       step, last);
     }
-    EK_TRY(ek_choice_read(k, target, &solution, &source));
-    if (solution.workspace)
-        add_block(cx, d, (tenant){k->anchor, "workspace"}, solution.workspace, step, step);
+    EK_TRY(ek_variants_read(k, target, &variants));
+    for (size_t i = 0; i < variants.count; i++) {
+        const ek_size *own = variants.items[i].solution.workspace;
+        if (own)
+            workspace = workspace ? ek_size_max(cx, workspace, own) : own;
+    }
+    if (workspace)
+        add_block(cx, d, (tenant){k->anchor, "workspace"}, workspace, step, step);
     return EK_OK;
 }
 

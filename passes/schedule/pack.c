@@ -1,51 +1,88 @@
-/* The `pack` pass: lays weights out as their plans want, and once each where plans can agree. */
+/*
+ * The `pack` pass: lays weights out as their plans want, and each only once. The first plan to use
+ * a weight decides, over all the graphs that are built together. A later one that wants it another
+ * way is chosen again, among plans that pack it so and plans that read it as it then lies.
+ */
+#include "passes/analysis/analysis.h"
+#include "passes/kernel/resize.h"
 #include "passes/manager/pass.h"
+#include "passes/plan/variants.h"
 
-static const ek_node *weight_of(const ek_kernel *k, const ek_operand *operand)
+/* Graphs have no nodes in common, so a constant goes by the stored weight that it comes from. */
+static const char *key_of(const ek_kernel *k, const ek_target *target, const ek_operand *operand)
 {
-    return operand->constant ? k->buffers.items[operand->value->slot].node : NULL;
+    const ek_node *n = k->buffers.items[operand->value->slot].node;
+
+    while (n->in_count)
+        n = n->in[0];
+    return ek_arena_format(&k->m->arena, "%s %s %s", target->name,
+                           ek_dtype_name(operand->value->dtype), ek_node_attr(n, "key")->string);
 }
 
-/* The first plan to pack a weight decides. A later one follows if its solver has a way to. */
-static void agree(const ek_kernel *k, const ek_pass_options *options, ek_table *decided,
-                  ek_solution *solution, ek_choice_source source)
+static const ek_packing *agree(const ek_kernel *k, const ek_target *target, ek_table *decided,
+                               const ek_operand *operand, const ek_packing *wanted)
 {
-    ek_arena *scratch = &k->m->cx->scratch;
-    const ek_node *lhs = weight_of(k, &k->contraction->lhs),
-                  *rhs = weight_of(k, &k->contraction->rhs);
-    ek_request request = {.solver = solution->solver,
-                          .excluded = options->excluded,
-                          .lhs = lhs ? ek_pointers_find(decided, lhs) : NULL,
-                          .rhs = rhs ? ek_pointers_find(decided, rhs) : NULL};
+    if (!operand->constant)
+        return wanted;
 
-    if (source == EK_FROM_MODEL && (request.lhs || request.rhs)) {
-        ek_offer offer = ek_solver_ask(k, options->target, &request);
-        if (!offer.refusal) {
-            *solution = offer.best;
-            ek_choice_note(k, solution, source);
-        }
+    const char *key = key_of(k, target, operand);
+    if (!ek_names_find(decided, key))
+        ek_names_put(&k->m->arena, decided, key, EK_COPY(&k->m->arena, wanted, 1));
+    return ek_names_find(decided, key);
+}
+
+static void choose_again(const ek_kernel *packed, const ek_pass_options *options)
+{
+    ek_context *cx = packed->m->cx;
+    const ek_contraction *c = packed->contraction;
+    ek_request request = {.lhs = &c->lhs.packing,
+                          .rhs = &c->rhs.packing,
+                          .excluded = options->excluded,
+                          .controls = options->controls};
+    ek_offers offers = ek_solvers_ask(&cx->scratch, ek_kernel_as_it_lies(packed), options->target,
+                                      options->excluded, options->controls);
+
+    /* A solver that the controls rule out has refused already. */
+    for (size_t i = 0, count = offers.count; i < count; i++) {
+        request.solver = offers.items[i].solver;
+        if (!offers.items[i].refusal)
+            EK_PUSH(&cx->scratch, &offers, ek_solver_ask(packed, options->target, &request));
     }
-    if (lhs && !request.lhs && solution->lhs.panel)
-        ek_pointers_put(scratch, decided, lhs, EK_COPY(scratch, &solution->lhs, 1));
-    if (rhs && !request.rhs && solution->rhs.panel)
-        ek_pointers_put(scratch, decided, rhs, EK_COPY(scratch, &solution->rhs, 1));
+    if (ek_offers_best(&offers))
+        ek_choice_note(packed, ek_offers_best(&offers), EK_FROM_MODEL);
+}
+
+static ek_status pack(ek_kernel *k, const ek_pass_options *options, ek_table *decided)
+{
+    const ek_contraction *c = k->contraction;
+    ek_solution solution;
+    ek_choice_source source;
+
+    EK_TRY(ek_choice_read(k, options->target, &solution, &source));
+    const ek_packing *lhs = agree(k, options->target, decided, &c->lhs, &solution.lhs);
+    const ek_packing *rhs = agree(k, options->target, decided, &c->rhs, &solution.rhs);
+
+    /* A pinned or a measured plan stays as it is, even at the cost of a second copy. */
+    if (source != EK_FROM_MODEL ||
+        (ek_packing_equal(lhs, &solution.lhs) && ek_packing_equal(rhs, &solution.rhs))) {
+        ek_packing_note(k->m, k->anchor, &solution.lhs, &solution.rhs);
+        return EK_OK;
+    }
+    ek_packing_note(k->m, k->anchor, lhs, rhs);
+    EK_TRY(ek_kernel_apply_packing(&k));
+    choose_again(k, options);
+    return EK_OK;
 }
 
 static ek_status run(ek_graph *g, const ek_pass_options *options)
 {
-    ek_table decided = {0};
+    ek_table own = {0};
     ek_kernels kernels;
 
     EK_TRY(ek_kernels_build(g, options->target, &kernels));
-    EK_EACH (k, &kernels) {
-        ek_solution solution;
-        ek_choice_source source;
-
-        EK_TRY(ek_choice_read(*k, options->target, &solution, &source));
+    EK_EACH (k, &kernels)
         if ((*k)->contraction)
-            agree((*k)->unpacked, options, &decided, &solution, source);
-        ek_packing_note(g->m, (*k)->anchor, &solution.lhs, &solution.rhs);
-    }
+            EK_TRY(pack(*k, options, options->packings ? options->packings : &own));
     return EK_OK;
 }
 
