@@ -22,7 +22,10 @@ size_t ek_solution_attrs(ek_module *m, const ek_solution *solution, ek_attr *val
 
 const ek_size *ek_kernel_work(const ek_kernel *k)
 {
-    return ek_size_mul(k->m->cx, k->rows.points, k->sweeps.items[0].axes.points);
+    ek_context *cx = k->m->cx;
+    const ek_size *points = ek_size_mul(cx, k->rows.points, k->sweeps.items[0].axes.points);
+
+    return ek_size_div(cx, points, ek_size_constant(cx, ek_size_divisor(points)));
 }
 
 bool ek_solution_fits_packing(const ek_solution *solution, const ek_kernel *k)
