@@ -99,14 +99,14 @@ static void write_backward(const problem *p)
     ek_driver_command *c = p->c;
 
     ek_driver_state(c, "slope = f32(%s)", ek_driver_input(c, "dy", &p->x));
-    ek_driver_state(c, "normal = (wide - centre) * factor");
     ek_driver_state(c, "plain = reduce_sum(slope, axes=%s, keep=true)", p->axes);
-    ek_driver_state(c, "weighted = reduce_sum(slope * normal, axes=%s, keep=true)", p->axes);
-    ek_driver_blend(
-        c, "dx", "old_dx", &p->x,
-        ek_arena_format(c->arena,
-                        "%s((slope - (plain + normal * weighted) * %.17e) * (factor * gain))",
-                        ek_dtype_name(c->dtype), 1 / p->count));
+    ek_driver_state(
+        c, "weighted = factor * reduce_sum(slope * (wide - centre), axes=%s, keep=true)", p->axes);
+    ek_driver_state(c, "drift = (plain + (wide - centre) * factor * weighted) * %.17e",
+                    1 / p->count);
+    ek_driver_blend(c, "dx", "old_dx", &p->x,
+                    ek_arena_format(c->arena, "%s((slope - drift) * (factor * gain))",
+                                    ek_dtype_name(c->dtype)));
     ek_driver_result(c, "dscale", &p->statistic, "weighted");
     ek_driver_result(c, "dbias", &p->statistic, "plain");
 }

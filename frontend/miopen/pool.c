@@ -1,4 +1,5 @@
 /* The `pool` bases, forward and backward. */
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -138,6 +139,21 @@ static const char *tap_number(const problem *p, const char *place)
                            each(p, ek_arena_format(p->c->arena, " * $t + %s)", place), ""));
 }
 
+/* A window whose maximum is NaN gets a number that no tap has. */
+static void state_first_maximum(const problem *p)
+{
+    const char *outputs = each(p, "o@", ", ");
+    int64_t taps = 1;
+
+    for (int i = 0; i < p->rank; i++)
+        taps *= p->windows[i].taps;
+    ek_driver_state(p->c,
+                    "first[n, c, %s] = %s(min[%s](select((image[n, c, %s] else nan) == "
+                    "pooled[n, c, %s], %s, %" PRId64 ")))",
+                    outputs, taps <= INT8_MAX ? "i8" : "i64", each(p, "f@ < $t", ", "),
+                    each(p, "$s * o@ + f@ - $p", ", "), outputs, tap_number(p, "f@"), taps);
+}
+
 /*
  * Each element gathers from the windows that cover it: window `(i + pad) // stride - j` has it as
  * tap `(i + pad) % stride + stride * j`. Among equal maxima, the first takes the whole gradient.
@@ -150,13 +166,9 @@ static void write_backward(const problem *p)
 
     ek_driver_state(c, "share = f32(%s)", ek_driver_input(c, "dy", &p->y));
     if (p->mode == MAXIMUM) {
-        ek_driver_state(c,
-                        "first[n, c, %s] = min[%s](select((image[n, c, %s] else nan) == "
-                        "pooled[n, c, %s], %s, %s))",
-                        outputs, each(p, "f@ < $t", ", "), each(p, "$s * o@ + f@ - $p", ", "),
-                        outputs, tap_number(p, "f@"), each(p, "$t", " * "));
-        counts = ek_arena_format(c->arena, "%s and (first[n, c, %s] else -1) == %s", counts, window,
-                                 tap_number(p, "(@ + $p) % $s + $s * j@"));
+        state_first_maximum(p);
+        counts = ek_arena_format(c->arena, "%s and i64(first[n, c, %s] else -1) == %s", counts,
+                                 window, tap_number(p, "(@ + $p) % $s + $s * j@"));
     } else {
         const char *taps = p->mode == AVERAGE
                                ? "f32(minimum($s * o@ + $t - $p, $w) - maximum($s * o@ - $p, 0))"

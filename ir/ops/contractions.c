@@ -215,6 +215,16 @@ static int64_t extended_gcd(int64_t a, int64_t modulus, int64_t *factor)
     return a;
 }
 
+/* Whether `step` divides the phase, and the window has such a tap. */
+static const ek_expr *is_tap(ek_builder *b, const ek_window *w, const ek_size *phase,
+                             const ek_size *step, const ek_size *tap)
+{
+    const ek_expr *in_phase = ek_expr_compare(b->m, EK_PRIM_EQ, ek_size_mod(b->cx, phase, step),
+                                              ek_size_constant(b->cx, 0));
+    return ek_expr_binary(b->m, EK_PRIM_AND, in_phase,
+                          ek_expr_compare(b->m, EK_PRIM_LT, tap, w->taps));
+}
+
 /*
  * Tap r of input i lands on output `stride * i + dilation * r - before`. For one output, those r
  * recur with a fixed period, so an index over them alone multiplies by no inserted zeros.
@@ -239,11 +249,55 @@ static const ek_expr *declare_landing_taps(ek_builder *b, const ek_window *w, co
     const ek_size *lag = ek_size_sub(cx, phase, ek_size_affine(cx, first, w->dilation, 0));
     *input = ek_size_add(cx, ek_size_div(cx, position, stride), ek_size_div(cx, lag, stride));
     *input = ek_size_sub(cx, *input, ek_size_affine(cx, j, w->dilation / common, 0));
+    return is_tap(b, w, phase, gcd, *tap);
+}
 
-    const ek_expr *in_phase =
-        ek_expr_compare(b->m, EK_PRIM_EQ, ek_size_mod(cx, phase, gcd), ek_size_constant(cx, 0));
-    return ek_expr_binary(b->m, EK_PRIM_AND, in_phase,
-                          ek_expr_compare(b->m, EK_PRIM_LT, *tap, w->taps));
+/* Whether some outputs get no tap, and none gets two: so for one tap and a stride of 2. */
+static bool leaves_gaps(const ek_window *w)
+{
+    return ek_size_is_constant(w->taps) && w->taps->value < w->stride &&
+           (w->taps->value - 1) * w->dilation < w->stride;
+}
+
+/* Along an axis with gaps, the sums are made side by side, and are spread out afterwards. */
+static ek_window without_gaps(ek_context *cx, ek_window w)
+{
+    if (leaves_gaps(&w)) {
+        w.stride = w.taps->value;
+        w.dilation = 1;
+        w.before = ek_size_constant(cx, 0);
+    }
+    return w;
+}
+
+static ek_node *spread_over_gaps(ek_builder *b, const ek_node *n, ek_node *sums)
+{
+    ek_context *cx = b->cx;
+    const ek_size *at[EK_MAX_RANK];
+    const ek_expr *lands = ek_expr_bool(b->m, true),
+                  *zero = ek_expr_number(b->m, n->type->dtype, 0);
+
+    ek_build_indices(b, n->type, at);
+    for (int axis = EK_FIRST_SPATIAL; axis < n->type->rank; axis++) {
+        ek_window w = ek_window_get(cx, n, axis, n->in[1]->type->extents[axis]);
+        if (!leaves_gaps(&w))
+            continue;
+
+        const ek_size *stride = ek_size_constant(cx, w.stride);
+        const ek_size *dilation = ek_size_constant(cx, w.dilation);
+        const ek_size *position = ek_size_add(cx, at[axis], w.before);
+        const ek_size *phase = ek_size_mod(cx, position, stride);
+        const ek_size *tap = ek_size_div(cx, phase, dilation);
+
+        at[axis] = ek_size_add(cx, ek_size_mul(cx, ek_size_div(cx, position, stride), w.taps), tap);
+        lands = ek_expr_binary(b->m, EK_PRIM_AND, lands, is_tap(b, &w, phase, dilation, tap));
+    }
+
+    const ek_expr *value = ek_expr_select(b->m, lands, ek_build_read(b, sums, at, zero), zero);
+    if (n->in_count > BIAS)
+        value =
+            ek_expr_binary(b->m, EK_PRIM_ADD, value, ek_build_read(b, n->in[BIAS], &at[1], NULL));
+    return ek_build_statement(b, NULL, n->type->rank, value);
 }
 
 ek_node *ek_expand_conv_transpose(ek_builder *b, const ek_node *n)
@@ -252,9 +306,20 @@ ek_node *ek_expand_conv_transpose(ek_builder *b, const ek_node *n)
     const ek_type *w = n->in[1]->type;
     int64_t groups = ek_node_int(n, "groups");
     const ek_size *group_inputs = ek_size_div(cx, w->extents[0], ek_size_constant(cx, groups));
+    const ek_size *extents[EK_MAX_RANK] = {n->type->extents[0], n->type->extents[1]};
     const ek_size *at[EK_MAX_RANK];
+    ek_window windows[EK_MAX_RANK];
+    bool gaps = false;
 
-    ek_build_indices(b, n->type, at);
+    for (int axis = EK_FIRST_SPATIAL; axis < w->rank; axis++) {
+        ek_window window = ek_window_get(cx, n, axis, w->extents[axis]);
+        extents[axis] = leaves_gaps(&window) ? ek_size_mul(cx, window.input, window.taps)
+                                             : n->type->extents[axis];
+        windows[axis] = without_gaps(cx, window);
+        gaps |= leaves_gaps(&window);
+    }
+
+    ek_build_indices(b, ek_type_tensor(cx, w->dtype, w->rank, extents), at);
     const ek_size *c =
         input_channel(cx, n, at[1], ek_build_index(b, "c", group_inputs), group_inputs);
     const ek_size *x_at[EK_MAX_RANK] = {at[0], c};
@@ -262,15 +327,27 @@ ek_node *ek_expand_conv_transpose(ek_builder *b, const ek_node *n)
                                         groups > 1 ? ek_size_mod(cx, at[1], w->extents[1]) : at[1]};
     const ek_expr *lands = ek_expr_bool(b->m, true);
 
-    for (int axis = EK_FIRST_SPATIAL; axis < w->rank; axis++) {
-        ek_window window = ek_window_get(cx, n, axis, w->extents[axis]);
-        lands =
-            ek_expr_binary(b->m, EK_PRIM_AND, lands,
-                           declare_landing_taps(b, &window, at[axis], &x_at[axis], &w_at[axis]));
-    }
+    for (int axis = EK_FIRST_SPATIAL; axis < w->rank; axis++)
+        lands = ek_expr_binary(
+            b->m, EK_PRIM_AND, lands,
+            declare_landing_taps(b, &windows[axis], at[axis], &x_at[axis], &w_at[axis]));
 
     /* A zero weight is not enough where no tap lands: the input there may be infinite. */
     const ek_expr *zero = ek_expr_number(b->m, w->dtype, 0);
     const ek_expr *left = ek_expr_select(b->m, lands, ek_build_read(b, n->in[0], x_at, zero), zero);
-    return contract(b, n, left, ek_build_read(b, n->in[1], w_at, zero), 1);
+    const ek_expr *right = ek_build_read(b, n->in[1], w_at, zero);
+    if (!gaps)
+        return contract(b, n, left, right, 1);
+    return spread_over_gaps(b, n,
+                            ek_build_reduction(b, "sum", w->rank, EK_PRIM_ADD,
+                                               ek_expr_binary(b->m, EK_PRIM_MUL, left, right)));
+}
+
+/* Each input meets each tap of its group's filters once, whatever the expansion rounds up. */
+const ek_size *ek_macs_conv_transpose(ek_context *cx, const ek_node *n)
+{
+    const ek_type *x = n->in[0]->type, *w = n->in[1]->type;
+
+    return ek_size_mul(cx, ek_size_product(cx, x->extents, (size_t)x->rank),
+                       ek_size_product(cx, w->extents + 1, (size_t)w->rank - 1));
 }

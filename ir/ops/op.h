@@ -55,6 +55,9 @@ struct ek_op {
     /* Builds what `n` means, and returns the node that stands for it. It may use other ops. */
     ek_node *(*expand)(ek_builder *b, const ek_node *n);
 
+    /* Its multiply-adds, if they are fewer than the terms of its expansion; else NULL. */
+    const ek_size *(*macs)(ek_context *cx, const ek_node *n);
+
     /* For an op with several results: the ops, of one signature, that give one each. */
     const char *results[2];
 };

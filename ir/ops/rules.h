@@ -31,6 +31,7 @@ ek_expansion ek_expand_reduce_sum, ek_expand_reduce_prod, ek_expand_reduce_mean,
 /* contractions.c */
 ek_shape_rule ek_shape_matmul, ek_shape_linear, ek_shape_conv, ek_shape_conv_transpose;
 ek_expansion ek_expand_matmul, ek_expand_linear, ek_expand_conv, ek_expand_conv_transpose;
+const ek_size *ek_macs_conv_transpose(ek_context *cx, const ek_node *n);
 
 /* pools.c */
 ek_shape_rule ek_shape_max_pool, ek_shape_avg_pool;

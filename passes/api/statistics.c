@@ -82,6 +82,9 @@ static int64_t *count_macs(ek_graph *g)
     EK_EACH_NODE (n, expanded)
         if (n->op->kind == EK_OP_INDEX && ek_attr_as_int(ek_notes_first(n->notes, "origin"), &id))
             macs[id] = add(macs[id], count_statement_macs(m->cx, n));
+    EK_EACH_NODE (n, g)
+        if (n->op->macs && macs[n->id] < INT64_MAX)
+            macs[n->id] = ek_size_at_bounds(m->cx, n->op->macs(m->cx, n));
     return macs;
 }
 

@@ -60,9 +60,17 @@ static void substitute(ek_kernel *k, const ek_sweep *sweep, const ek_size *const
         **root = ek_expr_substitute(k->m, **root, by);
 }
 
-/* A divisor of the axis's extent, by which some part of `size` divides the axis; or NULL. */
+static bool divides(ek_context *cx, const ek_size *divisor, const ek_size *extent)
+{
+    return ek_size_is(ek_size_mod(cx, extent, divisor), 0);
+}
+
+/*
+ * What some part of `size` divides the axis by; or NULL. It divides the axis's extent too, or is a
+ * smaller constant if the split may be `ragged`.
+ */
 static const ek_size *find_divisor(ek_context *cx, const ek_size *size, const ek_size *index,
-                                   int64_t least)
+                                   int64_t least, bool ragged)
 {
     if (!(size->indices & index->indices))
         return NULL;
@@ -71,43 +79,98 @@ static const ek_size *find_divisor(ek_context *cx, const ek_size *size, const ek
         const ek_size *divisor = size->parts[1].size;
         if (step && ek_size_is(step, 1) && !divisor->indices && divisor->range.low >= 1 &&
             divisor->range.high >= least && divisor != index->extent &&
-            ek_size_is(ek_size_mod(cx, index->extent, divisor), 0))
+            (divides(cx, divisor, index->extent) || (ragged && ek_size_is_constant(divisor) &&
+                                                     divisor->value < index->extent->range.high)))
             return divisor;
     }
     for (size_t i = 0; i < size->count; i++) {
-        const ek_size *found = find_divisor(cx, size->parts[i].size, index, least);
+        const ek_size *found = find_divisor(cx, size->parts[i].size, index, least, ragged);
         if (found)
             return found;
     }
     return NULL;
 }
 
-/* Where `i // c` or `i % c` occurs, i becomes `c * high + low`: a grouped convolution's group, say.
+/* An axis of `extent` points that has become `whole`, which is `c * high + low` and may pass it. */
+typedef struct split {
+    ek_module *m;
+    const ek_size *extent, *whole, *high, *low;
+} split;
+
+static const ek_expr *and_inside(const split *s, const ek_expr *condition, const ek_size *point)
+{
+    return ek_expr_binary(s->m, EK_PRIM_AND, condition,
+                          ek_expr_compare(s->m, EK_PRIM_LT, point, s->extent));
+}
+
+/* A load that ignores one half does what it did where that half is 0, so it need not learn of it.
  */
-static bool split_one(ek_kernel *k, ek_sweep *sweep)
+static const ek_expr *guard_load(const ek_expr *e, const ek_expr *const *args, void *user)
+{
+    const split *s = user;
+
+    if (e->kind != EK_EXPR_LOAD || !(e->indices & s->low->indices))
+        return NULL;
+    return ek_expr_load(s->m, e->dtype, e->slot, args[0],
+                        and_inside(s, args[1], e->indices & s->high->indices ? s->whole : s->low));
+}
+
+static void guard_overhang(ek_kernel *k, split *s)
+{
+    ek_roots roots = ek_kernel_roots(k, NULL);
+
+    EK_EACH (root, &roots)
+        **root = ek_expr_rewrite(k->m, **root, guard_load, s);
+    EK_EACH (sweep, &k->sweeps)
+        EK_EACH (store, &sweep->stores)
+            store->condition = and_inside(s, store->condition, s->whole);
+}
+
+static void split_axis(ek_kernel *k, ek_sweep *sweep, size_t at, const ek_size *divisor, int spare)
 {
     ek_context *cx = k->m->cx;
     ek_axes *axes = axes_in(k, sweep);
+    const ek_size *index = axes->items[at], *by[EK_MAX_INDICES] = {0};
+    bool exact = divides(cx, divisor, index->extent);
+    const ek_size *runs = exact ? ek_size_div(cx, index->extent, divisor)
+                                : ek_size_ceil_div(cx, index->extent, divisor->value);
+    split s = {.m = k->m,
+               .extent = index->extent,
+               .high = ek_size_index(cx, (int)index->value, runs),
+               .low = ek_size_index(cx, spare, divisor)};
+
+    by[index->value] = s.whole = ek_size_add(cx, ek_size_mul(cx, s.high, divisor), s.low);
+    substitute(k, sweep, by);
+    splice(k->m, axes, at, 1, (const ek_size *[]){s.high, s.low}, 2);
+    if (!exact)
+        guard_overhang(k, &s);
+}
+
+/*
+ * Where `i // c` or `i % c` occurs, i becomes `c * high + low`: a grouped convolution's group, say.
+ * A row that both sides of a product use would be a batch axis, with nothing reused along it, so it
+ * is split even where c leaves a remainder: the phases of a strided transposed convolution.
+ */
+static bool split_one(ek_kernel *k, ek_sweep *sweep)
+{
+    const ek_axes *axes = axes_in(k, sweep);
+    const ek_expr *product = sweep ? NULL : ek_kernel_product(k);
     ek_exprs sizes = ek_kernel_collect(k, sweep, EK_EXPR_SIZE);
+    uint64_t shared = product ? product->args[0]->indices & product->args[1]->indices : 0;
     uint64_t taken = k->rows.indices;
 
     EK_EACH (each, &k->sweeps)
         taken |= each->axes.indices;
     for (size_t at = 0; ~taken && at < axes->count; at++) {
-        const ek_size *index = axes->items[at], *by[EK_MAX_INDICES] = {0};
-        bool is_vector = at == axes->count - 1 && (sweep || !ek_kernel_product(k));
+        const ek_size *index = axes->items[at];
+        int64_t least = at == axes->count - 1 && !product ? SHORTEST_RUN : 2;
 
         EK_EACH (size, &sizes) {
-            const ek_size *low =
-                find_divisor(cx, (*size)->size, index, is_vector ? SHORTEST_RUN : 2);
-            if (!low || ek_size_is(index->extent, 0))
+            const ek_size *divisor =
+                find_divisor(k->m->cx, (*size)->size, index, least, index->indices & shared);
+            if (!divisor || ek_size_is(index->extent, 0))
                 continue;
-            const ek_size *halves[] = {
-                ek_size_index(cx, (int)index->value, ek_size_div(cx, index->extent, low)),
-                ek_size_index(cx, __builtin_ctzll(~taken), low)};
-            by[index->value] = ek_size_add(cx, ek_size_mul(cx, halves[0], low), halves[1]);
-            substitute(k, sweep, by);
-            splice(k->m, axes, at, 1, halves, 2);
+            split_axis(k, sweep, at, divisor, __builtin_ctzll(~taken));
             return true;
         }
     }
