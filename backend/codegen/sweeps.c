@@ -52,6 +52,11 @@ static void emit_sweep(ek_emitter *e, ek_point *point, const ek_sweep *sweep)
             ek_loop_begin(e, ek_int(e, 0), ek_emit_size(e, NULL, axis->extent), ek_int(e, 1));
         point->indices[axis->value] = loops[i].counter;
     }
+
+    const ek_sweep *first = e->kernel->sweeps.items;
+
+    if (first->order == EK_ORDER_NESTED && sweep != first && sweep->reductions.count)
+        emit_sweep(e, point, first);
     ek_emit_accumulate(e, point, sweep, totals);
     if (sweep->order == EK_ORDER_SERIAL)
         read_totals(e, point, sweep, totals);
@@ -71,7 +76,7 @@ void ek_emit_sweeps(ek_emitter *e, const ek_point *point)
     EK_EACH (sweep, &e->kernel->sweeps) {
         if (sweep->order == EK_ORDER_RANKED)
             ek_emit_ranking(e, &inner, sweep);
-        else
+        else if (sweep->order != EK_ORDER_NESTED)
             emit_sweep(e, &inner, sweep);
     }
     ek_end_if(e, &branch);

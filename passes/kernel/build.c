@@ -1,11 +1,12 @@
 /* Makes a kernel of each group of statements that `fuse` noted. */
-#include "passes/kernel/internal.h"
+#include "passes/kernel/attention.h"
 
 typedef struct group_builder {
     ek_flattener f;
-    ek_alignment *alignments;           /* by id */
-    const ek_size *row_at[EK_MAX_RANK]; /* by the anchor's axis */
-    EK_LIST(ek_sweep) storing;          /* these follow every reduction's sweep */
+    ek_alignment *alignments;            /* by id */
+    const ek_size *row_at[EK_MAX_RANK];  /* by the anchor's axis */
+    EK_LIST(ek_sweep) storing;           /* these follow every reduction's sweep */
+    const ek_attention_match *attention; /* or NULL */
 } group_builder;
 
 static bool is_stored(const ek_flattener *f, const ek_node *n)
@@ -94,6 +95,8 @@ static ek_status add_sweeps(group_builder *b)
         ek_sweeps_of_special(f);
     for (int row = 0; row < anchor->rank; row++)
         b->row_at[row] = ek_axes_add(k, &k->rows, anchor->indices[row].extent);
+    if (b->attention)
+        ek_sweeps_of_attention(f, b->attention, b->row_at);
 
     EK_EACH (member, &k->nodes) {
         ek_node *n = *member;
@@ -101,7 +104,8 @@ static ek_status add_sweeps(group_builder *b)
 
         for (int i = 0; i < n->in_count; i++)
             reads_aligned |= b->alignments[n->in[i]->id].anchor == anchor || n->in[i] == anchor;
-        if (n == anchor && n->op->kind != EK_OP_INDEX)
+        if (n == anchor ? n->op->kind != EK_OP_INDEX
+                        : b->attention && ek_attention_hides(b->attention, n))
             continue;
         if (n == anchor)
             b->alignments[n->id] = ek_alignment_of_anchor(n);
@@ -112,7 +116,10 @@ static ek_status add_sweeps(group_builder *b)
             return refuse_member(k, n);
         if (ek_is_reduction(n) && k->reduction_count == EK_MAX_REDUCTIONS)
             return refuse_member(k, n);
-        if (ek_is_reduction(n))
+        if (b->attention && aligned && n != anchor &&
+            (ek_is_reduction(n) || b->alignments[n->id].inner))
+            return refuse_member(k, n);
+        if (ek_is_reduction(n) && !b->attention)
             add_reduction(b, n);
         if (aligned && is_stored(f, n))
             add_store(b, n);
@@ -130,6 +137,21 @@ static ek_node *find_anchor(const ek_nodes *nodes)
     return nodes->items[nodes->count - 1];
 }
 
+/* The attention that starts at the group's first reduction, if all of it is in the group. */
+static const ek_attention_match *find_attention(const ek_flattener *f, ek_node *first)
+{
+    ek_attention_match match;
+
+    if (!ek_attention_find(f->m, f->usage, first, &match) ||
+        ek_kernel_of(match.reductions[EK_ATTENTION_MIX]) != f->number ||
+        (match.divider && ek_kernel_of(match.divider) != f->number))
+        return NULL;
+    EK_EACH (n, &match.inner)
+        if (ek_kernel_of(*n) != f->number)
+            return NULL;
+    return EK_COPY(&f->m->cx->scratch, &match, 1);
+}
+
 static ek_status build_kernel(group_builder *b, const ek_nodes *nodes, ek_kernel **built)
 {
     ek_module *m = b->f.m;
@@ -139,14 +161,19 @@ static ek_status build_kernel(group_builder *b, const ek_nodes *nodes, ek_kernel
         .m = m, .anchor = find_anchor(nodes), .rows = ek_axes_of(m, NULL, 0), .unpacked = k};
     k->nodes =
         (ek_nodes){EK_COPY(&m->arena, nodes->items, nodes->count), nodes->count, nodes->count};
+    b->f.number = ek_kernel_of(k->anchor);
+    b->attention = find_attention(&b->f, k->anchor);
+    if (b->attention)
+        k->anchor = b->attention->reductions[EK_ATTENTION_MIX];
     k->name = k->anchor->name;
     if (nodes->count > EK_MAX_NESTING)
         return refuse_member(k, nodes->items[EK_MAX_NESTING]);
     b->f.k = *built = k;
-    b->f.number = ek_kernel_of(k->anchor);
     EK_TRY(add_sweeps(b));
     ek_kernel_tidy_axes(k);
     ek_kernel_find_contraction(k);
+    if (b->attention)
+        ek_kernel_read_attention(k, b->attention);
     ek_kernel_measure(k);
     return ek_kernel_apply_packing(built);
 }

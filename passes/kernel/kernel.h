@@ -59,7 +59,9 @@ typedef enum ek_order {
      * all, and equals in their own order. For each rank below `keep`, the point of that rank is
      * stored as an i64, at the store's offset with the axis set to the rank.
      */
-    EK_ORDER_RANKED
+    EK_ORDER_RANKED,
+    /* Only the first sweep: it runs afresh at each point of every later one that reduces. */
+    EK_ORDER_NESTED
 } ek_order;
 
 typedef struct ek_sweep {
@@ -102,11 +104,14 @@ typedef struct ek_contraction {
     ek_dtype accumulator;
 } ek_contraction;
 
+typedef struct ek_attention ek_attention;
+
 typedef struct ek_kernel {
     ek_module *m;
     const char *name;
-    ek_nodes nodes;  /* the statements that were fused, in order */
-    ek_node *anchor; /* its first reduction, or else its last node: this holds the kernel's notes */
+    ek_nodes nodes; /* the statements that were fused, in order */
+    ek_node
+        *anchor; /* holds its notes: the first reduction, an attention's last, or the last node */
 
     EK_LIST(ek_buffer) buffers;
     ek_sizes dims; /* those that it uses, in order of declaration */
@@ -114,6 +119,7 @@ typedef struct ek_kernel {
     EK_LIST(ek_sweep) sweeps;
     int reduction_count;
     ek_contraction *contraction; /* or NULL */
+    ek_attention *attention;     /* or NULL */
 
     /* The kernel as solvers plan it: itself, unless `pack` has changed its operands. */
     const struct ek_kernel *unpacked;

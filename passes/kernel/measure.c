@@ -85,6 +85,12 @@ static double points_among(const ek_axes *axes, uint64_t indices)
     return points;
 }
 
+/* How often a sweep runs for each row, counting only the indices given. */
+static double repeats(const ek_kernel *k, const ek_sweep *sweep, uint64_t indices)
+{
+    return sweep->order == EK_ORDER_NESTED ? points_among(&k->sweeps.items[1].axes, indices) : 1;
+}
+
 double ek_kernel_bytes(const ek_kernel *k)
 {
     double *touched = EK_NEW(&k->m->cx->scratch, double, k->buffers.count), bytes = 0;
@@ -93,7 +99,8 @@ double ek_kernel_bytes(const ek_kernel *k)
         ek_exprs loads = ek_kernel_collect(k, sweep, EK_EXPR_LOAD);
         EK_EACH (load, &loads)
             touched[(*load)->slot] += points_among(&k->rows, (*load)->indices) *
-                                      points_among(&sweep->axes, (*load)->indices);
+                                      points_among(&sweep->axes, (*load)->indices) *
+                                      repeats(k, sweep, (*load)->indices);
         EK_EACH (store, &sweep->stores)
             touched[store->buffer] +=
                 ek_size_typical(k->rows.points) * ek_size_typical(sweep->axes.points);
@@ -117,7 +124,8 @@ double ek_kernel_operations(const ek_kernel *k)
                 ek_expr_cost(k->m->cx, reduction->value) + ek_prim_get(reduction->reducer)->cost;
         EK_EACH (store, &sweep->stores)
             cost += ek_expr_cost(k->m->cx, store->value) + 1;
-        operations += (double)cost * ek_size_typical(sweep->axes.points);
+        operations +=
+            (double)cost * ek_size_typical(sweep->axes.points) * repeats(k, sweep, UINT64_MAX);
     }
     return operations * ek_size_typical(k->rows.points);
 }

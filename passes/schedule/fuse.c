@@ -5,9 +5,14 @@
  * same rows: an epilogue, or the later sweeps of a softmax. A statement may join only the latest
  * group that it depends on, and only directly, so the groups cannot form a cycle.
  *
+ * On a GPU, the four reductions of an attention start one group together, at the last of them.
+ *
  * Backwards, each map that is left is computed inside its readers' kernel, if they share one and
  * that costs less than storing it. Otherwise it is a kernel itself.
  */
+#include <string.h>
+
+#include "passes/analysis/attention.h"
 #include "passes/kernel/rows.h"
 #include "passes/manager/pass.h"
 
@@ -40,6 +45,7 @@ typedef struct member {
     int64_t swelling; /* the most that its sizes' weights grow by, as subscripts replace indices */
     bool at_root;     /* it is computed at the very point that a map kernel stores */
     bool in_loader;   /* it is part of a contraction's operand */
+    const ek_attention_match *attention; /* that it is a part of; or NULL */
 } member;
 
 typedef struct fuser {
@@ -49,6 +55,7 @@ typedef struct fuser {
     ek_alignment *alignments;
     size_t levels;
     bool separate;
+    bool streams_attention; /* a CPU's caches serve the plain statements well */
 } fuser;
 
 static double typical_points(const ek_node *n, uint64_t indices)
@@ -150,10 +157,88 @@ static bool try_to_follow(fuser *f, ek_node *n, group *g)
     return true;
 }
 
-static void group_forwards(fuser *f, ek_node *n)
+/* Whether `n` may be computed as late as `mix`, and by the solver of that. */
+static bool can_wait(const fuser *f, const ek_node *n, const ek_node *mix)
+{
+    for (int i = 0; i < n->in_count; i++) {
+        const ek_node *update = f->usage[n->in[i]->id].update;
+        if (update && update->id < mix->id)
+            return false;
+    }
+    EK_EACH (earlier, &n->after)
+        if ((*earlier)->id > mix->id)
+            return false;
+    return !f->members[n->id].attention && (!ek_pin_of(n) || same_pin(n, mix));
+}
+
+/* A pin of any other solver asks for the plain statements. */
+static bool is_pinned_elsewhere(const ek_node *n)
+{
+    const ek_attr *pin = ek_pin_of(n);
+    const char *id = pin && pin->count ? ek_attr_as_string(pin->items) : NULL;
+
+    return id && strcmp(id, ek_solver_attention_mma.id) != 0;
+}
+
+static void claim_attention(fuser *f, ek_module *m, ek_node *dot)
+{
+    ek_attention_match found;
+
+    if (!ek_attention_find(m, f->usage, dot, &found))
+        return;
+
+    const ek_node *mix = found.reductions[EK_ATTENTION_MIX];
+    bool free = !is_pinned_elsewhere(mix) && can_wait(f, mix, mix) &&
+                (!found.divider || can_wait(f, found.divider, mix));
+    EK_EACH (n, &found.inner)
+        free &= can_wait(f, *n, mix);
+    if (!free)
+        return;
+
+    const ek_attention_match *match = EK_COPY(&f->cx->scratch, &found, 1);
+    f->members[mix->id].attention = match;
+    if (match->divider)
+        f->members[match->divider->id].attention = match;
+    EK_EACH (n, &match->inner)
+        f->members[(*n)->id].attention = match;
+}
+
+static void join_attention(fuser *f, ek_node *n, group *g)
+{
+    f->members[n->id].evaluations = typical_points(n, ek_indices_below(n->index_count));
+    f->members[n->id].in_loader = ek_summed_product(n);
+    f->members[n->id].latest = g;
+    join(f, n, g, 1);
+}
+
+/* All of an attention joins when the walk comes to its mix. */
+static void group_attention(fuser *f, ek_node *mix, const ek_attention_match *match)
+{
+    member *self = &f->members[mix->id];
+    group *g = self->latest = start_group(f, mix);
+
+    g->level = ++f->levels;
+    self->in_loader = true;
+    f->alignments[mix->id] = ek_alignment_of_anchor(mix);
+    EK_EACH (n, &match->inner)
+        join_attention(f, *n, g);
+    if (match->divider) {
+        join_attention(f, match->divider, g);
+        f->alignments[match->divider->id] = f->alignments[mix->id];
+    }
+}
+
+static void group_forwards(fuser *f, ek_module *m, ek_node *n)
 {
     member *self = &f->members[n->id];
 
+    if (f->streams_attention && !self->attention)
+        claim_attention(f, m, n);
+    if (self->attention) {
+        if (n == self->attention->reductions[EK_ATTENTION_MIX])
+            group_attention(f, n, self->attention);
+        return;
+    }
     if ((find_latest(f, n, &self->latest) && try_to_follow(f, n, self->latest)) || ek_is_map(n))
         return;
     self->latest = start_group(f, n);
@@ -294,14 +379,16 @@ static ek_status run(ek_graph *g, const ek_pass_options *options)
                .usage = ek_usage_find(g),
                .members = EK_NEW(&m->cx->scratch, member, count),
                .alignments = EK_NEW(&m->cx->scratch, ek_alignment, count),
-               .separate = options->separate_kernels};
+               .separate = options->separate_kernels,
+               .streams_attention =
+                   !options->separate_kernels && options->target && options->target->gpu};
     int64_t kernels = 0;
 
     EK_EACH_NODE (n, g) {
         if (ek_is_leaf(n) || f.usage[n->id].is_constant)
             n->after.count = 0; /* there before any launch */
         else
-            group_forwards(&f, n);
+            group_forwards(&f, m, n);
     }
     for (ek_node *n = g->last; n; n = n->prev)
         if (ek_is_map(n) && !f.usage[n->id].is_constant && !f.members[n->id].group &&

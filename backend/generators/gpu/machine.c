@@ -172,6 +172,16 @@ LLVMValueRef ek_emit_exchange(ek_emitter *e, LLVMValueRef value, int distance)
     return ek_vector_join(e, moved, lanes);
 }
 
+LLVMValueRef ek_emit_exp2(ek_emitter *e, LLVMValueRef powers)
+{
+    LLVMValueRef results[MOST_LANES];
+    int lanes = ek_lanes_of(powers);
+
+    for (int i = 0; i < lanes; i++)
+        results[i] = ek_emit_unary(e, "llvm.amdgcn.exp2", ek_vector_slice(e, powers, i, 1));
+    return ek_vector_join(e, results, lanes);
+}
+
 static LLVMValueRef multiply_add(ek_emitter *e, ek_dtype dtype, LLVMValueRef a, LLVMValueRef b,
                                  LLVMValueRef c)
 {

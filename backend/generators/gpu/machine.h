@@ -38,6 +38,9 @@ LLVMValueRef ek_emit_uniform(ek_emitter *e, LLVMValueRef index);
 /* The value, of any held type, in the lane whose number differs by the bits of `distance`. */
 LLVMValueRef ek_emit_exchange(ek_emitter *e, LLVMValueRef value, int distance);
 
+/* 2 to the power of f32 values, in one instruction each. Subnormal results are 0. */
+LLVMValueRef ek_emit_exp2(ek_emitter *e, LLVMValueRef powers);
+
 /* a b + c, on fragments: the operands in their stored type, the sums in their held one. */
 LLVMValueRef ek_emit_matrix_op(ek_emitter *e, const ek_matrix_op *op, LLVMValueRef a,
                                LLVMValueRef b, LLVMValueRef c);
