@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "backend/host/embed.h"
 #include "backend/host/model.h"
 #include "backend/host/names.h"
 
@@ -251,6 +252,7 @@ static void fill_cpu(ek_fields *fields, ek_c_file *file, const ek_c_model *model
                    model->name, model->name);
     print_launches(out, file, model, code);
     fill_feature_checks(fields, code->plan->target);
+    ek_c_object_embed(ek_field(fields, "images"), model->name, code->object);
 
     EK_EACH (first, &code->plan->steps)
         EK_EACH_VARIANT (step, first)

@@ -11,8 +11,8 @@ from safetensors.numpy import save_file
 
 cases = list(npy_cases.good())
 Path("copy.ein").write_text(npy_cases.copying_graph(cases))
-links = build("copy.ein", "cpu", "--main", folder="copy")
-call(*STRICT, "copy/copy.c", "copy/copy_main.c", *links, "-o", "copier")
+build("copy.ein", "cpu", "--main", folder="copy")
+call(*STRICT, "copy/copy.c", "copy/copy_main.c", "-o", "copier")  # the kernels are in copy.c
 call("./copier", *npy_cases.write_inputs(cases, Path()), "-o", "deep/er", says="ms, the fastest")
 npy_cases.check_results(cases, Path("deep/er"))
 
