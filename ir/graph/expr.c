@@ -230,8 +230,9 @@ const ek_expr *ek_expr_cast(ek_module *m, ek_dtype dtype, const ek_expr *a)
            ek_dtype_widens(a->args[0]->dtype, a->dtype) && ek_dtype_computed(a->dtype) == a->dtype)
         a = a->args[0];
 
-    bool is_rounded =
-        a->kind == EK_EXPR_CAST || a->kind == EK_EXPR_LOAD || ek_dtype_computed(dtype) == dtype;
+    /* A stored f8e5m2 may be infinite, which a cast makes its largest number. */
+    bool is_rounded = a->kind == EK_EXPR_CAST || ek_dtype_computed(dtype) == dtype ||
+                      (a->kind == EK_EXPR_LOAD && dtype != EK_F8E5M2);
     if (a->kind == EK_EXPR_CONSTANT)
         return ek_expr_constant(m, dtype, ek_scalar_cast(a->value, a->dtype, dtype));
     if (a->dtype == dtype && is_rounded)

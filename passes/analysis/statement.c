@@ -78,7 +78,8 @@ const ek_expr *ek_strip_widening(const ek_expr *e)
 {
     /* A cast to a narrow float rounds a value that may be held wide, so it stays. */
     while (e->kind == EK_EXPR_CAST && ek_dtype_widens(e->args[0]->dtype, e->dtype) &&
-           (ek_dtype_computed(e->dtype) == e->dtype || e->args[0]->kind == EK_EXPR_LOAD))
+           (ek_dtype_computed(e->dtype) == e->dtype ||
+            (e->args[0]->kind == EK_EXPR_LOAD && e->args[0]->dtype != e->dtype)))
         e = e->args[0];
     return e;
 }

@@ -2,7 +2,7 @@
 """Holding a value wide, or fusing a product, never makes it differ from itself."""
 
 import numpy as np
-from einkorn_run import Cases
+from einkorn_run import TARGETS, Cases, run
 
 random = np.random.default_rng(3)
 cases = Cases()
@@ -18,3 +18,10 @@ a, b = random.uniform(1, 2, (2, 100)).astype(np.float16)
 cases.add("a * b == c", np.full(100, True), a=a, b=b, c=a * b)
 cases.add("a / b", a / b, 0, a=a, b=b)
 cases.check()
+
+# A stored f8e5m2 may be infinite. A cast saturates it, even to its own type.
+SATURATE = "export graph g(x: f8e5m2[3]) -> (y, z) { y = f32(x); z = f32(f8e5m2(x)); }"
+for target in TARGETS:
+    got = run(SATURATE, {"x": np.array([0x7C, 0xFC, 0x3C], np.uint8)}, target)
+    assert got["y"].tolist() == [np.inf, -np.inf, 1], (target, got)
+    assert got["z"].tolist() == [57344, -57344, 1], (target, got)
