@@ -431,6 +431,10 @@ static int yyreport_syntax_error(const yypcontext_t *context, ek_parser *p)
         ek_syntax_error(p, p->token, "comparisons do not chain; write 'a < b and b < c'");
         return 0;
     }
+    if (found == YYSYMBOL_DIM && p->source->text[p->cursor.offset] == '=') {
+        ek_syntax_error(p, p->token, "'dim' is a keyword; the library's ops take 'axis' or 'axes'");
+        return 0;
+    }
     if (is_among(YYSYMBOL_INTEGER, tokens, count))
         words[word_count++] = "an expression";
     else if (is_among(YYSYMBOL_FOR, tokens, count))

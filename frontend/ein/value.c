@@ -1,5 +1,6 @@
 /* Compile-time values: making them, describing them, and turning them into IR. */
 #include "frontend/ein/elaborator.h"
+#include "ir/infer/infer.h"
 #include "ir/print/print.h"
 
 ek_value ek_value_from_int(int64_t value)
@@ -142,7 +143,7 @@ static const char *describe_size(ek_elaborator *el, const ek_size *size)
         return "the unknown size";
     return ek_arena_format(el->arena, "the %s size %s",
                            size->has_variables ? "inferred" : "run-time",
-                           ek_size_text(el->cx, size));
+                           ek_size_written_text(el->cx, size));
 }
 
 const char *ek_value_describe(ek_elaborator *el, ek_value value)

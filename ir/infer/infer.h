@@ -14,4 +14,7 @@
  */
 ek_status ek_graph_infer(ek_graph *g, bool proved);
 
+/* For messages: the size with its variables named as in the source. In the scratch arena. */
+const char *ek_size_written_text(ek_context *cx, const ek_size *size);
+
 #endif

@@ -1,6 +1,7 @@
 /* Binds size and type variables, and runs each check that mentions some once they are bound. */
 #include <string.h>
 
+#include "ir/infer/infer.h"
 #include "ir/infer/internal.h"
 
 /* A `require` of the source, or else that an axis of a node has its declared extent. */
@@ -64,7 +65,7 @@ static const ek_size *as_written(const ek_size *leaf, void *cx)
     return ek_size_dim(cx, ek_variable_text(cx, leaf->name), 0, INT64_MAX);
 }
 
-static const char *written_text(ek_context *cx, const ek_size *size)
+const char *ek_size_written_text(ek_context *cx, const ek_size *size)
 {
     return ek_size_text(cx, ek_size_map(cx, size, as_written, cx));
 }
@@ -78,7 +79,8 @@ static const char *declared_text(ek_context *cx, const ek_type *type)
                    generic ? ek_variable_text(cx, type->element->name)
                            : ek_dtype_name(type->dtype));
     for (int axis = 0; axis < type->rank; axis++)
-        ek_text_format(&text, "%s%s", axis ? ", " : "", written_text(cx, type->extents[axis]));
+        ek_text_format(&text, "%s%s", axis ? ", " : "",
+                       ek_size_written_text(cx, type->extents[axis]));
     ek_text_put(&text, "]");
     return ek_text_get(&text);
 }
@@ -167,7 +169,7 @@ const ek_size *ek_resolve_size(ek_inference *inference, ek_loc loc, const ek_siz
     if (resolved->kind != EK_SIZE_UNKNOWN)
         return resolved;
     ek_error(cx, loc, "the size '%s' is not known to be below the limit of 2^63",
-             written_text(cx, size));
+             ek_size_written_text(cx, size));
     return NULL;
 }
 
@@ -193,7 +195,8 @@ static ek_status check_extent(ek_inference *inference, const ek_check *check)
         return EK_INVALID;
     if (ek_require_equal(inference, n->loc, n->type->extents[check->axis], wanted))
         return EK_OK;
-    return mismatch(inference, n, n->type, written_text(cx, declared), ek_size_text(cx, wanted));
+    return mismatch(inference, n, n->type, ek_size_written_text(cx, declared),
+                    ek_size_text(cx, wanted));
 }
 
 static void list_values(ek_inference *inference, const ek_size *size, ek_table *listed,
