@@ -148,8 +148,10 @@ static ek_status run_once(ek_runner *r)
     if (!r->options->random)
         EK_TRY(check_inputs_given(r));
     EK_TRY(ek_dims_read(&dims, r->given_inputs));
+
+    bool is_slow = !r->executable.device || r->executable.device->kind->simulated;
     if (r->options->random)
-        EK_TRY(ek_dims_choose_high(&dims));
+        EK_TRY(ek_dims_choose_high(&dims, is_slow ? r->reference : NULL));
     EK_TRY(ek_dims_check(&dims, r->given_inputs));
 
     ek_arena_release(r->last_arena);

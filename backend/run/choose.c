@@ -5,7 +5,7 @@
 #include "backend/run/dims.h"
 
 enum { FIRST_REACH = 4, REACH_GROWTH = 16, LAST_REACH = 16384, TRIES_PER_ROUND = 200000 };
-enum { HUGE_ELEMENTS = 1 << 27 };
+enum { HUGE_ELEMENTS = 1 << 27, AFFORDABLE_POINTS = 200000000 };
 
 typedef struct level {
     size_t dim;
@@ -143,6 +143,38 @@ ek_status ek_dims_refuse_choice(const ek_graph *g)
                     g->name);
 }
 
+/* The product of a node's indices' extents, or of its result's. */
+static double count_points(const ek_node *n, const ek_binding *binding)
+{
+    int count = n->index_count ? n->index_count : n->type->rank;
+    double points = 1;
+
+    for (int i = 0; i < count; i++)
+        points *= (double)ek_size_evaluate(
+            n->index_count ? n->indices[i].extent : n->type->extents[i], binding);
+    return points;
+}
+
+bool ek_dims_are_affordable(const ek_dim_values *dims, const ek_graph *expanded)
+{
+    ek_binding binding = ek_dims_binding(dims);
+    double points = 0;
+
+    EK_EACH_NODE (n, expanded)
+        points += count_points(n, &binding);
+    return points <= AFFORDABLE_POINTS;
+}
+
+bool ek_dims_empty_a_node(const ek_dim_values *dims, const ek_graph *expanded)
+{
+    ek_binding binding = ek_dims_binding(dims);
+
+    EK_EACH_NODE (n, expanded)
+        if (count_points(n, &binding) == 0)
+            return true;
+    return false;
+}
+
 static bool makes_huge_tensor(const ek_dim_values *dims)
 {
     ek_binding binding = ek_dims_binding(dims);
@@ -156,7 +188,12 @@ static bool makes_huge_tensor(const ek_dim_values *dims)
     return false;
 }
 
-ek_status ek_dims_choose_high(ek_dim_values *dims)
+static bool is_too_high(const ek_dim_values *dims, const ek_graph *slow)
+{
+    return makes_huge_tensor(dims) || (slow && !ek_dims_are_affordable(dims, slow));
+}
+
+ek_status ek_dims_choose_high(ek_dim_values *dims, const ek_graph *slow)
 {
     ek_arena *arena = &dims->graph->m->cx->scratch;
     int64_t *wishes = EK_NEW(arena, int64_t, dims->dims.count), cap = 1;
@@ -165,7 +202,7 @@ ek_status ek_dims_choose_high(ek_dim_values *dims)
 
     for (size_t i = 0; i < given.dims.count; i++)
         cap = EK_MAX(cap, given.known[i] ? 1 : given.dims.items[i]->range.high);
-    for (; cap > 0 && (!found || makes_huge_tensor(dims)); cap /= 2) {
+    for (; cap > 0 && (!found || is_too_high(dims, slow)); cap /= 2) {
         ek_dim_values choice = ek_dims_copy(arena, &given);
 
         for (size_t i = 0; i < given.dims.count; i++)

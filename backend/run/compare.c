@@ -12,7 +12,7 @@ static double load_float(const ek_tensor *tensor, int64_t position)
 }
 
 /* Below the smallest normal number a type keeps fewer digits, so the scale goes no lower. */
-static double find_scale(const ek_tensor *expected, ek_dtype found_as)
+double ek_tensor_scale(const ek_tensor *expected, ek_dtype found_as)
 {
     double largest = 0;
 
@@ -46,7 +46,7 @@ ek_comparison ek_tensors_compare(const ek_tensor *found, const ek_tensor *expect
 {
     ek_comparison c = {.found = found, .expected = expected, .tolerance = tolerance};
     bool floats = ek_dtype_is(found->dtype, EK_CLASS_FLOAT);
-    double scale = floats ? find_scale(expected, found->dtype) : 1;
+    double scale = floats ? ek_tensor_scale(expected, found->dtype) : 1;
 
     for (int64_t i = 0, count = ek_tensor_elements(found); i < count; i++) {
         double error = floats

@@ -30,4 +30,7 @@ const char *ek_element_text(ek_context *cx, const ek_tensor *tensor, int64_t pos
 /* Follows the narrowest float in a typed graph whose f32 is stored as `precision`. */
 double ek_graph_tolerance(const ek_graph *g, ek_dtype precision);
 
+/* What the errors of floats that were stored as `found_as` are relative to. */
+double ek_tensor_scale(const ek_tensor *expected, ek_dtype found_as);
+
 #endif

@@ -29,8 +29,17 @@ ek_status ek_dims_check(const ek_dim_values *dims, const ek_tensor *const *input
 /* Gives the unknown dims values near `wishes` that meet the requirements, if it can find some. */
 bool ek_dims_choose(ek_dim_values *dims, const int64_t *wishes);
 
-/* Makes them as high as the requirements allow, short of making any tensor huge. */
-ek_status ek_dims_choose_high(ek_dim_values *dims);
+/* Whether the reference evaluator or the simulator gets through the graph in seconds. */
+bool ek_dims_are_affordable(const ek_dim_values *dims, const ek_graph *expanded);
+
+/* Whether some tensor or reduction of the graph has no elements. */
+bool ek_dims_empty_a_node(const ek_dim_values *dims, const ek_graph *expanded);
+
+/*
+ * Makes them as high as the requirements allow, short of making any tensor huge. `slow` is NULL,
+ * or else the expanded graph, which must stay affordable.
+ */
+ek_status ek_dims_choose_high(ek_dim_values *dims, const ek_graph *slow);
 
 /* Says that no choice was found. */
 ek_status ek_dims_refuse_choice(const ek_graph *g);

@@ -3,10 +3,8 @@
 
 #include "backend/run/compare.h"
 #include "backend/run/runner.h"
+#include "backend/run/ties.h"
 #include "passes/api/handle.h"
-
-/* The evaluator's limit for sizes that are only nice to have: points of statements, in all. */
-static const double affordable_work = 2e8;
 
 /*
  * Where each trial would like the dims. Dim n takes value n of its row, so that a kernel which
@@ -25,35 +23,6 @@ static const struct {
 };
 
 typedef EK_LIST(ek_trial *) trial_list;
-
-/* The product of a node's indices' extents, or of its result's. */
-static double count_points(const ek_node *n, const ek_binding *binding)
-{
-    int count = n->index_count ? n->index_count : n->type->rank;
-    double points = 1;
-
-    for (int i = 0; i < count; i++)
-        points *= (double)ek_size_evaluate(
-            n->index_count ? n->indices[i].extent : n->type->extents[i], binding);
-    return points;
-}
-
-static double count_work(const ek_graph *g, const ek_binding *binding)
-{
-    double work = 0;
-
-    EK_EACH_NODE (n, g)
-        work += count_points(n, binding);
-    return work;
-}
-
-static bool has_empty_node(const ek_graph *g, const ek_binding *binding)
-{
-    EK_EACH_NODE (n, g)
-        if (count_points(n, binding) == 0)
-            return true;
-    return false;
-}
 
 /* A wish below a dim's range moves up by its lowest value, so that the rows still differ. */
 static bool choose_sizes(const ek_runner *r, size_t row, ek_dim_values *dims)
@@ -110,12 +79,15 @@ static ek_status run_trial(const ek_runner *r, ek_run *run, ek_trial *trial)
 
     EK_TRY(ek_run_evaluate(run, r->reference, run->arena, &expected));
     /* The maximum or the mean of nothing is rightly not finite. */
-    if (!has_empty_node(r->reference, &run->binding))
+    if (!ek_dims_empty_a_node(&run->dims, r->reference))
         EK_TRY(check_finite(r, trial, expected));
     EK_TRY(ek_run_execute(r, run));
 
     for (size_t i = 0; i < r->graph->results.count; i++) {
         const ek_port *port = &r->graph->results.items[i];
+
+        EK_TRY(ek_run_settle_ties(r, run, i, expected[i]));
+
         ek_comparison c = ek_tensors_compare(run->results[i], expected[i], r->info.tolerance);
 
         trial->error = EK_MAX(trial->error, c.error);
@@ -145,11 +117,10 @@ ek_status ek_verify_trials(const ek_runner *r, const ek_trial *const **trials)
         if (was_tried(&done, sizes))
             continue;
 
-        ek_binding binding = ek_dims_binding(&dims);
         bool needed = wish_rows[row].always || !done.count;
         ek_trial *trial =
             EK_PUBLIC(r->arena, ek_trial, .sizes = sizes, .dims = dims.values,
-                      .skipped = !needed && count_work(r->reference, &binding) > affordable_work);
+                      .skipped = !needed && !ek_dims_are_affordable(&dims, r->reference));
 
         EK_PUSH(r->arena, &done, trial);
         if (trial->skipped)

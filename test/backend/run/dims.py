@@ -40,6 +40,14 @@ export graph g() -> (y) { square[i < N, j < N] = i + j; y[] = square[N - 1, 0] +
 """
 assert run(VAST, {}, "cpu", ["--random"])["y"] == 1 << 13
 
+# The simulator and the reference stop at 200 million points, though nothing here is large.
+LONG = """
+dim N in 1..=1 << 30;
+export graph g() -> (y) { unused[] = sum[i < N](i); y[] = N; }
+"""
+assert run(LONG, {}, "cpu", ["--random"])["y"] == 1 << 30
+assert run(LONG, {}, "gfx942", ["--random"])["y"] == 1 << 27
+
 refused(graph("a: f32[N]"), {"a": ones(3)}, "do not say what dim 'M' is", "-D M=")
 refused(graph("a: f32[N // 2, M]"), {"a": ones(3, 2)}, "do not say what dim 'N' is")
 refused(graph("a: f32[N, M]"), {"a": ones(21, 2)}, "graph.ein:2:", "N = 21 is outside its range")
