@@ -62,10 +62,29 @@ static void set_position(ek_context *cx, const ek_axes *axes, const ek_size *pos
         by[axes->items[i]->value] = at[i];
 }
 
-/* The operand's own axes where they fit, since a flat position costs a division at each element. */
-static const ek_size *build_depth(ek_builder *b, const ek_axes *k, int depth, const ek_size **by)
+/* Whether the axes step through `offset` as one axis would. */
+static bool act_as_one(ek_context *cx, const ek_axes *axes, const ek_size *offset)
 {
-    if (k->points->value % depth == 0 && k->count + 3 <= EK_MAX_RANK) {
+    for (size_t i = 1; i < axes->count; i++) {
+        const ek_size *outer = ek_size_stride(cx, offset, (int)axes->items[i - 1]->value);
+        const ek_size *inner = ek_size_stride(cx, offset, (int)axes->items[i]->value);
+
+        if (!inner || outer != ek_size_mul(cx, inner, axes->items[i]->extent))
+            return false;
+    }
+    return true;
+}
+
+/*
+ * The operand's own axes where they fit, since a flat position costs a division at each element.
+ * Axes that only the other operand needs apart are joined, or two kernels that pack one weight
+ * alike would each have a copy.
+ */
+static const ek_size *build_depth(ek_builder *b, const ek_axes *k, int depth, const ek_size *offset,
+                                  const ek_size **by)
+{
+    if (k->points->value % depth == 0 && k->count + 3 <= EK_MAX_RANK &&
+        !act_as_one(b->cx, k, offset)) {
         EK_EACH (index, k)
             by[(*index)->value] = ek_build_index(b, NULL, (*index)->extent);
         return ek_size_constant(b->cx, 0);
@@ -83,6 +102,7 @@ static ek_node *build_packed(const ek_kernel *k, const ek_axes *own, const ek_op
     const ek_packing *packing = &operand->packing;
     const ek_expr *load = operand->value;
     ek_node *weight = k->buffers.items[load->slot].node;
+    const ek_size *offset = ek_expr_as_size(cx, load->args[0]);
     const ek_size *by[EK_MAX_INDICES] = {0}, *at[EK_MAX_RANK];
     ek_graph apart = {.m = m};
     ek_builder b;
@@ -92,7 +112,7 @@ static ek_node *build_packed(const ek_kernel *k, const ek_axes *own, const ek_op
     set_position(cx, &c->batch, ek_build_index(&b, NULL, c->batch.points), by);
     const ek_size *panel =
         ek_build_index(&b, NULL, ek_size_ceil_div(cx, own->points, packing->panel));
-    const ek_size *deep = build_depth(&b, &c->k, packing->depth, by);
+    const ek_size *deep = build_depth(&b, &c->k, packing->depth, offset, by);
     const ek_size *outer =
         ek_size_add(cx, ek_size_affine(cx, panel, packing->panel, 0),
                     ek_build_index(&b, NULL, ek_size_constant(cx, packing->panel)));
@@ -101,8 +121,7 @@ static ek_node *build_packed(const ek_kernel *k, const ek_axes *own, const ek_op
     const ek_expr *real = ek_expr_substitute(m, load->args[1], by);
     real = ek_expr_binary(m, EK_PRIM_AND, real, ek_expr_compare(m, EK_PRIM_LT, outer, own->points));
     real = ek_expr_binary(m, EK_PRIM_AND, real, ek_expr_compare(m, EK_PRIM_LT, deep, c->k.points));
-    ek_unflatten(cx, weight->type->rank, weight->type->extents, ek_expr_as_size(cx, load->args[0]),
-                 at);
+    ek_unflatten(cx, weight->type->rank, weight->type->extents, offset, at);
     for (int axis = 0; axis < weight->type->rank; axis++)
         at[axis] = ek_size_substitute(cx, at[axis], by);
 

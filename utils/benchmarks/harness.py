@@ -127,8 +127,11 @@ def measure(case: Case, settings: Settings) -> tuple[float, float]:
 
 
 def run_suite(name: str, pattern: re.Pattern[str], settings: Settings) -> None:
-    """A suite has `cases()`, the name of its PEER, and the UNIT of its rates."""
+    """A suite has `cases()`, its PEER's name and the UNIT of its rates, or its own `report`."""
     suite = importlib.import_module(f"{__package__}.{name}")
+    if hasattr(suite, "report"):
+        suite.report(pattern, settings)
+        return
     ratios = []
     print(f"\n{name + ', in ' + suite.UNIT:<36}{'einkorn':>10}{suite.PEER:>10}{'ratio':>8}")
     for case in suite.cases():
