@@ -289,7 +289,8 @@ static ek_node *spread_over_gaps(ek_builder *b, const ek_node *n, ek_node *sums)
         const ek_size *phase = ek_size_mod(cx, position, stride);
         const ek_size *tap = ek_size_div(cx, phase, dilation);
 
-        at[axis] = ek_size_add(cx, ek_size_mul(cx, ek_size_div(cx, position, stride), w.taps), tap);
+        at[axis] = ek_size_add(cx, ek_size_mul(cx, ek_size_div(cx, position, stride), w.taps),
+                               ek_size_mod(cx, tap, w.taps));
         lands = ek_expr_binary(b->m, EK_PRIM_AND, lands, is_tap(b, &w, phase, dilation, tap));
     }
 

@@ -160,7 +160,7 @@ static ek_status run_built_in(ek_graph *g, bool optimise, const ek_pass_options 
         first--;
     chosen.separate_kernels |= !optimise;
     for (size_t i = first; i < EK_COUNT(built_in); i++)
-        if (optimise || !built_in[i]->only_optimises)
+        if (!built_in[i]->only_reports && (optimise || !built_in[i]->only_optimises))
             EK_TRY(run_pass(g, built_in[i], &chosen));
     return EK_OK;
 }

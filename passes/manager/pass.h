@@ -52,7 +52,8 @@ typedef struct ek_pass {
     const char *summary;
     unsigned needs, keeps, makes; /* properties; a pass keeps what it needs */
     bool only_optimises;
-    bool is_implied; /* the manager runs it for any pass that needs what it makes */
+    bool only_reports; /* it runs only where a pipeline names it */
+    bool is_implied;   /* the manager runs it for any pass that needs what it makes */
     ek_status (*run)(ek_graph *g, const ek_pass_options *options);
 } ek_pass;
 

@@ -1,0 +1,179 @@
+"""The GPU cost model beside times that AMD measured, and how long it takes to choose.
+
+No kernel runs. It reads MIOpen's find-dbs (`*fdb.txt`), aiter's tuned GEMMs (`*.csv`) and
+MIOpenDriver lines (`cmd_*.txt`) from `$EINKORN_CORPUS/miopen`.
+"""
+
+import csv
+import importlib.util
+import json
+import os
+import re
+import resource
+import subprocess
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .harness import BenchError, Settings
+
+BASES = {"FP32": "conv", "FP16": "convfp16", "BF16": "convbfp16"}
+DIRECTIONS = {"F": 1, "B": 2, "W": 4}
+
+
+@dataclass(frozen=True)
+class Peaks:
+    """Published, for a microsecond."""
+
+    narrow_macs: float
+    f32_macs: float
+    bytes: float
+
+
+PEAKS = {"gfx942": Peaks(654e6, 82e6, 5.3e6), "gfx950": Peaks(1258e6, 79e6, 8e6)}
+
+
+def einkorn(settings: Settings, *arguments: str | Path) -> str:
+    command = [settings.einkorn, *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        raise BenchError(f"einkorn ended with status {done.returncode}:\n{done.stderr}")
+    return done.stdout
+
+
+def plan(settings: Settings, path: Path, target: str) -> dict[str, str]:
+    """Each graph's IR by its name, with its plans and their estimates."""
+    text = einkorn(settings, "opt", path, "--target", target, "-p", "default,estimate")
+    return dict(re.findall(r"^export graph (\w+)(.*?)^}", text, re.MULTILINE | re.DOTALL))
+
+
+def line_of_key(key: str) -> str:
+    """The MIOpenDriver line for a find-db's key."""
+    fields = key.split("-")
+    rank = next(i for i, field in enumerate(fields) if "x" in field) - 1
+    first, window, second = fields[: rank + 1], fields[rank + 1], fields[rank + 2 : 2 * rank + 3]
+    batch, pad, stride, dilation, _, *layouts, dtype, ending = fields[2 * rank + 3 :]
+    direction, _, groups = ending.partition("_g")
+    wide, narrow = (first, second) if direction == "F" else (second, first)
+
+    words = [BASES[dtype], f"-n {batch} -c {wide[0]} -k {narrow[0]} -g {groups or 1}"]
+    words.append(f"-F {DIRECTIONS[direction]} --spatial_dim {rank}")
+    words += [f"-{flag} {layout}" for flag, layout in zip("IfO", layouts * 3, strict=False)]
+    axes = {"in": "x".join(wide[1:]), "fil": window, "pad": pad}
+    for stem, values in (axes | {"conv_stride": stride, "dilation": dilation}).items():
+        pairs = zip("dhw"[-rank:], values.split("x"), strict=True)
+        words += [f"--{stem}_{letter} {value}" for letter, value in pairs]
+    return " ".join(words)
+
+
+def read_find_db(path: Path) -> Iterator[tuple[str, float]]:
+    """Lines, and the microseconds of each of their solvers."""
+    for record in path.read_text().splitlines():
+        key, _, entries = record.partition("=")
+        for entry in entries.split(";"):
+            yield line_of_key(key), 1e3 * float(entry.partition(":")[2].split(",")[0])
+
+
+def read_gemms(path: Path, target: str) -> Iterator[tuple[str, float]]:
+    for row in csv.DictReader(path.read_text().splitlines()):
+        if row["gfx"] == target:
+            line = f"gemmbfp16 -m {row['M']} -n {row['N']} -k {row['K']} -C 0 -v 1"
+            yield line, float(row["us"])
+
+
+def measurements(folder: Path) -> Iterator[tuple[str, str, dict[str, float]]]:
+    """A title, a target, and the best time for each line. A time of 0 is a failed measurement."""
+    for target in PEAKS:
+        sources = [(p.name, read_find_db(p)) for p in sorted(folder.glob(f"{target}*fdb.txt"))]
+        sources += [(p.name, read_gemms(p, target)) for p in sorted(folder.glob("*.csv"))]
+        for title, times in sources:
+            best: dict[str, float] = {}
+            for line, time in times:
+                if time > 0:
+                    best[line] = min(time, best.get(line, time))
+            if best:
+                yield title, target, best
+
+
+def ranks(values: Sequence[float]) -> NDArray[np.float64]:
+    """Equal values share the mean of their ranks."""
+    _, place, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray(np.cumsum(counts) - (counts - 1) / 2, np.float64)[place]
+
+
+def rank_correlation(a: Sequence[float], b: Sequence[float]) -> float:
+    return float(np.corrcoef(ranks(a), ranks(b))[0, 1])
+
+
+@dataclass(frozen=True)
+class Problem:
+    line: str
+    measured: float
+    ir: str
+    macs: float
+    roofline: float
+
+    @property
+    def estimate(self) -> float:
+        return sum(map(float, re.findall(r"@estimate\((.*?)\)", self.ir)))
+
+
+def study(settings: Settings, target: str, times: dict[str, float]) -> list[Problem]:
+    lines, peaks = list(times), PEAKS[target]
+    with tempfile.TemporaryDirectory(prefix="einkorn-bench-") as name:
+        path = Path(name) / "lines.txt"
+        path.write_text("\n".join(lines))
+        graphs = plan(settings, path, target)
+        statistics = json.loads(einkorn(settings, "stats", path, "--json"))
+
+    problems = []
+    for graph in statistics:
+        base, number = graph["graph"].split("_")
+        line = lines[int(number) - 1]
+        rate = peaks.f32_macs if base == "conv" else peaks.narrow_macs
+        moved = graph["input_bytes"] + graph["result_bytes"]
+        roofline = max(graph["macs"] / rate, moved / peaks.bytes)
+        problems.append(Problem(line, times[line], graphs[graph["graph"]], graph["macs"], roofline))
+    return problems
+
+
+def print_correlations(title: str, target: str, problems: list[Problem]) -> None:
+    measured = [p.measured for p in problems]
+    columns = zip(*((p.estimate, p.macs, p.roofline) for p in problems), strict=True)
+    figures = "".join(f"{rank_correlation(column, measured):10.3f}" for column in columns)
+    ratio = np.median([p.estimate / p.measured for p in problems])
+    print(f"{title:<36}{target:>8}{len(problems):10}{figures}{ratio:14.2f}", flush=True)
+
+
+def children_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def print_selection(settings: Settings, paths: list[Path]) -> None:
+    print(f"\n{'choosing solvers for gfx942':<36}{'graphs':>8}{'ms each':>10}{'generic':>10}")
+    for path in paths:
+        start = children_seconds()
+        graphs = plan(settings, path, "gfx942")
+        milliseconds = 1e3 * (children_seconds() - start) / len(graphs)
+        solvers = Counter(re.findall(r'@plan\("(.*?)"', "".join(graphs.values())))
+        print(f"{path.name:<36}{len(graphs):8}{milliseconds:10.2f}{solvers['generic']:10}")
+
+
+def run(pattern: re.Pattern[str], settings: Settings) -> None:
+    if "EINKORN_CORPUS" not in os.environ:
+        print("\nmiopen: skipped, since EINKORN_CORPUS is not set")
+        return
+    folder = Path(os.environ["EINKORN_CORPUS"]) / "miopen"
+    print_selection(settings, [p for p in sorted(folder.glob("cmd_*")) if pattern.search(p.name)])
+
+    heads = "".join(f"{head:>10}" for head in ("problems", "einkorn", "MACs", "roofline"))
+    print(f"\n{'rank correlation with measured times':<44}{heads}{'median ratio':>14}")
+    for title, target, times in measurements(folder):
+        if pattern.search(title):
+            print_correlations(title, target, study(settings, target, times))
