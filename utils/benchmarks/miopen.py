@@ -6,6 +6,7 @@ MIOpenDriver lines (`cmd_*.txt`) from `$EINKORN_CORPUS/miopen`.
 
 import csv
 import importlib.util
+import itertools
 import json
 import os
 import re
@@ -24,18 +25,28 @@ from .harness import BenchError, Settings
 
 BASES = {"FP32": "conv", "FP16": "convfp16", "BF16": "convbfp16"}
 DIRECTIONS = {"F": 1, "B": 2, "W": 4}
+TILE_SIDES, TILE_DEPTHS = (16, 32, 64, 128, 256), (32, 64, 128)
+
+Tile = tuple[int, int, int]
 
 
 @dataclass(frozen=True)
-class Peaks:
-    """Published, for a microsecond."""
+class Chip:
+    """Published figures of the MI300X and the MI355X. Rates are for a microsecond."""
 
     narrow_macs: float
     f32_macs: float
     bytes: float
+    units: int
+    lds_bytes: int
+    kilohertz: int
+    matrix_depth: int
 
 
-PEAKS = {"gfx942": Peaks(654e6, 82e6, 5.3e6), "gfx950": Peaks(1258e6, 79e6, 8e6)}
+CHIPS = {
+    "gfx942": Chip(654e6, 82e6, 5.3e6, 304, 64 << 10, 2_100_000, 16),
+    "gfx950": Chip(1258e6, 79e6, 8e6, 256, 160 << 10, 2_400_000, 32),
+}
 
 
 def einkorn(settings: Settings, *arguments: str | Path) -> str:
@@ -88,7 +99,7 @@ def read_gemms(path: Path, target: str) -> Iterator[tuple[str, float]]:
 
 def measurements(folder: Path) -> Iterator[tuple[str, str, dict[str, float]]]:
     """A title, a target, and the best time for each line. A time of 0 is a failed measurement."""
-    for target in PEAKS:
+    for target in CHIPS:
         sources = [(p.name, read_find_db(p)) for p in sorted(folder.glob(f"{target}*fdb.txt"))]
         sources += [(p.name, read_gemms(p, target)) for p in sorted(folder.glob("*.csv"))]
         for title, times in sources:
@@ -124,7 +135,7 @@ class Problem:
 
 
 def study(settings: Settings, target: str, times: dict[str, float]) -> list[Problem]:
-    lines, peaks = list(times), PEAKS[target]
+    lines, chip = list(times), CHIPS[target]
     with tempfile.TemporaryDirectory(prefix="einkorn-bench-") as name:
         path = Path(name) / "lines.txt"
         path.write_text("\n".join(lines))
@@ -135,9 +146,9 @@ def study(settings: Settings, target: str, times: dict[str, float]) -> list[Prob
     for graph in statistics:
         base, number = graph["graph"].split("_")
         line = lines[int(number) - 1]
-        rate = peaks.f32_macs if base == "conv" else peaks.narrow_macs
+        rate = chip.f32_macs if base == "conv" else chip.narrow_macs
         moved = graph["input_bytes"] + graph["result_bytes"]
-        roofline = max(graph["macs"] / rate, moved / peaks.bytes)
+        roofline = max(graph["macs"] / rate, moved / chip.bytes)
         problems.append(Problem(line, times[line], graphs[graph["graph"]], graph["macs"], roofline))
     return problems
 
@@ -148,6 +159,48 @@ def print_correlations(title: str, target: str, problems: list[Problem]) -> None
     figures = "".join(f"{rank_correlation(column, measured):10.3f}" for column in columns)
     ratio = np.median([p.estimate / p.measured for p in problems])
     print(f"{title:<36}{target:>8}{len(problems):10}{figures}{ratio:14.2f}", flush=True)
+
+
+def origami_latencies(target: str, line: str) -> dict[Tile, float]:
+    """Origami's estimate for each tile that `contract-mma` could take, and that fits in LDS."""
+    origami = importlib.import_module("origami")
+    chip = CHIPS[target]
+    architecture = getattr(origami.architecture_t, target)
+    hardware = origami.get_hardware_for_arch(
+        architecture, chip.units, chip.lds_bytes, 4 << 20, chip.kilohertz
+    )
+
+    # Its matrices are column-major, so its m is our n.
+    m, n, k = map(int, line.split()[2:7:2])
+    problem = origami.problem_t()
+    problem.size, problem.batch = origami.dim3_t(n, m, k), 1
+    problem.a_transpose, problem.b_transpose = origami.transpose_t.T, origami.transpose_t.N
+    for operand in ("a", "b", "c", "d", "mi"):
+        setattr(problem, f"{operand}_dtype", origami.data_type_t.BFloat16)
+
+    configs = []
+    for tile in itertools.product(TILE_SIDES, TILE_SIDES, TILE_DEPTHS):
+        config = origami.config_t()
+        config.mt, config.mi = origami.dim3_t(*tile), origami.dim3_t(16, 16, chip.matrix_depth)
+        config.occupancy = 1
+        configs.append(config)
+    ranked = origami.rank_configs(problem, hardware, configs)
+    return {(r.config.mt.n, r.config.mt.m, r.config.mt.k): r.latency for r in ranked}
+
+
+def print_tiles(target: str, problems: list[Problem]) -> None:
+    """Of the matmuls that we tile: how often the tiles agree, and Origami's price for ours."""
+    rows = []
+    for problem in problems:
+        if found := re.search(r"tile_m=(\d+), tile_n=(\d+), tile_k=(\d+)", problem.ir):
+            ours = (int(found[1]), int(found[2]), int(found[3]))
+            latencies = origami_latencies(target, problem.line)
+            theirs = min(latencies, key=latencies.__getitem__)
+            apart = np.abs(np.log2(np.divide(ours[:2], theirs[:2]))).max()
+            rows.append((apart == 0, apart <= 1, latencies.get(ours, np.nan) / latencies[theirs]))
+    same, near, prices = np.array(rows).T
+    figures = f"{same.mean():10.0%}{near.mean():10.0%}{np.nanmedian(prices):14.2f}"
+    print(f"{target:<36}{len(rows):8}{figures}{np.isnan(prices).sum():10}")
 
 
 def children_seconds() -> float:
@@ -165,7 +218,7 @@ def print_selection(settings: Settings, paths: list[Path]) -> None:
         print(f"{path.name:<36}{len(graphs):8}{milliseconds:10.2f}{solvers['generic']:10}")
 
 
-def run(pattern: re.Pattern[str], settings: Settings) -> None:
+def report(pattern: re.Pattern[str], settings: Settings) -> None:
     if "EINKORN_CORPUS" not in os.environ:
         print("\nmiopen: skipped, since EINKORN_CORPUS is not set")
         return
@@ -174,6 +227,18 @@ def run(pattern: re.Pattern[str], settings: Settings) -> None:
 
     heads = "".join(f"{head:>10}" for head in ("problems", "einkorn", "MACs", "roofline"))
     print(f"\n{'rank correlation with measured times':<44}{heads}{'median ratio':>14}")
+    matmuls = {}
     for title, target, times in measurements(folder):
         if pattern.search(title):
-            print_correlations(title, target, study(settings, target, times))
+            problems = study(settings, target, times)
+            print_correlations(title, target, problems)
+            if title.endswith(".csv"):
+                matmuls[target] = problems
+
+    if not importlib.util.find_spec("origami"):
+        print("\nmatmul tiles: skipped, since rocm-origami is not installed")
+        return
+    heads = f"{'same':>10}{'within 2x':>10}{'median price':>14}{'unpriced':>10}"
+    print(f"\n{'matmul tiles beside rocm-origami':<36}{'matmuls':>8}{heads}")
+    for target, problems in matmuls.items():
+        print_tiles(target, problems)
