@@ -33,7 +33,7 @@ def test_logs():
     found = graphs(
         "loss 0.5 -n 3 \xff\n"
         f"MIOpen(HIP): Command [LogCmdFindConvolution] ./bin/MIOpenDriver conv {SMALL} -F 1 -t 1\n"
-        f" 4%|#  | 1/25 [00:01<00:24]MIOpen(HIP): Command [Log] MIOpenDriver.exe conv {SMALL} -F 1\n"
+        f" 4%|#  | 1/25 [0:01<0:24]MIOpen(HIP): Command [Log] MIOpenDriver.exe conv {SMALL} -F 1\n"
         f"17 miopenConvolutionBackwardData: ./bin/MIOpenDriver conv {SMALL}\n"
         f"miopenFindConvolutionBackwardWeightsAlgorithm: MIOpenDriver conv {SMALL}\n"
         f"# MIOpenDriver convfp16 {SMALL}\n"
