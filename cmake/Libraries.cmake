@@ -32,7 +32,7 @@ einkorn_library(einkorn
   LIBRARIES PkgConfig::JANSSON PkgConfig::XXHASH PkgConfig::YAML m)
 
 file(GLOB_RECURSE backend_sources CONFIGURE_DEPENDS backend/*.c backend/*.cpp)
-list(FILTER backend_sources EXCLUDE REGEX "/backend/(sim/hip|host/templates)/[^/]*$")
+list(FILTER backend_sources EXCLUDE REGEX "/backend/(sim/hip|sim/cuda|host/templates)/[^/]*$")
 include(cmake/Templates.cmake)
 einkorn_library(einkorn-backend BASE einkorn
   SOURCES ${backend_sources} ${template_sources}

@@ -52,6 +52,6 @@ if (emulator := os.environ.get("EINKORN_ISA_RUN")) and "ISA_RUN_TINYGRAD" in os.
     config.environment["ISA_RUN_TINYGRAD"] = os.environ["ISA_RUN_TINYGRAD"]
 if config.sanitized:
     config.available_features.add("sanitized")
-for program in ("qemu-aarch64", "qemu-x86_64", "aarch64-linux-gnu-gcc", "dot"):
+for program in ("qemu-aarch64", "qemu-x86_64", "aarch64-linux-gnu-gcc", "dot", "ptxas"):
     if shutil.which(program):
         config.available_features.add(program)

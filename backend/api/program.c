@@ -28,7 +28,7 @@ ek_compile_options ek_options_for_compiling(const ek_options *options, size_t ta
         .pipeline = options->passes,
         .threads = (int)options->threads,
         .cache_folder = options->cache,
-        .for_simulator = options->with_sim && passes.target->machine == EK_MACHINE_AMDGPU,
+        .for_simulator = options->with_sim && passes.target->gpu,
         .keep_llvm = options->emit_llvm,
         .keep_assembly = options->emit_assembly,
         .progress = report_compiled,

@@ -4,11 +4,14 @@
 #include "backend/codegen/internal.h"
 #include "backend/codegen/machine.h"
 
+enum { GLOBAL_SPACE = 1 }; /* on every GPU */
+
 const ek_machine_hooks *ek_hooks_of(const ek_target *target)
 {
     static const ek_machine_hooks *const hooks[] = {
         [EK_MACHINE_CPU] = &ek_cpu_hooks,
         [EK_MACHINE_AMDGPU] = &ek_amdgpu_hooks,
+        [EK_MACHINE_NVPTX] = &ek_nvptx_hooks,
     };
 
     return target->machine < EK_COUNT(hooks) ? hooks[target->machine] : NULL;
@@ -48,6 +51,36 @@ void ek_function_start(ek_emitter *e, LLVMTypeRef *parameters, size_t count)
     LLVMPositionBuilderAtEnd(e->builder, LLVMAppendBasicBlockInContext(e->llvm, e->function, ""));
 }
 
+static void describe_buffers(ek_emitter *e, size_t pointers)
+{
+    for (unsigned i = 0; i < pointers; i++) {
+        /* Buffers that alias are never written, which is all that `noalias` asks. */
+        ek_function_mark(e, i + 1, "noalias", 0);
+        if (i == e->kernel->buffers.count)
+            continue;
+
+        const ek_buffer *buffer = &e->kernel->buffers.items[i];
+
+        ek_function_mark(e, i + 1, "align", (uint64_t)buffer->alignment);
+        if (!buffer->written)
+            ek_function_mark(e, i + 1, "readonly", 0);
+    }
+}
+
+void ek_gpu_function_start(ek_emitter *e, LLVMCallConv convention, size_t pointers, size_t dims,
+                           LLVMValueRef *arguments)
+{
+    LLVMTypeRef *types = EK_NEW(e->arena, LLVMTypeRef, pointers + dims);
+
+    for (size_t i = 0; i < pointers + dims; i++)
+        types[i] =
+            i < pointers ? LLVMPointerTypeInContext(e->llvm, GLOBAL_SPACE) : ek_bits_type(e, 64, 1);
+    ek_function_start(e, types, pointers + dims);
+    LLVMGetParams(e->function, arguments);
+    LLVMSetFunctionCallConv(e->function, convention);
+    describe_buffers(e, pointers);
+}
+
 static void dispose_builder(void *builder)
 {
     LLVMDisposeBuilder(builder);
@@ -84,7 +117,14 @@ LLVMValueRef ek_emit_group_id(ek_emitter *e, int axis)
 
 LLVMValueRef ek_emit_thread_id(ek_emitter *e)
 {
-    return LLVMBuildZExt(e->builder, ek_hooks_of(e->target)->thread_id(e), e->index_type, "");
+    LLVMValueRef id = ek_emit_intrinsic(e, ek_hooks_of(e->target)->thread_id, NULL, 0, NULL, 0);
+    int block = e->solution->stages[e->stage].block;
+    LLVMMetadataRef ends[] = {LLVMValueAsMetadata(ek_integers(LLVMTypeOf(id), 0)),
+                              LLVMValueAsMetadata(ek_integers(LLVMTypeOf(id), block))};
+
+    LLVMSetMetadata(id, LLVMGetMDKindIDInContext(e->llvm, "range", strlen("range")),
+                    LLVMMetadataAsValue(e->llvm, LLVMMDNodeInContext2(e->llvm, ends, 2)));
+    return LLVMBuildZExt(e->builder, id, e->index_type, "");
 }
 
 void ek_emit_share(ek_emitter *e, LLVMValueRef count, LLVMValueRef *start, LLVMValueRef *stop)

@@ -21,16 +21,18 @@ typedef struct ek_machine_hooks {
 
     /* On a GPU, as i32. */
     LLVMValueRef (*group_id)(ek_emitter *e, int axis);
-    LLVMValueRef (*thread_id)(ek_emitter *e);
+    const char *thread_id; /* an intrinsic */
 } ek_machine_hooks;
 
-extern const ek_machine_hooks ek_cpu_hooks, ek_amdgpu_hooks;
+extern const ek_machine_hooks ek_cpu_hooks, ek_amdgpu_hooks, ek_nvptx_hooks;
 
 /* NULL for a machine that runs no compiled code. */
 const ek_machine_hooks *ek_hooks_of(const ek_target *target);
 
 /* For the hooks. `position` is LLVMAttributeFunctionIndex, or a parameter's number from 1. */
 void ek_function_start(ek_emitter *e, LLVMTypeRef *parameters, size_t count);
+void ek_gpu_function_start(ek_emitter *e, LLVMCallConv convention, size_t pointers, size_t dims,
+                           LLVMValueRef *arguments);
 void ek_function_mark(ek_emitter *e, LLVMAttributeIndex position, const char *name, uint64_t value);
 void ek_function_note(ek_emitter *e, const char *key, const char *value);
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "backend/compile/code_object.h"
+#include "backend/compile/ptx.h"
 #include "backend/compile/shims.h"
 #include "backend/compile/unit.h"
 
@@ -146,6 +147,10 @@ ek_status ek_units_link(ek_compilation *c, const ek_units *units, ek_bytes *link
 
     for (size_t i = 0; i < units->count; i++)
         objects[i] = units->items[i]->object;
+    if (c->target->machine == EK_MACHINE_NVPTX) {
+        *linked = ek_ptx_link(&c->graph->m->arena, objects, units->count);
+        return EK_OK;
+    }
     if (c->target->gpu && !ek_code_objects_merge_notes(c->arena, objects, units->count))
         return ek_fail(c->cx, EK_INTERNAL, c->graph->loc,
                        "the kernels of '%s' have malformed metadata", c->graph->name);

@@ -31,7 +31,9 @@ ek_status ek_units_list(ek_compilation *c, const ek_units *units, ek_code *code)
         ek_arena_defer(c->arena, ek_llvm_message_release, text);
         code->llvm = keep_text(c, (ek_bytes){text, strlen(text)});
     }
-    if (c->options->keep_assembly && !fault[0]) {
+    if (c->options->keep_assembly && c->target->machine == EK_MACHINE_NVPTX) {
+        code->assembly = code->object;
+    } else if (c->options->keep_assembly && !fault[0]) {
         LLVMMemoryBufferRef text = ek_llvm_emit(c->machine, whole, LLVMAssemblyFile, fault);
 
         if (text) {

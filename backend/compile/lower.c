@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "backend/codegen/machine.h"
+#include "backend/compile/ptx.h"
 #include "backend/compile/unit.h"
 
 /* Generators vectorise and unroll, so all that is left is to tidy up and to hoist. */
@@ -160,10 +161,14 @@ void ek_unit_compile(ek_unit *unit, const ek_compilation *c, LLVMTargetMachineRe
 {
     LLVMContextRef llvm = ek_llvm_context_create(unit->fault);
     LLVMModuleRef module = ek_unit_optimise(unit, llvm, machine);
+    bool is_text = c->target->machine == EK_MACHINE_NVPTX;
 
-    if (module && unit->kernel && c->options->for_simulator && c->target->gpu)
+    if (module && unit->kernel && is_text)
+        ek_ptx_prepare(module, unit->function.symbol, c->options->for_simulator);
+    else if (module && unit->kernel && c->options->for_simulator && c->target->gpu)
         embed_bitcode(module, unit->function.symbol, ek_hooks_of(c->target)->constant_space);
     if (module)
-        unit->compiled = ek_llvm_emit(machine, module, LLVMObjectFile, unit->fault);
+        unit->compiled =
+            ek_llvm_emit(machine, module, is_text ? LLVMAssemblyFile : LLVMObjectFile, unit->fault);
     LLVMContextDispose(llvm);
 }

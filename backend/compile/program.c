@@ -5,6 +5,7 @@
 
 #include "backend/codegen/machine.h"
 #include "backend/compile/code_object.h"
+#include "backend/compile/ptx.h"
 #include "backend/compile/unit.h"
 
 static void release_machine(void *machine)
@@ -69,7 +70,9 @@ static void collect_functions(ek_compilation *c, const ek_units *units, ek_code 
 {
     code->functions.count = 0;
     EK_EACH (unit, units) {
-        if (c->target->gpu)
+        if (c->target->machine == EK_MACHINE_NVPTX)
+            ek_ptx_measure((*unit)->object, &(*unit)->function);
+        else if (c->target->gpu)
             ek_code_object_measure((*unit)->object, &(*unit)->function);
         EK_PUSH(&c->graph->m->arena, &code->functions, (*unit)->function);
     }

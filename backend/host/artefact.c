@@ -96,8 +96,7 @@ ek_status ek_artefact_emit(ek_arena *arena, const ek_artefact *artefact, ek_outp
 
     const ek_c_model common = {.arena = arena,
                                .artefact = artefact,
-                               .on_gpu =
-                                   artefact->codes[0]->plan->target->machine == EK_MACHINE_AMDGPU,
+                               .on_gpu = artefact->codes[0]->plan->target->gpu != NULL,
                                .weights_file = weights_file(arena, artefact, names[0]),
                                .layout = ek_constants_layout(arena, artefact->constants)};
 

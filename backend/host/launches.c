@@ -212,6 +212,15 @@ static void fill_gpu(ek_fields *fields, ek_c_file *file, const ek_c_model *model
     }
     ek_field_add(fields, "most_kernels", "%zu", most_kernels);
     ek_field_add(fields, "most_arguments", "%zu", most_arguments);
+
+    /* Only CUDA asks for these, and its builds have one target. */
+    EK_EACH (function, &model->codes[0]->functions)
+        ek_field_add(fields, "shared_bytes", "    %d, /* %s */\n", function->lds_bytes,
+                     function->symbol);
+    if (!model->codes[0]->functions.count)
+        ek_field_add(fields, "shared_bytes", "    0,\n");
+    ek_template_expand(ek_field(fields, "runtime"), ek_c_runtime_of(model->plan->target)->calls,
+                       fields);
 }
 
 /* What a processor has beyond its family's baseline, as __builtin_cpu_supports() spells it. */
@@ -266,5 +275,5 @@ void ek_c_platform_fill(ek_fields *fields, ek_c_file *file, const ek_c_model *mo
 {
     (model->on_gpu ? fill_gpu : fill_cpu)(fields, file, model);
     ek_template_expand(ek_field(fields, "platform"),
-                       model->on_gpu ? ek_template_hip_c : ek_template_cpu_c, fields);
+                       model->on_gpu ? ek_template_gpu_c : ek_template_cpu_c, fields);
 }

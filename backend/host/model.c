@@ -7,6 +7,19 @@
 #include "backend/host/names.h"
 #include "ir/print/print.h"
 
+const ek_c_runtime *ek_c_runtime_of(const ek_target *target)
+{
+    static const ek_c_runtime runtimes[] = {
+        [EK_MACHINE_CPU] = {"o", NULL, NULL, ek_template_main_cpu_c, ""},
+        [EK_MACHINE_AMDGPU] = {"hsaco", "hipStream_t", ek_template_hip_c, ek_template_main_hip_c,
+                               ""},
+        [EK_MACHINE_NVPTX] = {"ptx", "CUstream", ek_template_cuda_c, ek_template_main_cuda_c,
+                              "    ek_device_open();\n"},
+    };
+
+    return &runtimes[target->machine];
+}
+
 void ek_c_model_describe(ek_c_model *model)
 {
     ek_arena *arena = model->arena;
@@ -41,11 +54,10 @@ const char *ek_c_place_text(ek_arena *arena, ek_loc loc)
 
 const char *ek_c_model_file(const ek_c_model *model, size_t target, const char *extension)
 {
-    char *file = ek_arena_format(model->arena, "%s.%s.%s", model->name,
-                                 ek_file_stem(model->arena, model->artefact->target_names[target]),
-                                 extension       ? extension
-                                 : model->on_gpu ? "hsaco"
-                                                 : "o");
+    char *file =
+        ek_arena_format(model->arena, "%s.%s.%s", model->name,
+                        ek_file_stem(model->arena, model->artefact->target_names[target]),
+                        extension ? extension : ek_c_runtime_of(model->plan->target)->extension);
 
     /* A colon would end a rule's targets in a makefile. */
     for (char *colon = file; (colon = strchr(colon, ':'));)
@@ -116,7 +128,8 @@ void ek_c_header_print(ek_text *out, const ek_c_model *model)
     if (model->on_gpu) {
         ek_field_add(&fields, "memory", "device memory, each aligned to %d bytes",
                      EK_BASE_ALIGNMENT);
-        ek_field_add(&fields, "run_summary", "only enqueues kernels on `stream`, a hipStream_t");
+        ek_field_add(&fields, "run_summary", "only enqueues kernels on `stream`, a %s",
+                     ek_c_runtime_of(model->plan->target)->stream);
     } else {
         ek_field_add(&fields, "memory", "host memory, each aligned as its elements are");
         ek_field_add(&fields, "run_summary", "computes the results. `stream` is ignored");

@@ -6,6 +6,17 @@
 #include "backend/host/expression.h"
 #include "backend/host/template.h"
 
+/* How emitted code reaches a kind of machine. */
+typedef struct ek_c_runtime {
+    const char *extension;  /* of the file with the kernels */
+    const char *stream;     /* its type, on a GPU */
+    const char *calls;      /* the template that wraps a GPU's runtime for NAME.c */
+    const char *main_calls; /* and for NAME_main.c */
+    const char *main_start; /* the statement that it needs first */
+} ek_c_runtime;
+
+const ek_c_runtime *ek_c_runtime_of(const ek_target *target);
+
 typedef struct ek_c_model {
     ek_arena *arena;
     const ek_artefact *artefact;

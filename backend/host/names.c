@@ -105,12 +105,14 @@ const char *ek_file_stem(ek_arena *arena, const char *name)
     return *name ? shortened(&stem, name) : "%";
 }
 
-/* Such names belong to the compiler, to HIP, or to the emitted code itself. */
+/* Such names belong to the compiler, to HIP, to CUDA, or to the emitted code itself. */
 static bool starts_badly(const char *name)
 {
     return !*name || *name == '_' || within(*name, '0', '9') || starts_with(name, "ek_") ||
            starts_with(name, "EK_") || starts_with(name, "HIP_") || starts_with(name, "omp_") ||
-           (starts_with(name, "hip") && within(name[3], 'A', 'Z'));
+           (starts_with(name, "hip") && within(name[3], 'A', 'Z')) || starts_with(name, "CU_") ||
+           starts_with(name, "CUDA") || (starts_with(name, "CU") && within(name[2], 'a', 'z')) ||
+           (starts_with(name, "cu") && within(name[2], 'A', 'Z'));
 }
 
 static const char *identifier(ek_arena *arena, const char *name)

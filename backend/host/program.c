@@ -152,7 +152,8 @@ void ek_c_main_print(ek_text *out, const ek_c_model *model)
     ek_field_add(&fields, "needs_weights", "%s",
                  model->artefact->constants->bytes ? "true" : "false");
     ek_text_put(ek_field(&fields, "npy"), ek_template_main_npy_c);
-    ek_text_put(ek_field(&fields, "device"),
-                model->on_gpu ? ek_template_main_hip_c : ek_template_main_cpu_c);
+    ek_text_put(ek_field(&fields, "device"), ek_c_runtime_of(model->plan->target)->main_calls);
+    ek_text_put(ek_field(&fields, "device_start"),
+                ek_c_runtime_of(model->plan->target)->main_start);
     ek_template_expand(out, ek_template_main_c, &fields);
 }

@@ -6,9 +6,10 @@
 #include "ir/core/text.h"
 
 extern const char ek_template_model_h[], ek_template_model_c[], ek_template_weights_format_h[];
-extern const char ek_template_hip_c[], ek_template_cpu_c[];
+extern const char ek_template_gpu_c[], ek_template_hip_c[], ek_template_cuda_c[],
+    ek_template_cpu_c[];
 extern const char ek_template_main_c[], ek_template_main_npy_c[];
-extern const char ek_template_main_hip_c[], ek_template_main_cpu_c[];
+extern const char ek_template_main_hip_c[], ek_template_main_cuda_c[], ek_template_main_cpu_c[];
 
 /* Starts empty, as `{.arena = arena}`. */
 typedef struct ek_fields {

@@ -1,4 +1,4 @@
-/* What an executor needs of the place where kernels run: a CPU, a HIP device or the simulator. */
+/* What an executor needs of the place where kernels run: a CPU, a GPU or the simulator. */
 #ifndef EK_BACKEND_DEVICE_H
 #define EK_BACKEND_DEVICE_H
 
@@ -60,7 +60,7 @@ ek_status ek_device_open(const ek_options *options, const ek_target *target, ek_
 /* Each gives NULL, and the reason, if there is no such device. */
 ek_device *ek_cpu_device_open(ek_arena *arena, const ek_target *t, int threads, const char **why);
 ek_device *ek_sim_device_open(ek_arena *arena, const ek_target *t, int threads, const char **why);
-ek_device *ek_hip_device_open(ek_arena *arena, const ek_target *t, const char **why);
+ek_device *ek_gpu_device_open(ek_arena *arena, const ek_target *t, const char **why);
 
 /* Freed with `owner`, which the device must outlive. No bytes give NULL. */
 ek_status ek_device_allocate(ek_device *device, ek_arena *owner, size_t size, void **memory);

@@ -46,7 +46,7 @@ ek_status ek_runner_load(ek_runner *r)
     const ek_target *target = ek_target_find(options->targets.items[0]);
     ek_device *device = NULL;
 
-    if (target->machine != EK_MACHINE_AMDGPU && options->device != EK_DEVICE_AUTO)
+    if (!target->gpu && options->device != EK_DEVICE_AUTO)
         ek_warning(r->cx, EK_NOWHERE, "the choice of device has no effect, since '%s' is no GPU",
                    options->targets.items[0]);
     if (target->machine != EK_MACHINE_REFERENCE)

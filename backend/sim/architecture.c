@@ -19,6 +19,8 @@ static const ek_sim_architecture architectures[] = {
        32,  65536, 128, 32, {0, 1, 2, 3, 1, 0, 3, 2}},
     {"gfx1201", "",                 EK_SIM_RDNA4, 0x4e, 12, 0,  32,
        32,  65536, 128, 32, {0, 0, 1, 1, 2, 2, 3, 3}},
+    {"sm_90",   "",                 EK_SIM_HOPPER,   0,  9, 0, 132,
+       32, 232448, 128, 32, {0, 0, 1, 1, 2, 2, 3, 3}},
 };
 /* clang-format on */
 
@@ -33,7 +35,7 @@ const ek_sim_architecture *ek_sim_architecture_named(const char *name)
 const ek_sim_architecture *ek_sim_architecture_of_machine(unsigned machine)
 {
     for (size_t i = 0; i < EK_COUNT(architectures); i++)
-        if (architectures[i].machine == machine)
+        if (machine && architectures[i].machine == machine)
             return &architectures[i];
     return NULL;
 }

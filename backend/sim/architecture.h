@@ -13,13 +13,14 @@ typedef enum {
     EK_SIM_CDNA4 = 4,
     EK_SIM_RDNA3 = 8,
     EK_SIM_RDNA4 = 16,
+    EK_SIM_HOPPER = 32,
 } ek_sim_family;
 
 typedef struct ek_sim_architecture {
     const char *name;
     const char *features; /* what HIP appends to the name */
     ek_sim_family family;
-    unsigned machine; /* the low byte of a code object's flags */
+    unsigned machine; /* the low byte of a code object's flags; 0 with PTX */
     int major, minor;
     int processors; /* as HIP counts them */
     unsigned wave, lds_bytes, cache_line;

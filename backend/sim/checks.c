@@ -119,6 +119,9 @@ report_race(ek_sim_worker *w, const ek_sim_access *access, uint64_t address, ek_
     unsigned item = other % EK_SIM_MAX_BLOCK, wave = w->kernel->architecture->wave;
 
     w->has_suspicion = false;
+    if (other == EK_SIM_IN_FLIGHT)
+        ek_sim_fault(w, "missing wait: %s, where a copy is still in flight",
+                     name_access(w, access, address).text);
     ek_sim_fault(w, "missing barrier: %s, which wave %u, lane %u %s since the last one",
                  name_access(w, access, address).text, item / wave, item % wave, deed);
 }
@@ -137,16 +140,11 @@ static bool races(const ek_sim_worker *w, ek_sim_stamp earlier, ek_sim_stamp min
            (earlier < w->wave_time || earlier >= w->now);
 }
 
-static ek_sim_stamp stamp(const ek_sim_worker *w)
-{
-    return w->now + (ek_sim_stamp)w->wave * w->kernel->architecture->wave + w->lane;
-}
-
 static void track_read(ek_sim_worker *w, const ek_sim_access *access, uint64_t address)
 {
     unsigned shift = w->kernel->lds_cell_shift;
     ek_sim_cell *cell = &w->cells[address >> shift], *end = cell + (access->size >> shift);
-    ek_sim_stamp mine = stamp(w);
+    ek_sim_stamp mine = ek_sim_stamp_now(w);
 
     for (; cell < end; cell++) {
         if (cell->writer < w->group_time)
@@ -163,14 +161,15 @@ static void track_write(ek_sim_worker *w, const ek_sim_access *access, uint64_t 
 {
     unsigned shift = w->kernel->lds_cell_shift;
     const char *value = ek_sim_frame(w, w->lane) + access->staged;
-    ek_sim_stamp mine = stamp(w);
+    ek_sim_stamp mine = ek_sim_stamp_now(w);
 
     for (uint32_t offset = 0; offset < access->size; offset += 1U << shift) {
         ek_sim_cell *cell = &w->cells[(address + offset) >> shift];
 
         if (races(w, cell->writer, mine)) {
             /* Lanes may store the same value in any order. */
-            if (memcmp(w->lds + address + offset, value + offset, (size_t)1 << shift) != 0)
+            if (cell->writer == EK_SIM_IN_FLIGHT ||
+                memcmp(w->lds + address + offset, value + offset, (size_t)1 << shift) != 0)
                 report_race(w, access, address, cell->writer, "wrote");
         } else if (races(w, cell->reader, mine)) {
             report_race(w, access, address, cell->reader, "read");

@@ -8,7 +8,7 @@ enum { MAX_PRIVATE_BYTES = 1 << 20 };
 /* Added to offsets in LDS and the frame, so that no variable is at null. The check drops it. */
 #define OFFSET_BIAS (UINT64_C(1) << 32)
 
-/* By AMDGPU address space. The others are flat, region and buffer pointers. */
+/* By address space. The others are flat, region and buffer pointers. NVPTX has allocas in 0. */
 static bool find_space(ek_sim_translator *t, LLVMValueRef pointer, ek_sim_space *space)
 {
     static const struct {
@@ -17,6 +17,9 @@ static bool find_space(ek_sim_translator *t, LLVMValueRef pointer, ek_sim_space 
     } spaces[] = {{1, EK_SIM_GLOBAL}, {3, EK_SIM_LDS}, {4, EK_SIM_GLOBAL}, {5, EK_SIM_PRIVATE}};
     unsigned number = LLVMGetPointerAddressSpace(LLVMTypeOf(pointer));
 
+    *space = EK_SIM_PRIVATE;
+    if (number == 0 && t->kernel->architecture->family == EK_SIM_HOPPER)
+        return true;
     for (size_t i = 0; i < EK_COUNT(spaces); i++) {
         *space = spaces[i].space;
         if (spaces[i].number == number)
@@ -124,42 +127,45 @@ static const ek_sim_region *trace(const ek_sim_translator *t, LLVMValueRef point
     return NULL;
 }
 
-/* All stores to LDS share one place in the frame, which moves when one needs more. */
-static void stage(ek_sim_translator *t, ek_sim_access *access, LLVMValueRef value)
+/* NULL after a refusal. All stores to LDS share one place in the frame, which moves to grow. */
+static ek_sim_access *add_access(ek_sim_translator *t, LLVMValueRef pointer, uint32_t size,
+                                 uint32_t alignment, bool writes)
 {
-    if (access->size > t->staged_size) {
-        t->staged = ek_sim_reserve(t, access->size, 16);
-        t->staged_size = access->size;
+    ek_sim_kernel *kernel = t->kernel;
+    ek_sim_access *access = &kernel->accesses[kernel->access_count++];
+
+    *access = (ek_sim_access){
+        .region = trace(t, pointer), .size = size, .alignment = alignment, .writes = writes};
+    if (!find_space(t, pointer, &access->space))
+        return NULL;
+    if (access->space != EK_SIM_LDS)
+        return access;
+    kernel->lds_cell_shift =
+        EK_MIN(kernel->lds_cell_shift, (unsigned)__builtin_ctz(size | alignment));
+    if (writes && size > t->staged_size) {
+        t->staged = ek_sim_reserve(t, size, 16);
+        t->staged_size = size;
     }
     access->staged = t->staged;
-    LLVMSetAlignment(LLVMBuildStore(t->builder, value, ek_sim_build_field(t, t->frame, t->staged)),
-                     16);
+    return access;
 }
 
 /* Makes a load or a store use the address that the check returns. `stored` is NULL for a load. */
 static bool guard_access(ek_sim_translator *t, LLVMValueRef instruction, LLVMValueRef stored)
 {
     static const char streaming[] = "nontemporal";
-    ek_sim_kernel *kernel = t->kernel;
     unsigned position = stored ? 1 : 0;
     LLVMValueRef pointer = LLVMGetOperand(instruction, position);
-    ek_sim_access *access = &kernel->accesses[kernel->access_count++];
+    uint64_t size = LLVMStoreSizeOfType(t->layout, LLVMTypeOf(stored ? stored : instruction));
+    const ek_sim_access *access =
+        add_access(t, pointer, (uint32_t)size, LLVMGetAlignment(instruction), stored != NULL);
 
-    *access = (ek_sim_access){
-        .region = trace(t, pointer),
-        .size = (uint32_t)LLVMStoreSizeOfType(t->layout, LLVMTypeOf(stored ? stored : instruction)),
-        .alignment = LLVMGetAlignment(instruction),
-        .writes = stored != NULL,
-    };
-    if (!find_space(t, pointer, &access->space))
+    if (!access)
         return false;
-    if (access->space == EK_SIM_LDS) {
-        unsigned shift = (unsigned)__builtin_ctz(access->size | access->alignment);
-
-        kernel->lds_cell_shift = EK_MIN(kernel->lds_cell_shift, shift);
-        if (stored)
-            stage(t, access, stored);
-    }
+    if (stored && access->space == EK_SIM_LDS)
+        LLVMSetAlignment(
+            LLVMBuildStore(t->builder, stored, ek_sim_build_field(t, t->frame, access->staged)),
+            16);
 
     LLVMValueRef arguments[] = {t->worker, ek_sim_build_address(t, access),
                                 LLVMBuildPtrToInt(t->builder, pointer, t->i64, "")};
@@ -169,6 +175,28 @@ static bool guard_access(ek_sim_translator *t, LLVMValueRef instruction, LLVMVal
                                      EK_COUNT(arguments)));
     LLVMSetMetadata(instruction, LLVMGetMDKindIDInContext(t->llvm, streaming, sizeof streaming - 1),
                     NULL);
+    return true;
+}
+
+/* cp.async(to, from), perhaps with how many of the bytes to read. */
+static bool guard_copy(ek_sim_translator *t, LLVMValueRef call)
+{
+    LLVMValueRef to = LLVMGetOperand(call, 0), from = LLVMGetOperand(call, 1);
+    const ek_sim_access *accesses = add_access(t, to, EK_SIM_COPY_BYTES, EK_SIM_COPY_BYTES, true);
+
+    if (!accesses || !add_access(t, from, EK_SIM_COPY_BYTES, EK_SIM_COPY_BYTES, false))
+        return false;
+
+    LLVMValueRef arguments[] = {
+        t->worker, ek_sim_build_address(t, accesses), LLVMBuildPtrToInt(t->builder, to, t->i64, ""),
+        LLVMBuildPtrToInt(t->builder, from, t->i64, ""),
+        LLVMGetNumArgOperands(call) > 2 ? LLVMGetOperand(call, 2)
+                                        : LLVMConstInt(t->i32, EK_SIM_COPY_BYTES, false)};
+
+    t->kernel->copies = true;
+    ek_sim_build_call(t, (ek_sim_host_function)ek_sim_copy_start, LLVMTypeOf(call), arguments,
+                      EK_COUNT(arguments));
+    ek_sim_replace(call, NULL);
     return true;
 }
 
@@ -206,8 +234,11 @@ static bool reads_own_state(const ek_sim_translator *t, LLVMValueRef load)
 static bool guard(ek_sim_translator *t, LLVMValueRef instruction)
 {
     LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
+    const ek_sim_intrinsic *intrinsic = ek_sim_intrinsic_of(instruction);
 
     switch (opcode) {
+    case LLVMCall:
+        return !intrinsic || !intrinsic->copies || guard_copy(t, instruction);
     case LLVMLoad:
         return reads_own_state(t, instruction) || guard_access(t, instruction, NULL);
     case LLVMStore:

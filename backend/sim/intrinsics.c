@@ -134,8 +134,37 @@ static uint32_t pick_bytes(uint32_t high, uint32_t low, uint32_t selectors)
     return picked;
 }
 
+/* The host function takes the worker, and then the call's one operand if it has one. */
+static LLVMValueRef tell_worker(ek_sim_translator *t, const ek_sim_intrinsic *intrinsic,
+                                LLVMValueRef call)
+{
+    LLVMValueRef arguments[] = {t->worker, LLVMGetOperand(call, 0)};
+
+    t->kernel->copies = true;
+    ek_sim_build_call(t, intrinsic->host, LLVMTypeOf(call), arguments,
+                      1 + LLVMGetNumArgOperands(call));
+    return NULL;
+}
+
+/* A lane's row is an ordinary load, checked as any other. The wave operation is given its value. */
+static LLVMValueRef read_row(ek_sim_translator *t, const ek_sim_intrinsic *intrinsic,
+                             LLVMValueRef call)
+{
+    LLVMValueRef row =
+        LLVMBuildLoad2(t->builder, LLVMVectorType(t->i32, 4), LLVMGetOperand(call, 0), "");
+
+    (void)intrinsic;
+    LLVMSetAlignment(row, 16);
+    LLVMSetOperand(call, 0, row);
+    return call;
+}
+
 /* clang-format off */
 #define AMD(suffix) .name = "llvm.amdgcn." suffix
+#define NVIDIA(suffix) .name = "llvm.nvvm." suffix
+#define MMA(suffix, operands) \
+    {NVIDIA("mma." suffix), .operation = ek_sim_multiply_warp, .format = EK_SIM_##operands}
+#define WORKER(function) .lower = tell_worker, .host = (ek_sim_host_function)(function)
 #define HOST(function) .lower = on_host, .host = (ek_sim_host_function)(function)
 #define SAME(suffix) {.name = "llvm." suffix}
 
@@ -180,6 +209,28 @@ static const ek_sim_intrinsic intrinsics[] = {
     {AMD("s.waitcnt"),           .lower = drop},
     {AMD("s.nop"),               .lower = drop},
     {AMD("s.sleep"),             .lower = drop},
+
+    {NVIDIA("read.ptx.sreg.ctaid.x"), .lower = of_worker, .offset = offsetof(ek_sim_worker, group[0])},
+    {NVIDIA("read.ptx.sreg.ctaid.y"), .lower = of_worker, .offset = offsetof(ek_sim_worker, group[1])},
+    {NVIDIA("read.ptx.sreg.ctaid.z"), .lower = of_worker, .offset = offsetof(ek_sim_worker, group[2])},
+    {NVIDIA("read.ptx.sreg.tid.x"),   .lower = of_lane,   .offset = offsetof(ek_sim_lane, item[0])},
+    {NVIDIA("read.ptx.sreg.tid.y"),   .lower = of_lane,   .offset = offsetof(ek_sim_lane, item[1])},
+    {NVIDIA("read.ptx.sreg.tid.z"),   .lower = of_lane,   .offset = offsetof(ek_sim_lane, item[2])},
+
+    {NVIDIA("barrier.cta.sync.aligned.all"),   .order = EK_SIM_ORDERS_GROUP},
+    {NVIDIA("shfl.sync.bfly.i32"),             .operation = ek_sim_shuffle_butterfly},
+    {NVIDIA("ex2.approx.ftz.f32"),             HOST(exp2_f32)},
+    {NVIDIA("cp.async.cg.shared.global.16"),   .copies = true},
+    {NVIDIA("cp.async.cg.shared.global.16.s"), .copies = true},
+    {NVIDIA("cp.async.commit.group"),          WORKER(ek_sim_copy_commit)},
+    {NVIDIA("cp.async.wait.group"),            WORKER(ek_sim_copy_wait)},
+    {NVIDIA("ldmatrix.sync.aligned.m8n8.x4.b16"),       .lower = read_row, .operation = ek_sim_deal_matrices},
+    {NVIDIA("ldmatrix.sync.aligned.m8n8.x4.trans.b16"), .lower = read_row, .operation = ek_sim_deal_transposes},
+    MMA("m16n8k16.row.col.f32.f32",           F16),
+    MMA("m16n8k16.row.col.bf16",              BF16),
+    MMA("m16n8k32.row.col.s8",                I8),
+    MMA("m16n8k32.row.col.f32.e4m3.e4m3.f32", E4M3),
+    MMA("m16n8k32.row.col.f32.e5m2.e5m2.f32", E5M2),
 
     {.name = "llvm.assume",         .lower = drop},
     {.name = "llvm.donothing",      .lower = drop},
@@ -243,8 +294,11 @@ static bool lower_call(ek_sim_translator *t, LLVMValueRef call)
         return ek_sim_refuse(t, "it has inline assembly or an indirect call");
     if (!intrinsic)
         return ek_sim_refuse(t, "it calls %s", ek_sim_callee_name(call));
-    if (intrinsic->lower)
-        ek_sim_replace(call, intrinsic->lower(t, intrinsic, call));
+
+    LLVMValueRef value = intrinsic->lower ? intrinsic->lower(t, intrinsic, call) : call;
+
+    if (value != call)
+        ek_sim_replace(call, value);
     return true;
 }
 

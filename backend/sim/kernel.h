@@ -50,7 +50,7 @@ typedef void ek_sim_operation(ek_sim_worker *w, const ek_sim_step *step);
 
 struct ek_sim_step {
     ek_sim_operation *run;
-    uint32_t operands[3], result, result_size;
+    uint32_t operands[10], result, result_size;
     ek_sim_product product;
 };
 
@@ -86,6 +86,7 @@ typedef struct ek_sim_kernel {
     size_t region_count, access_count, step_count, stop_count;
 
     size_t frame_size, frame_alignment, lds_size, lds_alignment;
+    bool copies;             /* it has cp.async */
     unsigned lds_cell_shift; /* LDS is only ever accessed in whole cells of 2^this bytes */
 
     /* The module goes when the first launch turns it into code. */

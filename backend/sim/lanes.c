@@ -3,14 +3,6 @@
 
 #include "backend/sim/worker.h"
 
-static uint32_t word_at(const ek_sim_worker *w, unsigned lane, uint32_t offset)
-{
-    uint32_t word;
-
-    memcpy(&word, ek_sim_frame(w, lane) + offset, sizeof word);
-    return word;
-}
-
 static void broadcast(const ek_sim_worker *w, const ek_sim_step *step, const void *value)
 {
     for (unsigned lane = 0; lane < w->lane_count; lane++)
@@ -23,8 +15,8 @@ void ek_sim_permute(ek_sim_worker *w, const ek_sim_step *step)
     unsigned last = w->kernel->architecture->wave - 1;
 
     for (unsigned lane = 0; lane < w->lane_count; lane++) {
-        unsigned source = word_at(w, lane, step->operands[0]) / 4 & last;
-        uint32_t value = source < w->lane_count ? word_at(w, source, step->operands[1]) : 0;
+        unsigned source = ek_sim_word(w, lane, step->operands[0]) / 4 & last;
+        uint32_t value = source < w->lane_count ? ek_sim_word(w, source, step->operands[1]) : 0;
 
         memcpy(ek_sim_frame(w, lane) + step->result, &value, sizeof value);
     }
@@ -32,10 +24,10 @@ void ek_sim_permute(ek_sim_worker *w, const ek_sim_step *step)
 
 void ek_sim_read_lane(ek_sim_worker *w, const ek_sim_step *step)
 {
-    uint32_t source = word_at(w, 0, step->operands[1]);
+    uint32_t source = ek_sim_word(w, 0, step->operands[1]);
 
     for (w->lane = 0; w->lane < w->lane_count; w->lane++) {
-        uint32_t wanted = word_at(w, w->lane, step->operands[1]);
+        uint32_t wanted = ek_sim_word(w, w->lane, step->operands[1]);
 
         if (wanted >= w->lane_count)
             ek_sim_fault(w, "reads lane %u of a wave of %u", wanted, w->lane_count);

@@ -2,6 +2,7 @@
 #include "backend/sim/object.h"
 
 #include <elf.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Structures are copied out of the image, which need not be aligned. */
@@ -73,8 +74,8 @@ static const char *find_bitcode(const object *o, const char *kernel, size_t leng
     return NULL;
 }
 
-ek_sim_status ek_sim_object_check(const void *image, const ek_sim_architecture *architecture,
-                                  ek_sim_message *error)
+static ek_sim_status check(const void *image, const ek_sim_architecture *architecture,
+                           ek_sim_message *error)
 {
     object o;
 
@@ -101,9 +102,20 @@ ek_sim_status ek_sim_object_check(const void *image, const ek_sim_architecture *
     return EK_SIM_OK;
 }
 
-const char *ek_sim_object_get_bitcode(const void *image, const char *kernel, size_t *size)
+static ek_sim_status copy_bitcode(const void *image, const char *kernel, char **bitcode,
+                                  size_t *size)
 {
     object o;
+    const char *found =
+        open_object(&o, image) ? find_bitcode(&o, kernel, strlen(kernel), size) : NULL;
 
-    return open_object(&o, image) ? find_bitcode(&o, kernel, strlen(kernel), size) : NULL;
+    if (!found)
+        return EK_SIM_NOT_FOUND;
+    *bitcode = malloc(*size + 1);
+    if (!*bitcode)
+        return EK_SIM_NO_MEMORY;
+    memcpy(*bitcode, found, *size);
+    return EK_SIM_OK;
 }
+
+const ek_sim_image_format ek_sim_code_object = {check, copy_bitcode};

@@ -85,6 +85,7 @@ static void run_group(ek_sim_worker *w)
 {
     uint32_t at = 0;
 
+    ek_sim_copies_forget(w);
     w->group_time = tick(w);
     do {
         uint32_t agreed = 0;
@@ -129,7 +130,8 @@ static ek_sim_status equip(ek_sim_worker *w, const uint32_t block[3])
     w->frames = allocate_unwritten(w->block_size * w->frame_stride, alignment);
     w->lds = allocate_unwritten(kernel->lds_size, kernel->lds_alignment);
     w->cells = calloc((kernel->lds_size >> kernel->lds_cell_shift) + 1, sizeof *w->cells);
-    if (!w->frames || !w->lds || !w->cells)
+    w->copies = kernel->copies ? calloc(w->block_size, sizeof *w->copies) : NULL;
+    if (!w->frames || !w->lds || !w->cells || (kernel->copies && !w->copies))
         return EK_SIM_NO_MEMORY;
     for (uint32_t i = 0; i < w->block_size; i++)
         *(ek_sim_lane *)(w->frames + i * w->frame_stride) = (ek_sim_lane){
@@ -173,6 +175,7 @@ static void work(launch *l)
     free(w.frames);
     free(w.lds);
     free(w.cells);
+    free(w.copies);
     free(w.touches);
 }
 

@@ -33,6 +33,7 @@ struct ek_sim_module {
 
 struct ek_sim {
     const ek_sim_architecture *architecture;
+    const ek_sim_image_format *format;
     int threads;
     LLVMTargetMachineRef host;
     LIST_HEAD(, allocation) allocations;
@@ -53,6 +54,7 @@ ek_sim_status ek_sim_create(const char *architecture, int threads, ek_sim **sim)
     }
     **sim = (ek_sim){
         .architecture = named,
+        .format = named->machine ? &ek_sim_code_object : &ek_sim_ptx,
         .host = host,
         .threads = threads,
         .total_bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE),
@@ -146,7 +148,7 @@ size_t ek_sim_bytes_at(const ek_sim *sim, const void *address)
 
 ek_sim_status ek_sim_load(ek_sim *sim, const void *image, ek_sim_module **module)
 {
-    ek_sim_status status = ek_sim_object_check(image, sim->architecture, &sim->error);
+    ek_sim_status status = sim->format->check(image, sim->architecture, &sim->error);
 
     *module = NULL;
     if (status != EK_SIM_OK)
@@ -187,22 +189,23 @@ ek_sim_status ek_sim_find(ek_sim *sim, ek_sim_module *module, const char *name,
             return EK_SIM_OK;
 
     size_t size, name_size = strlen(name) + 1;
-    const char *bitcode = ek_sim_object_get_bitcode(module->image, name, &size);
+    char *bitcode = NULL;
+    ek_sim_status status = sim->format->copy_bitcode(module->image, name, &bitcode, &size);
 
-    if (!bitcode)
+    if (status == EK_SIM_NOT_FOUND)
         return ek_sim_fail(&sim->error, EK_SIM_NOT_FOUND, "the code object has no kernel '%s'",
                            name);
 
-    ek_sim_function *made = calloc(1, sizeof *made + name_size);
+    ek_sim_function *made = bitcode ? calloc(1, sizeof *made + name_size) : NULL;
 
-    if (!made)
+    if (!made) {
+        free(bitcode);
         return ek_sim_fail(&sim->error, EK_SIM_NO_MEMORY, "out of memory loading '%s'", name);
+    }
     made->kernel.name = memcpy(made->name, name, name_size);
     made->kernel.architecture = sim->architecture;
-
-    ek_sim_status status =
-        ek_sim_kernel_translate(&made->kernel, bitcode, size, sim->host, &sim->error);
-
+    status = ek_sim_kernel_translate(&made->kernel, bitcode, size, sim->host, &sim->error);
+    free(bitcode);
     if (status != EK_SIM_OK) {
         destroy_function(made);
         return status;
@@ -216,6 +219,11 @@ const ek_sim_parameter *ek_sim_get_parameters(const ek_sim_function *function, s
 {
     *count = function->kernel.parameter_count;
     return function->kernel.parameters;
+}
+
+size_t ek_sim_get_lds_bytes(const ek_sim_function *function)
+{
+    return function->kernel.lds_size;
 }
 
 ek_sim_status ek_sim_check_launch(ek_sim *sim, const ek_sim_function *function,

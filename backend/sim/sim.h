@@ -22,7 +22,7 @@ typedef enum {
     EK_SIM_BAD_IMAGE,       /* no code object, or one with a kernel that cannot be simulated */
     EK_SIM_WRONG_TARGET,    /* a code object for another architecture */
     EK_SIM_NOT_FOUND,       /* no kernel of that name */
-    EK_SIM_BLOCK_TOO_LARGE, /* for the kernel's amdgpu-flat-work-group-size */
+    EK_SIM_BLOCK_TOO_LARGE, /* for the kernel's own limit */
     EK_SIM_FAULT,           /* the kernel did something that is wrong on a GPU */
 } ek_sim_status;
 
@@ -59,7 +59,8 @@ size_t ek_sim_bytes_at(const ek_sim *sim, const void *address);
 
 /*
  * Loads a linked code object, which must outlive the module. For each kernel SYMBOL it holds the
- * kernel's bitcode in a dynamic symbol SYMBOL.sim. Kernels are compiled when first launched.
+ * kernel's bitcode in a dynamic symbol SYMBOL.sim. For an NVIDIA GPU the image is PTX, which holds
+ * them in comments. Kernels are compiled when first launched.
  */
 ek_sim_status ek_sim_load(ek_sim *sim, const void *image, ek_sim_module **module);
 void ek_sim_unload(ek_sim *sim, ek_sim_module *module);
@@ -74,6 +75,8 @@ typedef struct {
 } ek_sim_parameter;
 
 const ek_sim_parameter *ek_sim_get_parameters(const ek_sim_function *function, size_t *count);
+
+size_t ek_sim_get_lds_bytes(const ek_sim_function *function);
 
 /* Whether a launch of this shape would be accepted. */
 ek_sim_status ek_sim_check_launch(ek_sim *sim, const ek_sim_function *function,

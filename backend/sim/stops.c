@@ -65,15 +65,16 @@ static bool read_product(ek_sim_translator *t, LLVMValueRef call, ek_sim_product
     return true;
 }
 
-static bool put_off(ek_sim_translator *t, LLVMValueRef call, ek_sim_operation *operation)
+static bool put_off(ek_sim_translator *t, LLVMValueRef call, const ek_sim_intrinsic *intrinsic)
 {
     ek_sim_step *step = &t->kernel->steps[t->kernel->step_count++];
-    unsigned positions[] = {0, 1, 2};
+    unsigned positions[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9};
 
-    step->run = operation;
-    if (operation == ek_sim_multiply && !read_product(t, call, &step->product, positions))
+    step->run = intrinsic->operation;
+    step->product.formats[0] = intrinsic->format;
+    if (step->run == ek_sim_multiply && !read_product(t, call, &step->product, positions))
         return false;
-    for (unsigned i = 0; i < EK_COUNT(positions) && i < LLVMGetNumArgOperands(call); i++)
+    for (unsigned i = 0; i < (step->product.matrix ? 3 : LLVMGetNumArgOperands(call)); i++)
         step->operands[i] = pass_operand(t, LLVMGetOperand(call, positions[i]));
     step->result = add_slot(t, call, true);
     step->result_size = (uint32_t)LLVMStoreSizeOfType(t->layout, LLVMTypeOf(call));
@@ -143,6 +144,18 @@ static bool needs_results(const ek_sim_translator *t, LLVMValueRef instruction)
     return LLVMIsATerminatorInst(instruction) != NULL;
 }
 
+/* NVIDIA's results are structs of words. A word of one that is put off is put off with it. */
+static bool put_off_word(ek_sim_translator *t, LLVMValueRef instruction)
+{
+    const ek_sim_slot *whole =
+        LLVMIsAExtractValueInst(instruction) ? find_slot(t, LLVMGetOperand(instruction, 0)) : NULL;
+
+    if (whole)
+        t->slots[t->slot_count++] =
+            (ek_sim_slot){instruction, whole->offset + 4 * LLVMGetIndices(instruction)[0], true};
+    return whole != NULL;
+}
+
 static bool place_stop(ek_sim_translator *t, LLVMValueRef instruction)
 {
     const ek_sim_intrinsic *intrinsic = ek_sim_intrinsic_of(instruction);
@@ -150,7 +163,7 @@ static bool place_stop(ek_sim_translator *t, LLVMValueRef instruction)
     if (intrinsic && intrinsic->operation) {
         const ek_sim_step *step = &t->kernel->steps[t->kernel->step_count];
 
-        if (!put_off(t, instruction, intrinsic->operation))
+        if (!put_off(t, instruction, intrinsic))
             return false;
         if (!next_stop(t)->intrinsic)
             next_stop(t)->intrinsic =
@@ -159,7 +172,7 @@ static bool place_stop(ek_sim_translator *t, LLVMValueRef instruction)
         *next_stop(t) = (ek_sim_stop){.intrinsic = intrinsic->name, .order = intrinsic->order};
         stop_before(t, instruction);
         ek_sim_replace(instruction, NULL);
-    } else if (needs_results(t, instruction)) {
+    } else if (!put_off_word(t, instruction) && needs_results(t, instruction)) {
         stop_before(t, instruction);
     }
     return true;

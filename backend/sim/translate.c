@@ -37,24 +37,32 @@ static bool parse(ek_sim_translator *t, const char *bitcode, size_t size)
     return ek_sim_run_passes(t, "scalarize-masked-mem-intrin");
 }
 
+static bool is_nvidia(const ek_sim_translator *t)
+{
+    return t->kernel->architecture->family == EK_SIM_HOPPER;
+}
+
 static LLVMValueRef find_kernel(ek_sim_translator *t)
 {
+    unsigned convention = is_nvidia(t) ? LLVMPTXKernelCallConv : LLVMAMDGPUKERNELCallConv;
+
     for (LLVMValueRef f = LLVMGetFirstFunction(t->module); f; f = LLVMGetNextFunction(f))
-        if (LLVMGetFunctionCallConv(f) == LLVMAMDGPUKERNELCallConv && !LLVMIsDeclaration(f))
+        if (LLVMGetFunctionCallConv(f) == convention && !LLVMIsDeclaration(f))
             return f;
     ek_sim_refuse(t, "its module has no kernel");
     return NULL;
 }
 
-static uint32_t read_max_block(LLVMValueRef original)
+/* The attribute is "MOST" or "LEAST,MOST". */
+static uint32_t read_max_block(const ek_sim_translator *t, LLVMValueRef original)
 {
-    static const char key[] = "amdgpu-flat-work-group-size"; /* "LEAST,MOST" */
-    LLVMAttributeRef attribute =
-        LLVMGetStringAttributeAtIndex(original, LLVMAttributeFunctionIndex, key, sizeof key - 1);
+    const char *key = is_nvidia(t) ? "nvvm.maxntid" : "amdgpu-flat-work-group-size";
+    LLVMAttributeRef attribute = LLVMGetStringAttributeAtIndex(original, LLVMAttributeFunctionIndex,
+                                                               key, (unsigned)strlen(key));
     unsigned length = 0;
     const char *range = attribute ? LLVMGetStringAttributeValue(attribute, &length) : "";
     const char *comma = memchr(range, ',', length);
-    unsigned long most = comma ? strtoul(comma + 1, NULL, 10) : EK_SIM_MAX_BLOCK;
+    unsigned long most = length ? strtoul(comma ? comma + 1 : range, NULL, 10) : EK_SIM_MAX_BLOCK;
 
     return (uint32_t)EK_MIN(most, (unsigned long)EK_SIM_MAX_BLOCK);
 }
@@ -77,12 +85,12 @@ static bool allocate_tables(ek_sim_translator *t, LLVMValueRef original)
     kernel->parameters = calloc(regions, sizeof *kernel->parameters);
     kernel->arguments = calloc(regions, sizeof *kernel->arguments);
     kernel->regions = calloc(regions, sizeof *kernel->regions);
-    kernel->accesses = calloc(instructions, sizeof *kernel->accesses);
+    kernel->accesses = calloc(instructions + calls, sizeof *kernel->accesses);
     kernel->steps = calloc(calls, sizeof *kernel->steps);
     kernel->stops = calloc(calls, sizeof *kernel->stops);
     t->roots = (LLVMValueRef *)calloc(regions, sizeof(LLVMValueRef));
     t->cuts = (LLVMBasicBlockRef *)calloc(calls, sizeof(LLVMBasicBlockRef));
-    t->slots = calloc(calls, (EK_COUNT(kernel->steps->operands) + 1) * sizeof *t->slots);
+    t->slots = calloc(calls * EK_COUNT(kernel->steps->operands) + instructions, sizeof *t->slots);
     return (kernel->parameters && kernel->arguments && kernel->regions && kernel->accesses &&
             kernel->steps && kernel->stops && t->roots && t->cuts && t->slots) ||
            ek_sim_refuse(t, "out of memory");
@@ -169,7 +177,7 @@ static bool translate(ek_sim_translator *t, LLVMTargetMachineRef host)
 
     if (!original || !allocate_tables(t, original))
         return false;
-    t->kernel->max_block = read_max_block(original);
+    t->kernel->max_block = read_max_block(t, original);
     retarget(t, host);
     if (!adopt_body(t, original) || !ek_sim_lower_intrinsics(t) || !ek_sim_guard_instructions(t))
         return false;

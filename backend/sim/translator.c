@@ -81,7 +81,7 @@ LLVMValueRef ek_sim_build_call(ek_sim_translator *t, ek_sim_host_function host, 
 {
     LLVMValueRef callee =
         LLVMConstIntToPtr(LLVMConstInt(t->i64, (uintptr_t)host, false), t->pointer);
-    LLVMTypeRef types[4];
+    LLVMTypeRef types[5];
 
     assert(count <= EK_COUNT(types));
     for (unsigned i = 0; i < count; i++)

@@ -33,7 +33,7 @@ typedef struct ek_sim_translator {
 typedef struct ek_sim_intrinsic ek_sim_intrinsic;
 typedef void (*ek_sim_host_function)(void);
 
-/* Builds what stands in for a call, and returns its value if it has one. */
+/* Builds what stands in for a call, and returns its value if it has one, or the call to keep it. */
 typedef LLVMValueRef ek_sim_lowering(ek_sim_translator *t, const ek_sim_intrinsic *intrinsic,
                                      LLVMValueRef call);
 
@@ -45,6 +45,8 @@ struct ek_sim_intrinsic {
     ek_sim_host_function host;
     ek_sim_operation *operation;
     ek_sim_order order;
+    ek_sim_format format; /* of the operands of mma.sync */
+    bool copies;          /* it is cp.async, which is lowered with the loads and stores */
 };
 
 /* Of a call, and NULL for anything else or for a call that cannot be simulated. */

@@ -142,6 +142,11 @@ static ek_status set_targets(ek_options *options, const option_row *row, const c
 
         if (!target && strcmp(name, "cpu") != 0)
             return refuse_target(cx, name);
+        if (strchr(value, ',') && target && target->machine == EK_MACHINE_NVPTX)
+            return ek_fail(cx, EK_MISUSE, EK_NOWHERE,
+                           "'%s' cannot share a build with other targets, since its host code "
+                           "calls CUDA; build it separately",
+                           name);
         if (strchr(value, ',') && !(target && target->machine == EK_MACHINE_AMDGPU))
             return refuse(options, row, value, "one target, or several AMD GPUs");
         if (!ek_names_find(&seen, name))

@@ -25,6 +25,20 @@ static const ek_fragment mfma_d  = {4, {{{0, 0, 0, 0, 4, 8}}, {{1, 2, 4, 8}}}, {
 static const ek_fragment rdna3_d = {8, {{{0, 0, 0, 0, 1}}, {{1, 2, 4, 8}}}, {.row = {{2, 4, 8}}}};
 static const ek_fragment rdna4_d = {8, {{{0, 0, 0, 0, 8}}, {{1, 2, 4, 8}}}, {.row = {{1, 2, 4}}}};
 
+/*
+ * Two of mma.sync.m16n8 make the transpose of a 16 x 16 product. Four lanes share a row of A, or a
+ * column of B or D, and also the one that is eight further on.
+ */
+/*                                       lane: row, column             element: row, column */
+static const ek_fragment mma_16_a = {8,  {{{0, 0, 1, 2, 4}}, {{2, 4}}}, {{{0, 0, 8}}, {{1, 8}}}};
+static const ek_fragment mma_32_a = {16, {{{0, 0, 1, 2, 4}}, {{4, 8}}}, {{{0, 0, 0, 8}}, {{1, 2, 16}}}};
+static const ek_fragment mma_16_b = {8,  {{{2, 4}}, {{0, 0, 1, 2, 4}}}, {{{1, 0, 8}}, {{0, 8}}}};
+static const ek_fragment mma_32_b = {16, {{{4, 8}}, {{0, 0, 1, 2, 4}}}, {{{1, 2, 0, 16}}, {{0, 0, 8}}}};
+static const ek_fragment mma_d    = {8,  {{{2, 4}}, {{0, 0, 1, 2, 4}}}, {{{1, 0, 8}}, {{0, 8}}}};
+
+#define MMA(name, operand, accumulator, word, cycles, depth)                        \
+    {"llvm.nvvm.mma.m16n8k" #depth ".row.col." name, EK_CALL_MMA, EK_##operand,     \
+     EK_##accumulator, EK_##word, cycles, 16, 16, depth, &mma_##depth##_a, &mma_##depth##_b, &mma_d}
 #define MFMA(name, operand, accumulator, word, cycles, depth)                                 \
     {"llvm.amdgcn.mfma." name, EK_CALL_MFMA, EK_##operand, EK_##accumulator, EK_##word, cycles, \
      16, 16, depth, &mfma_##depth##_a, &mfma_##depth##_b, &mfma_d}
@@ -73,6 +87,22 @@ static const ek_matrix_op rdna4_ops[] = {
     WMMA("f32.16x16x16.bf16",    WMMA,        BF16,   F32, I16, 16,    rdna4,   rdna4),
 };
 
+/* mma.sync is taken to reach two thirds of the peak. TF32 would round, so f32 is plain. */
+static const ek_matrix_op hopper_ops[] = {
+    MMA("s8",                I8,     I32, I32, 12, 32),
+    MMA("f32.e4m3.e4m3.f32", F8E4M3, F32, I32, 24, 32),
+    MMA("f32.e5m2.e5m2.f32", F8E5M2, F32, I32, 24, 32),
+    MMA("f32.f32",           F16,    F32, F16, 12, 16),
+    MMA("bf16",              BF16,   F32, I32, 12, 16),
+};
+
+static const ek_gpu hopper = {
+    .wave = 32, .simds = 4, .lds_bytes = 227 << 10, .lds_width = 128, .copies = true,
+    .waves_per_simd = 16, .registers_per_simd = 512, .registers_per_wave = 255,
+    .register_granule = 8, .chiplets = 1, .vector_cycles = 1, .memory_cycles = 700,
+    .l1_bytes_per_cycle = 128, .l2_bytes_per_cycle = 40,
+    .matrix_ops = hopper_ops, .matrix_op_count = EK_COUNT(hopper_ops)};
+
 #define CDNA .wave = 64, .simds = 4, .waves_per_simd = 8, .registers_per_simd = 512, \
     .register_granule = 8, .vector_cycles = 4
 #define RDNA .wave = 32, .simds = 2, .waves_per_simd = 16, .registers_per_simd = 1536, \
@@ -94,6 +124,11 @@ static const ek_target targets[] = {
     AMD("gfx950",  CDNA,  cdna4_ops, 256,  2.4,  8000, 160,     64,    8),
     AMD("gfx1100", RDNA,  rdna3_ops, 96,   2.5,  960,  64,      32,    1),
     AMD("gfx1201", RDNA,  rdna4_ops, 64,   2.97, 640,  64,      32,    1),
+
+    /* An H100 SXM. The 8-bit floats of mma.sync need PTX 8.4. */
+    {.name = "sm_90", .machine = EK_MACHINE_NVPTX, .triple = "nvptx64-nvidia-cuda",
+     .processor = "sm_90", .features = "+ptx84", .units = 132, .gigahertz = 1.75,
+     .bytes_per_us = 3350e3, .launch_us = 3, .gpu = &hopper},
 };
 
 /* An outer product with a cell to each lane: eight columns, and as many rows as that leaves. */

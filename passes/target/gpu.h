@@ -34,6 +34,7 @@ typedef struct ek_fragment {
 typedef enum ek_matrix_call {
     EK_CALL_PLAIN,      /* no intrinsic: a multiplication and an addition in each lane */
     EK_CALL_MFMA,       /* (a, b, c, 0, 0, 0) */
+    EK_CALL_MMA,        /* two of mma.sync, with the operands swapped; ldmatrix reads them */
     EK_CALL_WMMA,       /* (a, b, c), overloaded on the types of c and a */
     EK_CALL_WMMA_SIGNED /* (true, a, true, b, c, false), overloaded likewise */
 } ek_matrix_call;
@@ -54,6 +55,8 @@ typedef struct ek_gpu {
     int simds; /* in a compute unit */
     int lds_bytes;
     int lds_width; /* bytes across all its banks, which it serves in a cycle */
+
+    bool copies; /* from memory to LDS, asynchronously */
 
     /* Occupancy. Registers are 32 bits in each lane. */
     int waves_per_simd, registers_per_simd, registers_per_wave, register_granule;

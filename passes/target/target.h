@@ -4,7 +4,12 @@
 
 #include "ir/types/dtype.h"
 
-typedef enum ek_machine { EK_MACHINE_CPU, EK_MACHINE_AMDGPU, EK_MACHINE_REFERENCE } ek_machine;
+typedef enum ek_machine {
+    EK_MACHINE_CPU,
+    EK_MACHINE_AMDGPU,
+    EK_MACHINE_NVPTX,
+    EK_MACHINE_REFERENCE
+} ek_machine;
 
 typedef struct ek_target {
     const char *name;

@@ -1,5 +1,6 @@
 # RUN: %python %s --target cpu --seeds 0 60
 # RUN: %python %s --target gfx942 --seeds 1000 1040
+# RUN: %python %s --target sm_90 --seeds 2000 2008
 """Random programs agree with the reference evaluator, with the optimising passes on and off.
 
 Their printed IR must also parse back, at a stage that the seed picks, to IR that prints the same.

@@ -65,5 +65,19 @@ class CodeObject:
         return None
 
 
+class Ptx(CodeObject):
+    """The same for NVIDIA GPUs, whose bitcode is in comments."""
+
+    def __init__(self, architecture, source, path):
+        self.architecture, self.path = architecture, Path(path)
+        text = _pipe(
+            ["llc", "-mtriple=nvptx64-nvidia-cuda", f"-mcpu={architecture}"], source.encode()
+        ).decode()
+        for name in re.findall(r"define ptx_kernel void @(\w+)", source):
+            bitcode = _pipe(["llvm-extract", f"--func={name}", "--rglob=.*"], source.encode())
+            text += f"\n// {name}.sim {len(bitcode)}\n// {bitcode.hex()}\n"
+        self.path.write_text(text + "\0")
+
+
 if __name__ == "__main__":
     CodeObject(sys.argv[1], Path(sys.argv[2]).read_text(), sys.argv[3])

@@ -55,8 +55,11 @@ static void print_resources(ek_cli *cli, json_t *record, const ek_kernel_info *k
     ek_cli_put(record, "sgprs", json_integer(kernel->sgprs));
     ek_cli_put(record, "lds_bytes", json_integer(kernel->lds_bytes));
     ek_cli_put(record, "scratch_bytes", json_integer(kernel->scratch_bytes));
-    ek_cli_say(cli, "  resources %d VGPRs, %d SGPRs, %s of LDS, %s of scratch\n", kernel->vgprs,
-               kernel->sgprs, ek_cli_bytes(kernel->lds_bytes).text,
+    ek_cli_say(cli, "  resources ");
+    /* PTX has no count, since the driver allocates its registers. */
+    if (kernel->sgprs || kernel->vgprs)
+        ek_cli_say(cli, "%d VGPRs, %d SGPRs, ", kernel->vgprs, kernel->sgprs);
+    ek_cli_say(cli, "%s of LDS, %s of scratch\n", ek_cli_bytes(kernel->lds_bytes).text,
                ek_cli_bytes(kernel->scratch_bytes).text);
 }
 

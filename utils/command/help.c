@@ -13,7 +13,7 @@ void ek_cli_print_targets(FILE *out)
 
 static void print_overview(FILE *out)
 {
-    fputs("einkorn compiles tensor workloads for AMD GPUs and for CPUs.\n\n"
+    fputs("einkorn compiles tensor workloads for AMD and NVIDIA GPUs, and for CPUs.\n\n"
           "Usage: einkorn COMMAND FILE [OPTION...]\n"
           "       einkorn COMMAND --help\n"
           "       einkorn --version\n\n"

@@ -29,7 +29,8 @@ typedef struct flight {
 
 struct ek_loader {
     const ek_staging *staging;
-    ek_tile_view view;
+    ek_tile_view home, view; /* of the first tile, and of the one to fill */
+    bool copies;
     ek_axes depth;
     const ek_size *axis; /* that vectors lie along */
     const ek_expr *value;
@@ -184,6 +185,16 @@ static void place_columns(ek_emitter *e, ek_loader *l, const ek_feed *feed)
     }
 }
 
+/* A plan may hope for a copy that the load does not allow, as when it repeats its elements. */
+static bool is_copy(const ek_emitter *e, const ek_loader *l)
+{
+    const early_load *early = &l->early[0];
+
+    return l->staging->copied && l->value->kind == EK_EXPR_REDUCED &&
+           early->run.span == ek_staging_width(l->staging) &&
+           e->kernel->buffers.items[early->load->slot].alignment >= EK_WIDEST_ACCESS;
+}
+
 ek_loader *ek_loader_create(ek_emitter *e, const ek_feed *feed, const ek_staging *staging,
                             const ek_tile *tile)
 {
@@ -196,7 +207,8 @@ ek_loader *ek_loader_create(ek_emitter *e, const ek_feed *feed, const ek_staging
     l->axis = ek_fastest_axis(staging->reading.along_k ? &l->depth : feed->rows);
     l->value = ek_expr_rewrite(e->m, l->value, take_early_load, &(choosing){e, l});
     l->value = ek_expr_convert(e->m, tile->dtype, l->value);
-    l->view = ek_tile_view_at(
+    l->copies = is_copy(e, l);
+    l->view = l->home = ek_tile_view_at(
         e, tile, ek_tile_offset(e, tile, &staging->threads, ek_emit_thread_id(e), threads));
     place_rows(e, l, feed);
     place_columns(e, l, feed);
@@ -219,7 +231,9 @@ static LLVMValueRef offset_bytes(ek_emitter *e, const early_load *early, int row
     return ek_add(e, fixed, emit_bytes(e, &point, early->moving, early->load));
 }
 
-static void issue(ek_emitter *e, const ek_loader *l, int slot, LLVMValueRef bytes, flight *f)
+/* `place` is where in LDS a copy goes, or NULL for a load. */
+static void issue(ek_emitter *e, const ek_loader *l, int slot, LLVMValueRef bytes,
+                  LLVMValueRef place, flight *f)
 {
     const early_load *early = &l->early[slot];
     const ek_expr *load = early->load;
@@ -234,6 +248,11 @@ static void issue(ek_emitter *e, const ek_loader *l, int slot, LLVMValueRef byte
     bytes = LLVMBuildIntCast2(e->builder, bytes, LLVMInt64TypeInContext(e->llvm), false, "");
     LLVMValueRef address = LLVMBuildInBoundsGEP2(e->builder, LLVMInt8TypeInContext(e->llvm),
                                                  e->buffers[load->slot], &bytes, 1, "");
+    if (place) {
+        ek_emit_copy(e, place, address, ek_both(e, f->inside, f->guards[slot]));
+        return;
+    }
+
     int alignment = EK_MIN(early->run.span * ek_dtype_bytes(load->dtype),
                            e->kernel->buffers.items[load->slot].alignment);
     f->loaded[slot] =
@@ -251,14 +270,22 @@ static void fetch(ek_emitter *e, ek_loader *l, LLVMValueRef tile, bool may_be_la
     for (int row = 0; row < s->row_repeats; row++) {
         for (const column *c = l->columns; c < l->columns + l->column_count; c++, f++) {
             LLVMValueRef place = ek_add(e, l->first_column, ek_int(e, c->offset));
+            LLVMValueRef in_lds =
+                l->copies ? ek_tile_address(e, &l->view, row * s->rows / s->row_repeats, c->offset)
+                          : NULL;
 
             f->point = l->rows[row];
             f->inside = ragged ? ek_less(e, ek_add(e, start, place), length) : NULL;
             ek_cursor_place(e, &c->cursor, c->ahead, f->inside, &f->point);
             for (int slot = 0; slot < l->early_count; slot++)
-                issue(e, l, slot, offset_bytes(e, &l->early[slot], row, c, f), f);
+                issue(e, l, slot, offset_bytes(e, &l->early[slot], row, c, f), in_lds, f);
         }
     }
+}
+
+void ek_loader_aim(ek_emitter *e, ek_loader *loader, LLVMValueRef bytes)
+{
+    loader->view = ek_tile_view_moved(e, &loader->home, bytes);
 }
 
 void ek_loader_fetch_last(ek_emitter *e, ek_loader *loader)
@@ -331,6 +358,8 @@ void ek_loader_commit(ek_emitter *e, ek_loader *loader)
     int per_patch = loader->column_count / s->depth_repeats;
     flight *f = loader->flights;
 
+    if (loader->copies)
+        return;
     for (int row = 0; row < s->rows; row += s->rows / s->row_repeats) {
         for (int first = 0; first < s->depth; first += s->depth / s->depth_repeats) {
             if (s->reading.along_k)

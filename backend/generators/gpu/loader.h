@@ -1,7 +1,9 @@
 /*
  * Brings tiles of an operand, which may be any expression, into LDS. It works in two steps so that
  * arithmetic can run between them: a fetch only starts the loads, and a commit waits for them,
- * computes the expression and writes the tile.
+ * computes the expression and writes the tile. Where the staging is a copy, the fetch sends the
+ * data straight to LDS and the commit does nothing: the caller groups the copies and waits for
+ * them.
  *
  * Tiles come from the last to the first. Only the last can pass the end of k, so a loop over the
  * others tests nothing. Past that end a tile holds 0; past the last row it repeats earlier rows.
@@ -26,6 +28,9 @@ typedef struct ek_feed {
 /* Emits all that is the same for every tile. It lives in the emitter's arena. */
 ek_loader *ek_loader_create(ek_emitter *e, const ek_feed *feed, const ek_staging *staging,
                             const ek_tile *tile);
+
+/* The next tile goes so many bytes beyond the one that the loader was made with. */
+void ek_loader_aim(ek_emitter *e, ek_loader *loader, LLVMValueRef bytes);
 
 void ek_loader_fetch_last(ek_emitter *e, ek_loader *loader);
 

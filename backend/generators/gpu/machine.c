@@ -1,14 +1,15 @@
-/* The machine hooks, for AMD GPUs. */
+/* The machine hooks: what all GPUs share, and the way to each maker's instructions. */
 #include "backend/generators/gpu/machine.h"
 
 #include <assert.h>
-#include <string.h>
+
+#include "backend/generators/gpu/instructions.h"
 
 enum { LDS_ADDRESS_SPACE = 3, MOST_LANES = 32 };
 
-static LLVMValueRef word(ek_emitter *e, int value)
+static const ek_instructions *instructions(const ek_emitter *e)
 {
-    return LLVMConstInt(LLVMInt32TypeInContext(e->llvm), (unsigned)value, false);
+    return e->target->machine == EK_MACHINE_NVPTX ? &ek_nvidia_instructions : &ek_amd_instructions;
 }
 
 LLVMValueRef ek_emit_group_number(ek_emitter *e, const ek_size *groups, ek_branch *spare)
@@ -86,35 +87,15 @@ void ek_emit_store(ek_emitter *e, LLVMValueRef value, LLVMValueRef pointer, int 
                      (unsigned)EK_MIN(alignment, EK_WIDEST_ACCESS));
 }
 
-static LLVMMetadataRef metadata_string(ek_emitter *e, const char *text)
-{
-    return LLVMMDStringInContext2(e->llvm, text, strlen(text));
-}
-
-static void fence_lds(ek_emitter *e, LLVMAtomicOrdering ordering)
-{
-    static const char scope[] = "workgroup", kind[] = "mmra";
-    LLVMMetadataRef only_lds[] = {metadata_string(e, "amdgpu-synchronize-as"),
-                                  metadata_string(e, "local")};
-    LLVMValueRef fence = LLVMBuildFenceSyncScope(
-        e->builder, ordering, LLVMGetSyncScopeID(e->llvm, scope, strlen(scope)), "");
-
-    LLVMSetMetadata(fence, LLVMGetMDKindIDInContext(e->llvm, kind, sizeof kind - 1),
-                    LLVMMetadataAsValue(e->llvm, LLVMMDNodeInContext2(e->llvm, only_lds, 2)));
-}
-
 void ek_emit_barrier(ek_emitter *e)
 {
-    fence_lds(e, LLVMAtomicOrderingRelease);
-    ek_emit_intrinsic(e, "llvm.amdgcn.s.barrier", NULL, 0, NULL, 0);
-    fence_lds(e, LLVMAtomicOrderingAcquire);
+    instructions(e)->barrier(e);
 }
 
 void ek_emit_schedule_fence(ek_emitter *e)
 {
-    LLVMValueRef may_cross = word(e, 0);
-
-    ek_emit_intrinsic(e, "llvm.amdgcn.sched.barrier", NULL, 0, &may_cross, 1);
+    if (instructions(e)->schedule_fence)
+        instructions(e)->schedule_fence(e);
 }
 
 LLVMValueRef ek_emit_uniform(ek_emitter *e, LLVMValueRef index)
@@ -122,7 +103,8 @@ LLVMValueRef ek_emit_uniform(ek_emitter *e, LLVMValueRef index)
     LLVMTypeRef type = LLVMInt32TypeInContext(e->llvm);
     LLVMValueRef value = LLVMBuildIntCast2(e->builder, index, type, false, "");
 
-    value = ek_emit_intrinsic(e, "llvm.amdgcn.readfirstlane", &type, 1, &value, 1);
+    if (instructions(e)->uniform)
+        value = instructions(e)->uniform(e, value);
     return LLVMBuildIntCast2(e->builder, value, e->index_type, false, "");
 }
 
@@ -139,7 +121,7 @@ static unsigned scalar_bits(LLVMTypeRef type)
 }
 
 /* The instruction moves 32 bits, so a narrower scalar is widened, and a wider one halved. */
-static LLVMValueRef exchange_scalar(ek_emitter *e, LLVMValueRef scalar, LLVMValueRef source)
+static LLVMValueRef exchange_scalar(ek_emitter *e, LLVMValueRef scalar, int distance)
 {
     LLVMBuilderRef b = e->builder;
     unsigned bits = scalar_bits(LLVMTypeOf(scalar)), words = (bits + 31) / 32;
@@ -149,10 +131,8 @@ static LLVMValueRef exchange_scalar(ek_emitter *e, LLVMValueRef scalar, LLVMValu
 
     value = LLVMBuildBitCast(b, LLVMBuildIntCast2(b, value, padded, false, ""),
                              ek_stored_type(e, EK_I32, (int)words), "");
-    for (int i = 0; i < (int)words; i++) {
-        LLVMValueRef args[] = {source, ek_vector_slice(e, value, i, 1)};
-        moved[i] = ek_emit_intrinsic(e, "llvm.amdgcn.ds.bpermute", NULL, 0, args, 2);
-    }
+    for (int i = 0; i < (int)words; i++)
+        moved[i] = instructions(e)->exchange(e, ek_vector_slice(e, value, i, 1), distance);
     value = LLVMBuildBitCast(b, ek_vector_join(e, moved, (int)words), padded, "");
     return LLVMBuildBitCast(b, LLVMBuildIntCast2(b, value, integer, false, ""), LLVMTypeOf(scalar),
                             "");
@@ -160,26 +140,22 @@ static LLVMValueRef exchange_scalar(ek_emitter *e, LLVMValueRef scalar, LLVMValu
 
 LLVMValueRef ek_emit_exchange(ek_emitter *e, LLVMValueRef value, int distance)
 {
-    LLVMValueRef lane = ek_rem(e, ek_emit_thread_id(e), ek_int(e, e->target->gpu->wave));
-    LLVMValueRef other = LLVMBuildXor(e->builder, lane, ek_int(e, distance), "");
-    LLVMValueRef source = LLVMBuildIntCast2(e->builder, ek_mul(e, other, ek_int(e, 4)),
-                                            LLVMInt32TypeInContext(e->llvm), false, "");
     LLVMValueRef moved[MOST_LANES];
     int lanes = ek_lanes_of(value);
 
     for (int i = 0; i < lanes; i++)
-        moved[i] = exchange_scalar(e, ek_vector_slice(e, value, i, 1), source);
+        moved[i] = exchange_scalar(e, ek_vector_slice(e, value, i, 1), distance);
     return ek_vector_join(e, moved, lanes);
 }
 
-LLVMValueRef ek_emit_exp2(ek_emitter *e, LLVMValueRef powers)
+LLVMValueRef ek_emit_exp2(ek_emitter *e, LLVMValueRef value)
 {
-    LLVMValueRef results[MOST_LANES];
-    int lanes = ek_lanes_of(powers);
+    LLVMValueRef powers[MOST_LANES];
+    int lanes = ek_lanes_of(value);
 
     for (int i = 0; i < lanes; i++)
-        results[i] = ek_emit_unary(e, "llvm.amdgcn.exp2", ek_vector_slice(e, powers, i, 1));
-    return ek_vector_join(e, results, lanes);
+        powers[i] = instructions(e)->exp2(e, ek_vector_slice(e, value, i, 1));
+    return ek_vector_join(e, powers, lanes);
 }
 
 static LLVMValueRef multiply_add(ek_emitter *e, ek_dtype dtype, LLVMValueRef a, LLVMValueRef b,
@@ -197,24 +173,7 @@ LLVMValueRef ek_emit_matrix_op(ek_emitter *e, const ek_matrix_op *op, LLVMValueR
 {
     if (op->call == EK_CALL_PLAIN)
         return multiply_add(e, op->accumulator, a, b, c);
-
-    int words = op->a->elements * ek_dtype_bytes(op->operand) / ek_dtype_bytes(op->word);
-    LLVMTypeRef type = op->word == EK_BF16
-                           ? LLVMVectorType(LLVMBFloatTypeInContext(e->llvm), (unsigned)words)
-                           : ek_stored_type(e, op->word, words);
-    LLVMTypeRef overloads[] = {LLVMTypeOf(c), type};
-    LLVMValueRef none = word(e, 0), yes = LLVMConstAllOnes(LLVMInt1TypeInContext(e->llvm));
-    LLVMValueRef no = LLVMConstNull(LLVMInt1TypeInContext(e->llvm));
-
-    a = LLVMBuildBitCast(e->builder, a, type, "");
-    b = LLVMBuildBitCast(e->builder, b, type, "");
-    if (op->call == EK_CALL_MFMA)
-        return ek_emit_intrinsic(e, op->intrinsic, NULL, 0,
-                                 (LLVMValueRef[]){a, b, c, none, none, none}, 6);
-    if (op->call == EK_CALL_WMMA)
-        return ek_emit_intrinsic(e, op->intrinsic, overloads, 2, (LLVMValueRef[]){a, b, c}, 3);
-    return ek_emit_intrinsic(e, op->intrinsic, overloads, 2,
-                             (LLVMValueRef[]){yes, a, yes, b, c, no}, 6);
+    return instructions(e)->matrix_op(e, op, a, b, c);
 }
 
 LLVMValueRef ek_vector_pick(ek_emitter *e, LLVMValueRef vector, const int *lanes, int count)
@@ -225,9 +184,9 @@ LLVMValueRef ek_vector_pick(ek_emitter *e, LLVMValueRef vector, const int *lanes
     if (ek_lanes_of(vector) == 1)
         return ek_emit_splat(e, vector, count);
     if (count == 1)
-        return LLVMBuildExtractElement(e->builder, vector, word(e, lanes[0]), "");
+        return LLVMBuildExtractElement(e->builder, vector, ek_word(e, lanes[0]), "");
     for (int i = 0; i < count; i++)
-        mask[i] = word(e, lanes[i]);
+        mask[i] = ek_word(e, lanes[i]);
     return LLVMBuildShuffleVector(e->builder, vector, LLVMGetPoison(LLVMTypeOf(vector)),
                                   LLVMConstVector(mask, (unsigned)count), "");
 }
@@ -251,6 +210,6 @@ LLVMValueRef ek_vector_join(ek_emitter *e, const LLVMValueRef *scalars, int coun
 
     LLVMValueRef vector = LLVMGetPoison(LLVMVectorType(LLVMTypeOf(scalars[0]), (unsigned)count));
     for (int i = 0; i < count; i++)
-        vector = LLVMBuildInsertElement(e->builder, vector, scalars[i], word(e, i), "");
+        vector = LLVMBuildInsertElement(e->builder, vector, scalars[i], ek_word(e, i), "");
     return vector;
 }

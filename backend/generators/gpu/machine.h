@@ -45,6 +45,20 @@ LLVMValueRef ek_emit_exp2(ek_emitter *e, LLVMValueRef powers);
 LLVMValueRef ek_emit_matrix_op(ek_emitter *e, const ek_matrix_op *op, LLVMValueRef a,
                                LLVMValueRef b, LLVMValueRef c);
 
+/*
+ * For EK_CALL_MMA: four words, one from each of four blocks in LDS of 8 lines of 16 bytes. Each
+ * lane points to a line. Transposing treats a line as eight cells.
+ */
+LLVMValueRef ek_emit_matrix_load(ek_emitter *e, LLVMValueRef pointer, bool transposes);
+
+/*
+ * On a GPU that copies: starts 16 bytes on their way to LDS, or zeros if there is a condition and
+ * it fails. A thread closes its copies into groups, and waits for all but the latest few of those.
+ */
+void ek_emit_copy(ek_emitter *e, LLVMValueRef to, LLVMValueRef from, LLVMValueRef condition);
+void ek_emit_copy_group(ek_emitter *e);
+void ek_emit_copy_wait(ek_emitter *e, int groups_left);
+
 /* Vectors, where one lane is a scalar. */
 LLVMValueRef ek_vector_pick(ek_emitter *e, LLVMValueRef vector, const int *lanes, int count);
 LLVMValueRef ek_vector_slice(ek_emitter *e, LLVMValueRef vector, int first, int count);

@@ -77,48 +77,113 @@ static void open_supply(ek_emitter *e, const share *s, const ek_mma_side *side,
     LLVMValueRef start = ek_emit_address(e, s->lds, plan->op.operand,
                                          ek_int(e, is_m ? 0 : plan->m.tile * plan->depth));
 
-    made->tile = ek_tile_make(e->target->gpu, start, plan->op.operand, side->tile, plan->depth,
-                              &side->staging.threads);
+    if (side->staging.copied)
+        made->tile = ek_tile_make_lines(e->target->gpu, start, plan->op.operand, side->tile,
+                                        plan->depth, !side->staging.reading.along_k);
+    else
+        made->tile = ek_tile_make(e->target->gpu, start, plan->op.operand, side->tile, plan->depth,
+                                  &side->staging.threads);
     made->fragments = ek_product_view(e, plan, side, &made->tile);
     made->loader = ek_loader_create(e, &feed, &side->staging, &made->tile);
 }
 
+static void commit_both(ek_emitter *e, const supply *first, const supply *second)
+{
+    ek_loader_commit(e, first->loader);
+    ek_loader_commit(e, second->loader);
+}
+
 /* Each trip multiplies the tiles in LDS while the next ones are on their way to registers. */
+static void overlap_loads(ek_emitter *e, const share *s, const supply *m, const supply *n,
+                          LLVMValueRef start, LLVMValueRef last_tile)
+{
+    LLVMValueRef latest = ek_variable(e, last_tile);
+    ek_loop loop = ek_while_begin(e);
+    LLVMValueRef tile = ek_get(e, latest);
+
+    ek_while_test(e, &loop, LLVMBuildICmp(e->builder, LLVMIntSGE, tile, start, ""));
+    ek_loader_fetch_before(e, m->loader, tile);
+    ek_loader_fetch_before(e, n->loader, tile);
+    ek_emit_schedule_fence(e);
+    ek_emit_barrier(e);
+    ek_product_add(e, &s->product, &m->fragments, &n->fragments);
+    ek_emit_schedule_fence(e);
+    ek_emit_barrier(e);
+    /* Loads return in order, so waiting for the later ones is waiting for all. */
+    commit_both(e, n, m);
+    ek_set(e, latest, ek_sub(e, tile, ek_int(e, 1)));
+    ek_while_end(e, &loop);
+}
+
+/* Starts the tiles before `latest` on their way to the buffer at an offset, as one group. */
+static void fetch_into(ek_emitter *e, const supply *m, const supply *n, LLVMValueRef latest,
+                       LLVMValueRef buffer)
+{
+    ek_loader_aim(e, m->loader, buffer);
+    ek_loader_aim(e, n->loader, buffer);
+    ek_loader_fetch_before(e, m->loader, latest);
+    ek_loader_fetch_before(e, n->loader, latest);
+    ek_emit_copy_group(e);
+}
+
+/* Each trip multiplies one buffer and refills the one before it, so a single barrier serves both.
+ */
+static void circle_buffers(ek_emitter *e, const share *s, const supply *m, const supply *n,
+                           LLVMValueRef start, LLVMValueRef last_tile)
+{
+    int ahead = s->plan->buffers - 1;
+    int64_t step = s->plan->buffer_bytes;
+
+    for (int i = 1; i < ahead; i++) {
+        fetch_into(e, m, n, ek_sub(e, last_tile, ek_int(e, i - 1)), ek_int(e, i * step));
+        commit_both(e, m, n);
+    }
+
+    LLVMValueRef last_buffer = ek_int(e, ahead * step), next_tile = ek_variable(e, last_tile);
+    LLVMValueRef full = ek_variable(e, ek_int(e, 0)), spent = ek_variable(e, last_buffer);
+    ek_loop loop = ek_while_begin(e);
+    LLVMValueRef tile = ek_get(e, next_tile), buffer = ek_get(e, full);
+
+    ek_while_test(e, &loop, LLVMBuildICmp(e->builder, LLVMIntSGE, tile, start, ""));
+    ek_emit_copy_wait(e, ahead - 1);
+    ek_emit_barrier(e);
+    fetch_into(e, m, n, ek_sub(e, tile, ek_int(e, ahead - 1)), ek_get(e, spent));
+
+    ek_tile_view m_view = ek_tile_view_moved(e, &m->fragments, buffer);
+    ek_tile_view n_view = ek_tile_view_moved(e, &n->fragments, buffer);
+    ek_product_add(e, &s->product, &m_view, &n_view);
+    commit_both(e, m, n);
+    ek_set(e, spent, buffer);
+    ek_set(e, full,
+           LLVMBuildSelect(e->builder, ek_less(e, buffer, last_buffer),
+                           ek_add(e, buffer, ek_int(e, step)), ek_int(e, 0), ""));
+    ek_set(e, next_tile, ek_sub(e, tile, ek_int(e, 1)));
+    ek_while_end(e, &loop);
+    ek_emit_copy_wait(e, 0);
+}
+
 static void pipeline(ek_emitter *e, const share *s, LLVMValueRef start, LLVMValueRef stop,
                      bool one_trip)
 {
     LLVMValueRef last_tile = ek_sub(e, stop, ek_int(e, 1));
+    bool copies = e->target->gpu->copies;
     supply m, n;
 
     open_supply(e, s, &s->plan->m, last_tile, &m);
     open_supply(e, s, &s->plan->n, last_tile, &n);
     ek_loader_fetch_last(e, m.loader);
     ek_loader_fetch_last(e, n.loader);
-    ek_loader_commit(e, m.loader);
-    ek_loader_commit(e, n.loader);
-    if (one_trip) {
-        ek_emit_barrier(e);
-        ek_product_add(e, &s->product, &m.fragments, &n.fragments);
+    commit_both(e, &m, &n);
+    if (copies)
+        ek_emit_copy_group(e);
+    if (!one_trip) {
+        (copies ? circle_buffers : overlap_loads)(e, s, &m, &n, start, last_tile);
         return;
     }
-
-    LLVMValueRef latest = ek_variable(e, last_tile);
-    ek_loop loop = ek_while_begin(e);
-    LLVMValueRef tile = ek_get(e, latest);
-
-    ek_while_test(e, &loop, LLVMBuildICmp(e->builder, LLVMIntSGE, tile, start, ""));
-    ek_loader_fetch_before(e, m.loader, tile);
-    ek_loader_fetch_before(e, n.loader, tile);
-    ek_emit_schedule_fence(e);
+    if (copies)
+        ek_emit_copy_wait(e, 0);
     ek_emit_barrier(e);
     ek_product_add(e, &s->product, &m.fragments, &n.fragments);
-    ek_emit_schedule_fence(e);
-    ek_emit_barrier(e);
-    /* Loads return in order, so waiting for the later ones is waiting for all. */
-    ek_loader_commit(e, n.loader);
-    ek_loader_commit(e, m.loader);
-    ek_set(e, latest, ek_sub(e, tile, ek_int(e, 1)));
-    ek_while_end(e, &loop);
 }
 
 static void multiply(ek_emitter *e, const share *s)
@@ -236,6 +301,8 @@ static void finish(ek_emitter *e, const share *s)
     ek_loop loop =
         ek_loop_begin(e, ek_int(e, 0), ek_int(e, plan->m.tile), ek_int(e, plan->slab_rows));
 
+    if (plan->op.call == EK_CALL_MMA)
+        ek_tile_part_chunks(&slab);
     ek_emit_barrier(e);
     for (int first = 0; first < plan->m.tile; first += plan->slab_rows) {
         ek_branch its_turn =

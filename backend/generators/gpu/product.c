@@ -49,9 +49,34 @@ static ek_tile_view thread_view(ek_emitter *e, const ek_mma_plan *plan, const ek
                            ek_tile_offset(e, tile, threads, ek_emit_thread_id(e), plan->threads));
 }
 
+/*
+ * For ldmatrix, each eight lanes point to the lines of the block that fills one register of the
+ * fragment. Rows here are the tile's, and columns run along k.
+ */
+static ek_spread block_lines(const ek_mma_plan *plan, const ek_mma_side *side, const ek_tile *tile)
+{
+    const ek_spread *a = &plan->op.a->element, *b = &plan->op.b->element;
+    ek_spread element = side == &plan->n ? *a : (ek_spread){b->column, b->row}, lanes = {0};
+    int first = ek_log2(4 / ek_dtype_bytes(plan->op.operand));
+
+    *(tile->by_columns ? &lanes.column : &lanes.row) = (ek_bit_map){{1, 2, 4}};
+    for (int bit = 0; bit < 2; bit++) {
+        lanes.row.images[3 + bit] = element.row.images[first + bit];
+        lanes.column.images[3 + bit] = element.column.images[first + bit];
+    }
+    return lanes;
+}
+
 ek_tile_view ek_product_view(ek_emitter *e, const ek_mma_plan *plan, const ek_mma_side *side,
                              const ek_tile *tile)
 {
+    if (plan->op.call == EK_CALL_MMA) {
+        ek_spread lines = block_lines(plan, side, tile);
+
+        lines.row = with_waves(e, plan, side, lines.row);
+        return thread_view(e, plan, tile, &lines);
+    }
+
     const ek_spread *a = &plan->op.a->lane, *b = &plan->op.b->lane;
     const ek_bit_map *along_k = side == &plan->n ? &a->column : &b->row;
     ek_spread threads = {.row = with_waves(e, plan, side, side == &plan->n ? a->row : b->column)};
@@ -64,6 +89,17 @@ ek_tile_view ek_product_view(ek_emitter *e, const ek_mma_plan *plan, const ek_mm
         }
     }
     return thread_view(e, plan, tile, &threads);
+}
+
+static LLVMValueRef read_run(ek_emitter *e, const ek_matrix_op *op, const ek_tile_view *view,
+                             int row, int k)
+{
+    if (op->call != EK_CALL_MMA)
+        return ek_tile_read(e, view, row, k, run_length(op));
+
+    LLVMValueRef words =
+        ek_emit_matrix_load(e, ek_tile_address(e, view, row, k), view->tile->by_columns);
+    return LLVMBuildBitCast(e->builder, words, ek_stored_type(e, op->operand, op->a->elements), "");
 }
 
 void ek_product_add(ek_emitter *e, const ek_product *product, const ek_tile_view *m,
@@ -79,10 +115,10 @@ void ek_product_add(ek_emitter *e, const ek_product *product, const ek_tile_view
         if (op->call == EK_CALL_PLAIN)
             ek_emit_schedule_fence(e);
         for (int j = 0; j < plan->n.fragments; j++)
-            n_runs[j] = ek_tile_read(e, n, j * pitch(&plan->n), k, run);
+            n_runs[j] = read_run(e, op, n, j * pitch(&plan->n), k);
 
         for (int i = 0; i < plan->m.fragments; i++) {
-            LLVMValueRef m_run = ek_tile_read(e, m, i * pitch(&plan->m), k, run);
+            LLVMValueRef m_run = read_run(e, op, m, i * pitch(&plan->m), k);
 
             for (int first = 0; first < run; first += elements) {
                 LLVMValueRef b = ek_vector_slice(e, m_run, first, elements);

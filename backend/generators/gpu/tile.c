@@ -9,6 +9,11 @@ static int offset_of(const ek_tile *tile, int row, int column)
            ek_bit_map_apply(&tile->offsets.column, column);
 }
 
+static int *next_chunk(ek_tile *tile)
+{
+    return &tile->offsets.column.images[ek_log2(CHUNK_BYTES / ek_dtype_bytes(tile->dtype))];
+}
+
 static void borrow(ek_bit_map *offsets, int bits, int bank_bits, int *unused)
 {
     for (int bit = 0; bit < EK_MAP_BITS; bit++) {
@@ -46,10 +51,8 @@ static void swizzle(ek_tile *tile, const ek_spread *threads)
     /* Where they cannot agree, the pairs of a read are still apart if they differ in all of those.
      */
     int upper = tile->bank_bits & -4 * CHUNK_BYTES;
-    int *next_chunk =
-        &tile->offsets.column.images[ek_log2(CHUNK_BYTES / ek_dtype_bytes(tile->dtype))];
-    if (*next_chunk & upper)
-        *next_chunk |= upper;
+    if (*next_chunk(tile) & upper)
+        *next_chunk(tile) |= upper;
 }
 
 ek_tile ek_tile_make(const ek_gpu *gpu, LLVMValueRef start, ek_dtype dtype, int rows, int columns,
@@ -65,6 +68,34 @@ ek_tile ek_tile_make(const ek_gpu *gpu, LLVMValueRef start, ek_dtype dtype, int 
     }
     swizzle(&tile, threads);
     return tile;
+}
+
+ek_tile ek_tile_make_lines(const ek_gpu *gpu, LLVMValueRef start, ek_dtype dtype, int rows,
+                           int columns, bool by_columns)
+{
+    ek_tile tile = {.start = start,
+                    .dtype = dtype,
+                    .by_columns = by_columns,
+                    .bank_bits = gpu->lds_width - CHUNK_BYTES};
+    ek_bit_map *within = by_columns ? &tile.offsets.row : &tile.offsets.column;
+    ek_bit_map *between = by_columns ? &tile.offsets.column : &tile.offsets.row;
+    int length = by_columns ? rows : columns, lines = by_columns ? columns : rows;
+    int together =
+        tile.bank_bits / CHUNK_BYTES; /* the bits of the lines that a read takes at once */
+
+    for (int bit = 0; 1 << bit < length; bit++)
+        within->images[bit] = ek_dtype_bytes(dtype) << bit;
+    for (int bit = 0; 1 << bit < lines; bit++)
+        between->images[bit] = length * ek_dtype_bytes(dtype) << bit;
+
+    int unused = tile.bank_bits & ~ek_bit_map_apply(between, together);
+    borrow(between, together, tile.bank_bits, &unused);
+    return tile;
+}
+
+void ek_tile_part_chunks(ek_tile *tile)
+{
+    *next_chunk(tile) |= (tile->bank_bits + CHUNK_BYTES) / 2;
 }
 
 LLVMValueRef ek_tile_offset(ek_emitter *e, const ek_tile *tile, const ek_spread *spread,
@@ -88,7 +119,16 @@ ek_tile_view ek_tile_view_at(ek_emitter *e, const ek_tile *tile, LLVMValueRef of
     return view;
 }
 
-static LLVMValueRef address(ek_emitter *e, const ek_tile_view *view, int row, int column)
+ek_tile_view ek_tile_view_moved(ek_emitter *e, const ek_tile_view *view, LLVMValueRef bytes)
+{
+    ek_tile_view moved = *view;
+
+    for (int i = 0; i * CHUNK_BYTES <= view->tile->bank_bits; i++)
+        moved.pointers[i] = ek_emit_address(e, view->pointers[i], EK_U8, bytes);
+    return moved;
+}
+
+LLVMValueRef ek_tile_address(ek_emitter *e, const ek_tile_view *view, int row, int column)
 {
     int offset = offset_of(view->tile, row, column), bank_bits = view->tile->bank_bits;
 
@@ -103,8 +143,9 @@ LLVMValueRef ek_tile_read(ek_emitter *e, const ek_tile_view *view, int row, int 
     LLVMValueRef cells[MOST_CELLS];
 
     for (int first = 0; first < count; first += each) {
-        LLVMValueRef chunk = ek_emit_load(e, ek_stored_type(e, dtype, each),
-                                          address(e, view, row, column + first), each * bytes);
+        LLVMValueRef chunk =
+            ek_emit_load(e, ek_stored_type(e, dtype, each),
+                         ek_tile_address(e, view, row, column + first), each * bytes);
         if (each == count)
             return chunk;
         for (int i = 0; i < each; i++)
@@ -120,5 +161,5 @@ void ek_tile_write(ek_emitter *e, const ek_tile_view *view, int row, int column,
 
     for (int first = 0; first < count; first += each)
         ek_emit_store(e, ek_vector_slice(e, cells, first, each),
-                      address(e, view, row, column + first), each * bytes);
+                      ek_tile_address(e, view, row, column + first), each * bytes);
 }

@@ -13,6 +13,7 @@ enum { EK_MOST_BANK_CHUNKS = 16 };
 typedef struct ek_tile {
     LLVMValueRef start;
     ek_dtype dtype;
+    bool by_columns;   /* a chunk holds cells of one column, not of one row */
     int bank_bits;     /* of an offset: those that say which banks a chunk is in */
     ek_spread offsets; /* a cell's offset in bytes is the exclusive or of its row's and column's */
 } ek_tile;
@@ -20,6 +21,13 @@ typedef struct ek_tile {
 /* The extents are powers of two. `threads` is the spread that the swizzle serves. */
 ek_tile ek_tile_make(const ek_gpu *gpu, LLVMValueRef start, ek_dtype dtype, int rows, int columns,
                      const ek_spread *threads);
+
+/* A tile that copies fill. Its lines lie whole, as in memory, with their chunks permuted. */
+ek_tile ek_tile_make_lines(const ek_gpu *gpu, LLVMValueRef start, ek_dtype dtype, int rows,
+                           int columns, bool by_columns);
+
+/* Puts a row's neighbouring chunks in opposite halves of the banks, for a wave that writes both. */
+void ek_tile_part_chunks(ek_tile *tile);
 
 /* The offset of the cell that `spread` gives to a number below `limit`. */
 LLVMValueRef ek_tile_offset(ek_emitter *e, const ek_tile *tile, const ek_spread *spread,
@@ -33,10 +41,13 @@ typedef struct ek_tile_view {
 
 ek_tile_view ek_tile_view_at(ek_emitter *e, const ek_tile *tile, LLVMValueRef offset);
 
-/*
- * Consecutive cells of a row, in their stored type. `row` and `column` count from the view's cell,
- * and share no bit with its own.
- */
+/* The same cell of an equal tile, so many bytes further on. */
+ek_tile_view ek_tile_view_moved(ek_emitter *e, const ek_tile_view *view, LLVMValueRef bytes);
+
+/* `row` and `column` count from the view's cell, and share no bit with its own. */
+LLVMValueRef ek_tile_address(ek_emitter *e, const ek_tile_view *view, int row, int column);
+
+/* Consecutive cells of a row, from that address, in their stored type. */
 LLVMValueRef ek_tile_read(ek_emitter *e, const ek_tile_view *view, int row, int column, int count);
 void ek_tile_write(ek_emitter *e, const ek_tile_view *view, int row, int column,
                    LLVMValueRef cells);

@@ -4,6 +4,8 @@
 
 #include "backend/sim/hip/runtime.h"
 
+enum { USUAL_SHARED_BYTES = 48 << 10 };
+
 typedef struct {
     ek_hip_object object;
     ek_sim_module *loaded;
@@ -13,6 +15,7 @@ typedef struct {
     ek_hip_object object;
     const module_object *module;
     ek_sim_function *found;
+    unsigned most_shared_bytes;
 } function_object;
 
 hipError_t hipModuleLoadData(hipModule_t *module, const void *image)
@@ -73,8 +76,30 @@ hipError_t hipModuleGetFunction(hipFunction_t *function, hipModule_t module, con
     EK_HIP_REQUIRE(made, hipErrorOutOfMemory);
     made->module = owner;
     made->found = found;
+    made->most_shared_bytes = USUAL_SHARED_BYTES;
     *function = made->object.handle;
     return hipSuccess;
+}
+
+hipError_t ek_hip_allow_shared_bytes(hipFunction_t function, unsigned bytes)
+{
+    EK_HIP_ENTER();
+
+    function_object *kernel = ek_hip_object_find(EK_HIP_FUNCTION, function);
+
+    EK_HIP_REQUIRE(kernel, hipErrorInvalidHandle);
+    EK_HIP_REQUIRE(bytes <= ek_hip.architecture->lds_bytes, hipErrorInvalidValue);
+    kernel->most_shared_bytes = bytes;
+    return hipSuccess;
+}
+
+/* In PTX all of a kernel's variables are in the memory that the launch asks for. */
+static bool suits(const function_object *kernel, unsigned shared_bytes)
+{
+    if (ek_hip.architecture->family != EK_SIM_HOPPER)
+        return shared_bytes <= ek_hip.architecture->lds_bytes;
+    return shared_bytes >= ek_sim_get_lds_bytes(kernel->found) &&
+           shared_bytes <= kernel->most_shared_bytes;
 }
 
 static hipError_t perform_launch(const ek_hip_work *work)
@@ -142,7 +167,7 @@ hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned grid_x, unsign
     };
 
     EK_HIP_REQUIRE(kernel, hipErrorInvalidHandle);
-    EK_HIP_REQUIRE(shared_bytes <= ek_hip.architecture->lds_bytes, hipErrorInvalidValue);
+    EK_HIP_REQUIRE(suits(kernel, shared_bytes), hipErrorInvalidValue);
     EK_HIP_TRY(ek_hip_convert(
         ek_sim_check_launch(ek_hip.sim, kernel->found, launch.launch.grid, launch.launch.block)));
 

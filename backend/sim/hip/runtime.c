@@ -11,22 +11,27 @@ ek_hip_runtime ek_hip;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local hipError_t last_error;
 
-static void create_device(void)
+void ek_hip_open(const char *usual)
 {
-    const char *name = getenv("EINKORN_SIM_ARCH");
+    static bool tried;
 
-    if (!name || !name[0])
-        name = "gfx942";
-    ek_hip.architecture = ek_sim_architecture_named(name);
-    if (ek_sim_create(name, 0, &ek_hip.sim) != EK_SIM_OK)
-        fprintf(stderr, "einkorn-sim: cannot simulate '%s' (see EINKORN_SIM_ARCH)\n", name);
+    pthread_mutex_lock(&lock);
+    if (!tried) {
+        const char *name = getenv("EINKORN_SIM_ARCH");
+
+        if (!name || !name[0])
+            name = usual;
+        ek_hip.architecture = ek_sim_architecture_named(name);
+        if (ek_sim_create(name, 0, &ek_hip.sim) != EK_SIM_OK)
+            fprintf(stderr, "einkorn-sim: cannot simulate '%s' (see EINKORN_SIM_ARCH)\n", name);
+    }
+    tried = true;
+    pthread_mutex_unlock(&lock);
 }
 
 bool ek_hip_enter(void)
 {
-    static pthread_once_t created = PTHREAD_ONCE_INIT;
-
-    pthread_once(&created, create_device);
+    ek_hip_open("gfx942");
     pthread_mutex_lock(&lock);
     return ek_hip.sim != NULL;
 }

@@ -108,6 +108,10 @@ typedef struct ek_hip_event {
         EK_HIP_REQUIRE(tried == hipSuccess, tried); \
     } while (0)
 
+/* Makes the device, unless that has been tried: of the usual kind, if the environment names none.
+ */
+void ek_hip_open(const char *usual);
+
 bool ek_hip_enter(void);
 void ek_hip_leave(const bool *has_device);
 
@@ -140,6 +144,9 @@ bool ek_hip_spoil_captures(ek_hip_ban ban);
 
 /* Ends a capture for all its streams and events, and frees it. */
 void ek_hip_capture_destroy(ek_hip_capture *capture);
+
+/* Sets the most shared memory that a launch of an NVIDIA kernel may ask for. */
+hipError_t ek_hip_allow_shared_bytes(hipFunction_t function, unsigned bytes);
 
 /* What a call that waits returns. */
 hipError_t ek_hip_take_fault(void);

@@ -68,12 +68,34 @@ static ek_mma_side make_side(const ek_kernel *k, const ek_mma_plan *plan, const 
     };
 }
 
+/* Copies need no registers, so LDS alone limits how far ahead they run. */
+static void plan_buffers(const ek_kernel *k, const ek_gpu *gpu, ek_mma_plan *plan)
+{
+    const ek_contraction *c = k->contraction;
+    int64_t trips =
+        ek_size_ceil_div(k->m->cx, c->k.points, (int64_t)plan->depth * plan->split)->range.high;
+
+    plan->buffers = 1;
+    plan->buffer_bytes =
+        (plan->m.tile + plan->n.tile) * plan->depth * ek_dtype_bytes(plan->op.operand);
+    if (!gpu->copies)
+        return;
+    ek_staging_try_copy(&plan->m.staging, &c->lhs, plan->op.operand, plan->threads);
+    ek_staging_try_copy(&plan->n.staging, &c->rhs, plan->op.operand, plan->threads);
+    plan->buffers = trips > 1 ? 2 : 1;
+
+    /* A fourth is worth having only if it leaves room for a second workgroup. */
+    if (trips > 4 && plan->m.staging.copied && plan->n.staging.copied)
+        plan->buffers = 8 * plan->buffer_bytes < gpu->lds_bytes   ? 4
+                        : 3 * plan->buffer_bytes < gpu->lds_bytes ? 3
+                                                                  : 2;
+}
+
 /* The slab reuses the operands' LDS, and holds one fragment of each wave at least. */
 static void plan_finish(const ek_kernel *k, ek_mma_plan *plan)
 {
     int row_bytes = plan->n.tile * ek_dtype_bytes(plan->op.accumulator);
-    int operand_bytes =
-        (plan->m.tile + plan->n.tile) * plan->depth * ek_dtype_bytes(plan->op.operand);
+    int operand_bytes = plan->buffers * plan->buffer_bytes;
 
     plan->slab_rows = plan->m.waves * plan->m.fragment;
     while (plan->slab_rows < plan->m.tile && 2 * plan->slab_rows * row_bytes <= operand_bytes)
@@ -107,6 +129,7 @@ const char *ek_mma_plan_make(const ek_kernel *k, const ek_target *t, const ek_pa
     plan->threads = (int)(values[WAVES_M] * values[WAVES_N]) * t->gpu->wave;
     plan->m = make_side(k, plan, &c->lhs, &c->m, values[TILE_M], values[WAVES_M], plan->op.columns);
     plan->n = make_side(k, plan, &c->rhs, &c->n, values[TILE_N], values[WAVES_N], plan->op.rows);
+    plan_buffers(k, t->gpu, plan);
     plan_finish(k, plan);
 
     /* The workgroups that share an L2 read least when their tiles make a square. */
@@ -125,13 +148,29 @@ static int steps(const ek_mma_plan *plan)
     return plan->m.fragments * plan->n.fragments * plan->depth / plan->op.depth;
 }
 
+/* A copy holds only its two addresses and its guard, which are also all that it computes. */
+static int copy_cost(const ek_staging *staging)
+{
+    return ek_staging_vectors(staging) * (2 + 2 * staging->reading.guards);
+}
+
+static int staging_registers(const ek_staging *staging)
+{
+    return staging->copied ? copy_cost(staging) : ek_staging_registers(staging);
+}
+
+static double staging_instructions(const ek_staging *staging)
+{
+    return staging->copied ? 2 * copy_cost(staging) : ek_staging_instructions(staging);
+}
+
 static int registers(const ek_kernel *k, const ek_mma_plan *plan)
 {
     const ek_matrix_op *op = &plan->op;
     int m = plan->m.fragments, n = plan->n.fragments;
     int sums = m * n * op->d->elements * ek_dtype_bytes(op->accumulator) / 4;
     int fragment = EK_MAX(op->a->elements * ek_dtype_bytes(op->operand), EK_WIDEST_ACCESS) / 4;
-    int staging = ek_staging_registers(&plan->m.staging) + ek_staging_registers(&plan->n.staging);
+    int staging = staging_registers(&plan->m.staging) + staging_registers(&plan->n.staging);
     int addressing = (int)k->contraction->k.count * (k->fits_32_bits ? 2 : 8);
 
     return sums + fragment * (m + n + EARLY_FRAGMENTS) + staging + addressing + SPARE_REGISTERS;
@@ -163,7 +202,7 @@ static ek_effort main_effort(const ek_kernel *k, const ek_target *t, const ek_mm
 
     /* Cycles for one tile along k: of one wave, then of the parts that a unit's waves share. */
     double multiply = steps(plan) * plan->op.cycles;
-    double stage = (ek_staging_instructions(&m->staging) + ek_staging_instructions(&n->staging)) *
+    double stage = (staging_instructions(&m->staging) + staging_instructions(&n->staging)) *
                    gpu->vector_cycles;
     double copies = (double)plan->op.a->elements * gpu->wave / (plan->op.rows * plan->op.depth);
     double lds = (m->tile * (1 + n->waves * copies) + n->tile * (1 + m->waves * copies)) *
@@ -173,7 +212,8 @@ static ek_effort main_effort(const ek_kernel *k, const ek_target *t, const ek_mm
     double issue = (multiply + stage) * waves_per_simd;
     double scarcest = fmax(issue, fmax(lds, cache));
     double busy = scarcest + (issue + lds + cache - scarcest) / 4 + BARRIER_CYCLES;
-    double alone = fmax(fmax(busy, multiply + stage), gpu->memory_cycles + stage) + BARRIER_CYCLES;
+    double wait = (double)gpu->memory_cycles / EK_MAX(plan->buffers - 1, 1);
+    double alone = fmax(fmax(busy, multiply + stage), wait + stage) + BARRIER_CYCLES;
 
     double trips = ceil(ceil(ek_size_typical(c->k.points) / plan->depth) / plan->split);
     double vectors = (double)m->tile * n->tile / (plan->threads * plan->width);

@@ -21,6 +21,7 @@ typedef struct ek_mma_plan {
     ek_matrix_op op;
     ek_mma_side m, n;
     int depth, split, threads;
+    int buffers, buffer_bytes; /* LDS holds so many pairs of operand tiles, as a ring */
     int lds_bytes;
     int slab_rows; /* the sums leave through LDS, so many rows of m at a time */
     int width;     /* points along n that a thread finishes at once */

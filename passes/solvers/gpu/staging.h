@@ -32,11 +32,16 @@ typedef struct ek_staging {
     int patch_rows, patch_depth;
     int row_repeats, depth_repeats; /* the grid, whose steps divide the tile evenly */
     ek_spread threads;              /* each one's first patch; columns run along k */
+    bool copied; /* to LDS as it lies in memory, with no pass through registers */
 } ek_staging;
 
 /* All are powers of two, and the tile has a point for each thread at least. */
 ek_staging ek_staging_plan(const ek_reading *reading, ek_dtype staged, int rows, int depth,
                            int threads);
+
+/* For a GPU that can copy: makes the plan a copy, if the operand allows that. */
+void ek_staging_try_copy(ek_staging *staging, const ek_operand *operand, ek_dtype staged,
+                         int threads);
 
 /* Points in each vector that a thread loads. */
 int ek_staging_width(const ek_staging *staging);

@@ -42,6 +42,14 @@ INSTRUCTIONS = {
         "bf16": "v_wmma_f32_16x16x16_bf16",
         "i32": "v_mul_lo_u32",
     },
+    "sm_90": {
+        "i8": "mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32",
+        "f8e4m3": "mma.sync.aligned.m16n8k32.row.col.f32.e4m3.e4m3.f32",
+        "f8e5m2": "mma.sync.aligned.m16n8k32.row.col.f32.e5m2.e5m2.f32",
+        "f16": "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32",
+        "bf16": "mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32",
+        "f32": "fma.rn.f32",
+    },
 }
 
 

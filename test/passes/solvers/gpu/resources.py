@@ -12,36 +12,9 @@ import subprocess
 import sys
 import tempfile
 
-LDS_KIB = {"gfx90a": 64, "gfx942": 64, "gfx950": 160, "gfx1100": 64, "gfx1201": 64}
-EXTENTS = (1, 7, 64, 200, 768, 1001, 4096, 4097, 16384, 40000)
+from random_kernels import convolution, product, row
 
-
-def product(draw):
-    dtype = draw.choice(("f16", "f16", "bf16", "f32", "f64", "i8", "f8e4m3"))
-    wide = {"i8": "i32", "f8e4m3": "f32"}.get(dtype)
-    size = {axis: draw.choice(EXTENTS[2:]) for axis in "mnk"}
-    parameters, reads = [], []
-    for name, axes in (("a", draw.sample("mk", 2)), ("b", draw.sample("nk", 2))):
-        parameters.append(f"{name}: {dtype}[{size[axes[0]]}, {size[axes[1]]}]")
-        reads.append(f"{wide or ''}({name}[{axes[0]}, {axes[1]}])")
-    body = f"t[m, n] = sum[k]({reads[0]} * {reads[1]}); y = {'relu' if wide else 'gelu'}(t);"
-    return ", ".join(parameters), body
-
-
-def convolution(draw):
-    dtype, rank = draw.choice(("f16", "f32")), draw.choice((1, 2, 2, 3))
-    channels, filters = draw.choice((3, 24, 64, 256)), draw.choice((32, 256, 512))
-    image = [draw.choice((1, 64, "N")), channels] + [draw.choice((7, 28, 56))] * rank
-    kernel = [filters, channels] + [draw.choice((1, 3, 7))] * rank
-    body = f"weight w: {dtype}{kernel}; y = conv(x, w, stride={draw.choice((1, 2))}, pad=1);"
-    return f"x: {dtype}[{', '.join(map(str, image))}]", body
-
-
-def row(draw):
-    dtype, axis = draw.choice(("f16", "f32", "f64")), draw.randrange(2)
-    shape = [draw.choice(EXTENTS), draw.choice(EXTENTS)]
-    call = draw.choice(("softmax(x, axis={})", "layer_norm(x, g, axis={})", "argmax(x, axis={})"))
-    return f"x: {dtype}{shape}, g: {dtype}[{shape[axis]}]", f"y = {call.format(axis)};"
+LDS_KIB = {"gfx90a": 64, "gfx942": 64, "gfx950": 160, "gfx1100": 64, "gfx1201": 64, "sm_90": 227}
 
 
 def einkorn(*arguments):
