@@ -31,6 +31,10 @@ ek_status ek_infer_check_shape(ek_inference *inference, const ek_node *n, ek_dty
     EK_TRY(check_rank(cx, n, rank));
     for (int axis = 0; axis < rank; axis++) {
         const ek_size *extent = extents[axis];
+        if (extent->kind == EK_SIZE_UNKNOWN)
+            return ek_error(cx, n->loc,
+                            "axis %d of '%s' is past a limit on sizes: 2^63, or nesting of %d",
+                            axis, n->name, EK_MAX_NESTING);
         if (!multiply_by_extent(&bytes, extent))
             return ek_error(cx, n->loc, "'%s' needs %s, which is past the limit of 2^63 bytes",
                             n->name, ek_type_text(cx, ek_type_tensor(cx, dtype, rank, extents)));
