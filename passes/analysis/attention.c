@@ -224,8 +224,7 @@ static bool match_dot(matcher *m, const ek_expr *score)
     const ek_expr *product = term_of(m, EK_ATTENTION_DOT, read, match->depth);
     if (!product || !is_prim(product, EK_PRIM_MUL))
         return false;
-    match->q_side = (product->args[0]->indices & match->key->indices) != 0;
-    return !(product->args[match->q_side]->indices & match->key->indices) &&
+    return !(product->args[0]->indices & product->args[1]->indices & match->key->indices) &&
            is_outside(m, product->args[0]) && is_outside(m, product->args[1]);
 }
 
@@ -287,9 +286,9 @@ static bool match_mix(matcher *m)
 
     const ek_expr *const *factors = ek_summed_product(mix)->args;
     const ek_expr *sides[] = {expand(m, mix, factors[0], at), expand(m, mix, factors[1], at)};
-    match->v_side = !is_outside(m, sides[0]);
+    int v_side = !is_outside(m, sides[0]);
 
-    const ek_expr *power = strip_rounding(match, sides[!match->v_side]), *total = NULL;
+    const ek_expr *power = strip_rounding(match, sides[!v_side]), *total = NULL;
     match->normalised = is_prim(power, EK_PRIM_DIV);
     if (match->normalised && !match->divider) {
         total = ek_strip_widening(power->args[1]);
@@ -297,7 +296,7 @@ static bool match_mix(matcher *m)
     } else if (match->divider) {
         total = match_divider(m);
     }
-    return total && is_outside(m, sides[match->v_side]) && match_power(m, power) &&
+    return total && is_outside(m, sides[v_side]) && match_power(m, power) &&
            term_of(m, EK_ATTENTION_TOTAL, total, match->key) == power;
 }
 

@@ -31,10 +31,9 @@ typedef struct ek_attention_match {
     const ek_size *at[EK_ATTENTION_ROLES][EK_MAX_INDICES];
     const ek_size *key, *depth;
 
-    double floor;       /* the least that the peak counts as; -inf if nothing bounds it */
-    bool normalised;    /* the mix sums quotients */
-    ek_dtype share;     /* the narrowest type that the mix's weights are rounded to */
-    int q_side, v_side; /* which factor of the dot is q, and which of the mix is v */
+    double floor;    /* the least that the peak counts as; -inf if nothing bounds it */
+    bool normalised; /* the mix sums quotients */
+    ek_dtype share;  /* the narrowest type that the mix's weights are rounded to */
 } ek_attention_match;
 
 /* Whether `dot` starts an attention whose scores and probabilities have no other user. */

@@ -157,12 +157,14 @@ void ek_kernel_read_attention(ek_kernel *k, const ek_attention_match *match)
     if (!is_product(dot) || !is_product(mix))
         return;
 
+    int q_side = (dot->args[0]->indices & k->sweeps.items[EK_ATTENTION_PEAK].axes.indices) != 0;
+    int v_side = ek_expr_has(mix->args[0], EK_EXPR_REDUCED);
     ek_attention *a = k->attention = EK_NEW(&k->m->arena, ek_attention, 1);
     *a = (ek_attention){.key = k->sweeps.items[EK_ATTENTION_PEAK].axes,
                         .depth = k->sweeps.items[EK_ATTENTION_DOT].axes,
-                        .q.value = ek_strip_widening(dot->args[match->q_side]),
-                        .k.value = ek_strip_widening(dot->args[!match->q_side]),
-                        .v.value = ek_strip_widening(mix->args[match->v_side]),
+                        .q.value = ek_strip_widening(dot->args[q_side]),
+                        .k.value = ek_strip_widening(dot->args[!q_side]),
+                        .v.value = ek_strip_widening(mix->args[v_side]),
                         .floor = match->floor,
                         .normalised = match->normalised};
 
