@@ -124,16 +124,83 @@ static LLVMValueRef emit_held(ek_evaluation *v, const ek_expr *expr)
     }
 }
 
+/* How many neighbouring lanes certainly load the same element, as with `w[k // 2]`. */
+static int lanes_sharing(const ek_evaluation *v, const ek_exprs *sizes)
+{
+    ek_point point = *v->point;
+    ek_evaluation fewer = {.e = v->e, .point = &point, .varying = v->varying};
+
+    for (point.lanes = 2; v->point->lanes % point.lanes == 0; point.lanes *= 2) {
+        int64_t step;
+
+        EK_EACH (size, sizes)
+            if (!ek_lanes_step(&fewer, (*size)->size, &step) || step != 0)
+                return point.lanes / 2;
+    }
+    return point.lanes / 2;
+}
+
+static const ek_size *find_index(const ek_size *size, int number)
+{
+    const ek_size *found = size->kind == EK_SIZE_INDEX && size->value == number ? size : NULL;
+
+    for (size_t i = 0; i < size->count && !found; i++)
+        found = find_index(size->parts[i].size, number);
+    return found;
+}
+
+/* Loads each element once, which may take one wide load, and deals it to its lanes; or NULL. */
+static LLVMValueRef load_repeating(ek_evaluation *v, const ek_expr *load)
+{
+    ek_emitter *e = v->e;
+    const ek_point *point = v->point;
+    int along = point->along;
+    ek_exprs sizes = {0};
+
+    if (!point->aligned || along < 0 || (load->indices & v->varying) != EK_INDEX_BIT(along) ||
+        v->varying != EK_INDEX_BIT(along) || ek_lanes_of(point->indices[along]) > 1 ||
+        (point->active && ek_lanes_of(point->active) > 1) || ek_expr_has(load, EK_EXPR_REDUCED))
+        return NULL;
+    ek_expr_collect(e->arena, load, EK_EXPR_SIZE, &sizes);
+
+    int sharing = lanes_sharing(v, &sizes);
+    if (sharing == 1 || sharing == point->lanes)
+        return NULL;
+
+    const ek_size *by[EK_MAX_INDICES] = {0};
+    EK_EACH (size, &sizes)
+        if ((*size)->indices & v->varying)
+            by[along] = ek_size_affine(e->cx, find_index((*size)->size, along), sharing, 0);
+
+    ek_point coarse = *point;
+    coarse.lanes /= sharing;
+    coarse.indices[along] = ek_div(e, point->indices[along], ek_int(e, sharing));
+
+    int *picks = EK_NEW(e->arena, int, point->lanes);
+    for (int lane = 0; lane < point->lanes; lane++)
+        picks[lane] = lane / sharing;
+    return ek_emit_picks(e, ek_emit_stored(e, &coarse, ek_expr_substitute(e->m, load, by)), NULL,
+                         picks, point->lanes);
+}
+
+static LLVMValueRef emit_load(ek_evaluation *v, const ek_expr *load)
+{
+    LLVMValueRef repeated = load_repeating(v, load);
+
+    if (repeated)
+        return repeated;
+
+    ek_access access = ek_access_of(v, load->slot, load->args[0], load->args[1]);
+    return ek_access_load(v->e, &access, v->point->lanes);
+}
+
 /* Narrow floats that are only moved or chosen between keep their bits, and are never widened. */
 static LLVMValueRef emit_stored(ek_evaluation *v, const ek_expr *expr)
 {
     ek_emitter *e = v->e;
 
-    if (expr->kind == EK_EXPR_LOAD) {
-        ek_access access = ek_access_of(v, expr->slot, expr->args[0], expr->args[1]);
-
-        return ek_access_load(e, &access, v->point->lanes);
-    }
+    if (expr->kind == EK_EXPR_LOAD)
+        return emit_load(v, expr);
     if (expr->kind == EK_EXPR_CAST)
         return ek_emit_cast_stored(e, ek_value_held(v, expr->args[0]), expr->args[0]->dtype,
                                    expr->dtype);

@@ -78,9 +78,9 @@ static const struct {
     const char *name;
     void (*take)(ek_elaborator *el, const ek_ast *note, ek_statement_notes *notes);
 } known_notes[] = {
-    {"scope", take_scope},   {"after", take_after}, {"solver", take_solver},
-    {"inputs", take_inputs}, {"kernel", take_any},  {"layout", take_any},
-    {"plan", take_any},      {"arena", take_any},   {"constant", take_any},
+    {"scope", take_scope}, {"after", take_after},  {"solver", take_solver}, {"inputs", take_inputs},
+    {"kernel", take_any},  {"layout", take_any},   {"stored", take_any},    {"plan", take_any},
+    {"arena", take_any},   {"constant", take_any},
 };
 
 static void take(ek_elaborator *el, const ek_ast *note, ek_statement_notes *notes)

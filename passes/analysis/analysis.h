@@ -33,6 +33,7 @@ typedef struct ek_usage {
     bool is_result, is_inout;
     bool is_awaited;  /* by an ordering edge */
     bool is_constant; /* a weight, or worth computing from weights at build time */
+    bool is_decoded;  /* a constant, or a map of such nodes alone, as a dequantised weight is */
 } ek_usage;
 
 /* By id, in the scratch arena. Numbers the graph. */

@@ -6,15 +6,23 @@
 enum { FREE_BYTES = 1 << 16, FREE_STEPS = 1 << 22, STEPS_PER_BYTE = 8 };
 
 /* Folding must not undo a quantised weight, nor leave the evaluator a product of large ones. */
-static bool is_worth_folding(ek_context *cx, const ek_node *n)
+static bool is_worth_folding(ek_context *cx, const ek_usage *usage, const ek_node *n)
 {
     const ek_size *steps = n->indices ? ek_points_of(cx, n, ek_indices_below(n->index_count))
                                       : ek_type_elements(cx, n->type);
-    double read = 0;
+    double read = 0, allowance = FREE_BYTES;
 
-    for (int i = 0; i < n->in_count; i++)
-        read += (double)ek_type_bytes(cx, n->in[i]->type)->range.high;
-    return (double)ek_type_bytes(cx, n->type)->range.high <= FREE_BYTES + 1.25 * read &&
+    /* Integers may be packed codes, which `w & 15` and `w >> 4` would each store in full. */
+    for (int i = 0; i < n->in_count; i++) {
+        const ek_node *source = n->in[i];
+        size_t shares =
+            ek_dtype_is(source->type->dtype, EK_CLASS_FLOAT) ? 1 : usage[source->id].readers.count;
+
+        read += (double)ek_type_bytes(cx, source->type)->range.high / (double)shares;
+        if (ek_dtype_bytes(source->type->dtype) == 1 && source->type->dtype != EK_BOOL)
+            allowance = 0; /* quantised, however small */
+    }
+    return (double)ek_type_bytes(cx, n->type)->range.high <= allowance + 1.25 * read &&
            (double)steps->range.high <= FREE_STEPS + STEPS_PER_BYTE * read;
 }
 
@@ -32,7 +40,16 @@ static bool is_constant(ek_module *m, const ek_usage *usage, const ek_node *n)
             return false;
     ek_node_mark_dims(&m->cx->scratch, n, &dims);
     return ek_module_marked_dims(&m->cx->scratch, m, &dims).count == 0 &&
-           is_worth_folding(m->cx, n);
+           is_worth_folding(m->cx, usage, n);
+}
+
+static bool is_decoded(const ek_usage *usage, const ek_node *n)
+{
+    bool decoded = n->in_count > 0 && ek_is_map(n);
+
+    for (int i = 0; i < n->in_count; i++)
+        decoded &= usage[n->in[i]->id].is_decoded;
+    return decoded || usage[n->id].is_constant;
 }
 
 ek_usage *ek_usage_find(ek_graph *g)
@@ -53,8 +70,10 @@ ek_usage *ek_usage_find(ek_graph *g)
         EK_EACH (earlier, &n->after)
             usage[(*earlier)->id].is_awaited = true;
     }
-    EK_EACH_NODE (n, g)
+    EK_EACH_NODE (n, g) {
         usage[n->id].is_constant = is_constant(g->m, usage, n);
+        usage[n->id].is_decoded = is_decoded(usage, n);
+    }
     return usage;
 }
 

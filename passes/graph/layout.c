@@ -1,9 +1,17 @@
 /*
  * The `layout` pass: puts the channels of convolutions' intermediates last in memory, where both a
  * loader and an epilogue can move whole vectors. It goes by structure, not by an op's name.
+ * On a GPU, a channels-first input is copied so too, where that costs less than its narrow loads.
  */
+#include "ir/graph/builder.h"
 #include "passes/analysis/analysis.h"
 #include "passes/manager/pass.h"
+
+enum {
+    VECTOR_BYTES = 16,
+    LEAST_REUSE = 2,      /* times that a convolution loads each element, for a copy to pay */
+    LEAST_LOADS = 1 << 20 /* in all, to pay for the copy's launch */
+};
 
 static void put_last(ek_module *m, const ek_usage *usage, ek_node *n, int fastest)
 {
@@ -65,8 +73,15 @@ static int axis_with(const ek_expr *read, int index)
     return -1;
 }
 
+typedef struct convolution {
+    const ek_expr *image, *filter; /* reads */
+    int channel;                   /* the result's index that the filter alone has, or -1 */
+    int depth;                     /* the summed index of the image's channels, or -1 */
+} convolution;
+
 /* The filter is the side with no window, or else the constant one. */
-static bool lay_out_convolution(ek_module *m, const ek_usage *usage, ek_node *n)
+static bool find_convolution(ek_context *cx, const ek_usage *usage, const ek_node *n,
+                             convolution *c)
 {
     const ek_expr *product = ek_contracted_product(n), *reads[2];
     int likeness[2];
@@ -74,21 +89,96 @@ static bool lay_out_convolution(ek_module *m, const ek_usage *usage, ek_node *n)
     for (int side = 0; side < 2; side++) {
         reads[side] = product ? ek_strip_widening(product->args[side]) : NULL;
         if (!reads[side] || reads[side]->kind != EK_EXPR_READ)
-            return product;
+            return false;
         likeness[side] =
             2 * !window_axes(n, reads[side]) + usage[n->in[reads[side]->slot]->id].is_constant;
     }
     if (likeness[0] == likeness[1])
-        return true;
+        return false;
 
-    const ek_expr *filter = reads[likeness[1] > likeness[0]],
-                  *image = reads[likeness[1] < likeness[0]];
-    int channel = longest_index(n, filter->indices & ~n->body->over);
-    int depth = longest_index(n, lone_indices(m->cx, n, image) & n->body->over);
-    put_last(m, usage, n, channel);
-    if (window_axes(n, image))
-        put_last(m, usage, n->in[image->slot], axis_with(image, depth < 0 ? channel : depth));
+    c->filter = reads[likeness[1] > likeness[0]];
+    c->image = reads[likeness[1] < likeness[0]];
+    c->channel = longest_index(n, c->filter->indices & ~n->body->over);
+    c->depth = longest_index(n, lone_indices(cx, n, c->image) & n->body->over);
     return true;
+}
+
+static void lay_out_convolution(ek_module *m, const ek_usage *usage, ek_node *n)
+{
+    convolution c;
+
+    if (!find_convolution(m->cx, usage, n, &c))
+        return;
+    put_last(m, usage, n, c.channel);
+    if (window_axes(n, c.image))
+        put_last(m, usage, n->in[c.image->slot],
+                 axis_with(c.image, c.depth < 0 ? c.channel : c.depth));
+}
+
+/* A window over a channels-first image is read an element at a time. The filter must be packed. */
+static bool wants_channels_last(ek_context *cx, const ek_usage *usage, const ek_node *n,
+                                const convolution *c)
+{
+    const ek_type *image = n->in[c->image->slot]->type;
+    int axis = axis_with(c->image, c->depth);
+
+    if (axis < 0 || axis == image->rank - 1 || !window_axes(n, c->image) ||
+        !usage[n->in[c->filter->slot]->id].is_constant ||
+        ek_size_divisor(n->indices[c->depth].extent) %
+            (VECTOR_BYTES / ek_dtype_bytes(image->dtype)))
+        return false;
+
+    double loads = ek_size_typical(ek_points_of(cx, n, c->image->indices));
+    return loads >= LEAST_LOADS &&
+           loads >= LEAST_REUSE * ek_size_typical(ek_type_elements(cx, image));
+}
+
+static bool reads_whole_input(ek_context *cx, const ek_node *n)
+{
+    ek_exprs reads = ek_reads_of(cx, n);
+
+    EK_EACH (read, &reads)
+        if (n->in[(*read)->slot]->op->kind == EK_OP_INPUT &&
+            !(ek_moving_indices(n) & ~(*read)->indices))
+            return true;
+    return false;
+}
+
+/*
+ * Gives such convolutions an image that can be laid out, and that `fuse` will not compute in the
+ * loader from a tensor that lies the old way. Returns whether the graph has changed.
+ */
+static bool store_images(ek_graph *g, const ek_usage *usage)
+{
+    ek_module *m = g->m;
+    ek_table copies = {0};
+    bool copied = false;
+
+    EK_EACH_NODE (n, g) {
+        convolution c;
+
+        if (!find_convolution(m->cx, usage, n, &c) || !wants_channels_last(m->cx, usage, n, &c))
+            continue;
+
+        ek_node **image = &n->in[c.image->slot], *source = *image;
+        if (source->op->kind == EK_OP_INPUT) {
+            *image = ek_pointers_find(&copies, source);
+            if (!*image) {
+                ek_builder b;
+
+                ek_builder_start(&b, g, source);
+                b.before = n;
+                *image = ek_build_copy(&b, "turned", source, source->type->dtype);
+                ek_pointers_put(&m->cx->scratch, &copies, source, *image);
+            }
+            copied = true;
+        } else if (!ek_may_choose_layout(usage, source) || !ek_is_map(source) ||
+                   !reads_whole_input(m->cx, source)) {
+            continue;
+        }
+        ek_notes_set(m, &(*image)->notes, "stored", NULL, 0);
+    }
+    return copied;
 }
 
 /* Pools, concatenations and elementwise work keep the fastest axis of what they read. */
@@ -112,10 +202,14 @@ static ek_status run(ek_graph *g, const ek_pass_options *options)
 {
     const ek_usage *usage = ek_usage_find(g);
 
-    (void)options;
-    EK_EACH_NODE (n, g)
-        if (n->op->kind == EK_OP_INDEX && !lay_out_convolution(g->m, usage, n))
+    if (options->target && options->target->gpu && store_images(g, usage))
+        usage = ek_usage_find(g);
+    EK_EACH_NODE (n, g) {
+        if (ek_contracted_product(n))
+            lay_out_convolution(g->m, usage, n);
+        else if (n->op->kind == EK_OP_INDEX)
             follow_inputs(g->m, usage, n);
+    }
     return EK_OK;
 }
 

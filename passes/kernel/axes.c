@@ -163,7 +163,7 @@ static bool split_one(ek_kernel *k, ek_sweep *sweep)
         taken |= each->axes.indices;
     for (size_t at = 0; ~taken && at < axes->count; at++) {
         const ek_size *index = axes->items[at];
-        int64_t least = at == axes->count - 1 && !product ? SHORTEST_RUN : 2;
+        int64_t least = at == axes->count - 1 && !(index->indices & shared) ? SHORTEST_RUN : 2;
 
         EK_EACH (size, &sizes) {
             const ek_size *divisor =

@@ -66,6 +66,25 @@ typedef struct instance {
     const ek_expr *condition;
 } instance;
 
+/*
+ * The value that a guarded read selects, read with no guard, if only its axes of extent 1 need one;
+ * else NULL. Interleaving by `concat` then loads each source once for neighbouring points.
+ */
+static const ek_expr *unguarded_value(const instance *in, ek_node *source,
+                                      const ek_expr *const *subscripts)
+{
+    ek_module *m = in->f->m;
+    const ek_expr *at[EK_MAX_RANK];
+
+    for (int axis = 0; axis < source->type->rank; axis++)
+        at[axis] = ek_size_is(source->type->extents[axis], 1)
+                       ? ek_expr_size(m, ek_size_constant(m->cx, 0))
+                       : subscripts[axis];
+    return ek_subscripts_inside(m->cx, source->type, at)
+               ? ek_flat_value(in->f, source, at, in->condition)
+               : NULL;
+}
+
 static const ek_expr *flatten_part(const ek_expr *e, const ek_expr *const *args, void *user)
 {
     const instance *in = user;
@@ -95,7 +114,9 @@ static const ek_expr *flatten_part(const ek_expr *e, const ek_expr *const *args,
     /* An idle load gives 0 by itself. */
     if (load->kind == EK_EXPR_LOAD && fallback->kind == EK_EXPR_CONSTANT && fallback->value.u == 0)
         return value;
-    return ek_expr_select(m, inside, value, fallback);
+
+    const ek_expr *unguarded = unguarded_value(in, source, args);
+    return ek_expr_select(m, inside, unguarded ? unguarded : value, fallback);
 }
 
 const ek_expr *ek_flat_body(ek_flattener *f, const ek_node *n, const ek_expr *part,

@@ -333,11 +333,8 @@ static bool is_worth_recomputing(const fuser *f, const ek_node *n, const member 
 {
     double elements = typical_points(n, ek_indices_below(n->rank));
     double cost = (double)ek_expr_cost(f->cx, n->body);
-    bool from_weights = n->in_count > 0;
 
-    for (int i = 0; i < n->in_count; i++)
-        from_weights &= f->usage[n->in[i]->id].is_constant;
-    if (demand->in_loader && from_weights)
+    if (demand->in_loader && f->usage[n->id].is_decoded)
         return true; /* dequantising: the wide weights would be the larger cost */
     if (demand->in_loader && cost > LOADER_COST)
         return false;
@@ -350,7 +347,7 @@ static bool try_to_inline(fuser *f, ek_node *n)
     member demand = {.at_root = true};
 
     if (f->separate || use->is_result || use->update || use->is_awaited || !use->readers.count ||
-        ek_pin_of(n))
+        ek_pin_of(n) || ek_notes_find(n->notes, "stored"))
         return false;
 
     group *g = f->members[use->readers.items[0]->id].group;

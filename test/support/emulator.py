@@ -40,11 +40,11 @@ def run(source, inputs, weights, target):
         return {path.stem: np.load(path) for path in (folder / "out").glob("*.npy")}
 
 
-def check(source, inputs, wanted, weights=None):
-    """Exits with a list of the results that differ, on the targets that are named."""
+def check(source, inputs, wanted, weights=None, targets=None):
+    """Exits with a list of the results that differ, on `targets` or else those that are named."""
     assert sys.argv[3:], "no target is named"
     faults = []
-    for target in sys.argv[3:]:
+    for target in targets or sys.argv[3:]:
         results = run(source, inputs, weights or {}, target)
         for name, array in wanted.items():
             if fault := difference(results[name], array):

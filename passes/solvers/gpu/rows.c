@@ -205,7 +205,9 @@ static int useful_width(const ek_kernel *k, const ek_sweep_work *work, const ek_
         width /= 2;
     EK_EACH (site, &work->sites) {
         ek_run run;
-        if (ek_site_stride(cx, site, axis) != 1)
+        double stride = ek_site_stride(cx, site, axis); /* below 1 for packed codes */
+
+        if (stride == 0 || stride > 1 || (stride < 1 && !ek_site_run(cx, site, axis, width, &run)))
             continue;
         filled = EK_MAX(filled, EK_WIDEST_ACCESS / site->bytes);
         while (!ek_site_run(cx, site, axis, width, &run))
