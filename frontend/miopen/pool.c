@@ -1,7 +1,7 @@
 /* The `pool` bases, forward and backward. */
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "frontend/miopen/graph.h"
 
@@ -50,22 +50,20 @@ static int take_numbers(const char **text, int64_t *numbers, int64_t most)
 /* Whether the strides are those of some order of the axes with no gaps, which it then sets. */
 static bool order_by_strides(ek_driver_tensor *t, const int64_t *strides)
 {
-    int order[EK_DRIVER_MOST_AXES];
-    double dense = 1;
-
     for (int axis = 0; axis < t->rank; axis++) {
-        int at = axis;
+        int place = 0;
+        double dense = 1;
 
-        for (; at > 0 && strides[order[at - 1]] < strides[axis]; at--)
-            order[at] = order[at - 1];
-        order[at] = axis;
-    }
-    for (int at = t->rank - 1; at >= 0; at--) {
-        if (t->extents[order[at]] > 1 && (double)strides[order[at]] != dense)
+        for (int other = 0; other < t->rank; other++) {
+            if (strides[other] > strides[axis] || (strides[other] == strides[axis] && other < axis))
+                place++;
+            else if (other != axis)
+                dense *= (double)t->extents[other];
+        }
+        if (t->extents[axis] > 1 && (double)strides[axis] != dense)
             return false;
-        dense *= (double)t->extents[order[at]];
+        t->order[place] = axis;
     }
-    memcpy(t->order, order, (size_t)t->rank * sizeof order[0]);
     return true;
 }
 
@@ -78,10 +76,12 @@ static void read_descriptor(ek_driver_command *c, ek_driver_tensor *t)
     t->rank = take_numbers(&text, t->extents, INT32_MAX);
     if (t->rank < 4 || (*text && *text != ',')) {
         ek_driver_refuse(c, "input",
-                         "--input is '%s', but must start with 4 or 5 extents, as in "
-                         "8x64x56x56",
+                         "--input is '%s', but must start with 4 or 5 extents, as in 8x64x56x56",
                          whole);
-    } else if (*text && *++text > '9') {
+        return;
+    }
+    text += *text == ',';
+    if (isalpha((unsigned char)*text)) {
         ek_driver_layout(c, t, "input", text);
     } else if (*text && (take_numbers(&text, strides, INT64_MAX) != t->rank || *text ||
                          !order_by_strides(t, strides))) {

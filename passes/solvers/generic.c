@@ -1,6 +1,7 @@
 /* The generic solver: a row to each thread, with plain loops. It takes any kernel. */
 #include <math.h>
 
+#include "passes/solvers/gpu/access.h"
 #include "passes/solvers/solver.h"
 #include "passes/target/gpu.h"
 
@@ -71,6 +72,22 @@ static void plan_for_cpu(const ek_kernel *k, const ek_target *t, ek_solution *so
     set_estimate(t, ceil(rows / threads) * row_cycles, ek_kernel_bytes(k), solution);
 }
 
+/* Cycles for which one row keeps a unit busy, issuing or else moving cache lines. */
+static double gpu_busy_cycles(const ek_kernel *k, const ek_gpu *gpu, double rows)
+{
+    double issue = operations_per_row(k, rows) * gpu->vector_cycles / (gpu->wave * gpu->simds);
+    double traffic = 0;
+
+    EK_EACH (sweep, &k->sweeps) {
+        ek_sweep_work work = ek_sweep_survey(k, sweep);
+
+        EK_EACH (site, &work.sites)
+            traffic += ek_size_typical(sweep->axes.points) *
+                       ek_site_traffic(k->m->cx, site, ek_fastest_axis(&k->rows), gpu->wave);
+    }
+    return fmax(issue, traffic / gpu->l1_bytes_per_cycle);
+}
+
 static void plan_for_gpu(const ek_kernel *k, const ek_target *t, ek_solution *solution)
 {
     ek_context *cx = k->m->cx;
@@ -83,7 +100,7 @@ static void plan_for_gpu(const ek_kernel *k, const ek_target *t, ek_solution *so
     solution->stages[0] =
         (ek_stage){.grid = {ek_size_min(cx, groups, ek_size_constant(cx, MOST_GROUPS))},
                    .block = GROUP_THREADS};
-    set_estimate(t, rounds * row_cycles,
+    set_estimate(t, fmax(rounds * row_cycles, rows / t->units * gpu_busy_cycles(k, t->gpu, rows)),
                  ek_kernel_bytes(k) * (steps > 1 ? STRIDED_WASTE : SCALAR_WASTE), solution);
 }
 
