@@ -29,10 +29,8 @@ typedef struct share {
     query *queries;
     int query_count;
 
-    ek_tile q_tile;
-    ek_tile_view q_view;
+    ek_chain_tile q_tile, k, v;
     ek_chain_operand q;
-    ek_chain_tile k, v;
 } share;
 
 static LLVMValueRef points(ek_emitter *e, const ek_axes *axes)
@@ -109,13 +107,11 @@ static void open_tiles(ek_emitter *e, share *s)
     int keys = plan->holds_queries ? 0 : plan->queries * plan->depth;
     int values = keys + plan->keys * plan->depth;
 
-    s->q_tile =
-        ek_tile_make(e->target->gpu, lds, dtype, plan->queries, plan->depth, &plan->q.threads);
-    s->q_view = ek_chain_query_view(e, &s->chain, &s->q_tile);
-    s->q = (ek_chain_operand){&s->q_view, ek_strip_make(e, plan, plan->used_depth)};
-    ek_chain_tile_open(e, &s->chain, ek_emit_address(e, lds, dtype, ek_int(e, keys)), &plan->k,
+    ek_chain_open_queries(e, &s->chain, lds, &s->q_tile);
+    s->q = (ek_chain_operand){&s->q_tile.view, ek_strip_make(e, plan, plan->used_depth)};
+    ek_chain_open_left(e, &s->chain, ek_emit_address(e, lds, dtype, ek_int(e, keys)), &plan->k,
                        &s->k);
-    ek_chain_tile_open(e, &s->chain, ek_emit_address(e, lds, dtype, ek_int(e, values)), &plan->v,
+    ek_chain_open_left(e, &s->chain, ek_emit_address(e, lds, dtype, ek_int(e, values)), &plan->v,
                        &s->v);
 }
 
@@ -132,7 +128,7 @@ static ek_loader *fetch_rows(ek_emitter *e, const share *s, const ek_operand *op
                     .first_row = first,
                     .last_tile = ek_int(e, 0)};
     ek_loader *loader = ek_loader_create(e, &feed, is_q ? &s->plan->q : &s->plan->k,
-                                         is_q ? &s->q_tile : &s->k.written);
+                                         is_q ? &s->q_tile.written : &s->k.written);
 
     ek_loader_fetch_last(e, loader);
     return loader;

@@ -64,41 +64,59 @@ int ek_chain_query(const ek_chain *chain, int query)
 }
 
 /* Lanes that differ along the sum take neighbouring runs. */
-static ek_tile_view view_of_runs(ek_emitter *e, const ek_chain *chain, const ek_tile *tile,
-                                 const ek_bit_map *rows, int limit)
+static ek_spread readers_of(const ek_attention_plan *plan, const ek_bit_map *rows)
 {
-    const ek_bit_map *along_sum = &chain->plan->op.a->lane.column;
     ek_spread threads = {.row = *rows};
-    int step = chain->plan->run;
+    int step = plan->run;
 
     for (int bit = 0; bit < EK_MAP_BITS; bit++) {
-        if (along_sum->images[bit]) {
+        if (plan->op.a->lane.column.images[bit]) {
             threads.column.images[bit] = step;
             step *= 2;
         }
     }
-    return ek_tile_view_at(e, tile, ek_tile_offset(e, tile, &threads, ek_emit_thread_id(e), limit));
+    return threads;
 }
 
-void ek_chain_tile_open(ek_emitter *e, const ek_chain *chain, LLVMValueRef start,
+/* `limit` bounds the bits of the thread's number that `rows` maps. */
+static void open_stored(ek_emitter *e, const ek_attention_plan *plan, LLVMValueRef start,
+                        const ek_staging *staging, const ek_bit_map *rows, int limit,
+                        ek_chain_tile *tile)
+{
+    const ek_gpu *gpu = e->target->gpu;
+    ek_dtype dtype = plan->op.operand;
+    ek_spread readers = readers_of(plan, rows);
+
+    tile->written = tile->stored =
+        readers.column.images[0]
+            ? ek_tile_make_two_way(gpu, start, dtype, staging->rows, staging->depth,
+                                   &staging->threads, &readers)
+            : ek_tile_make(gpu, start, dtype, staging->rows, staging->depth, &staging->threads);
+    tile->view = ek_tile_view_at(
+        e, &tile->stored, ek_tile_offset(e, &tile->stored, &readers, ek_emit_thread_id(e), limit));
+}
+
+void ek_chain_open_left(ek_emitter *e, const ek_chain *chain, LLVMValueRef start,
                         const ek_staging *staging, ek_chain_tile *tile)
 {
-    const ek_matrix_op *op = &chain->plan->op;
-    ek_spread writers = staging->threads;
+    const ek_attention_plan *plan = chain->plan;
+    ek_staging moved = *staging;
+    int *writers = moved.threads.row.images;
 
     for (int bit = 0; bit < EK_MAP_BITS; bit++)
-        writers.row.images[bit] = ek_bit_map_apply(&chain->stored_row, writers.row.images[bit]);
-    tile->written = tile->stored =
-        ek_tile_make(e->target->gpu, start, op->operand, staging->rows, staging->depth, &writers);
+        writers[bit] = ek_bit_map_apply(&chain->stored_row, writers[bit]);
+    open_stored(e, plan, start, &moved, &plan->op.a->lane.row, e->target->gpu->wave, tile);
     for (int bit = 0; bit < EK_MAP_BITS; bit++)
         tile->written.offsets.row.images[bit] =
             ek_bit_map_apply(&tile->stored.offsets.row, chain->stored_row.images[bit]);
-    tile->view = view_of_runs(e, chain, &tile->stored, &op->a->lane.row, e->target->gpu->wave);
 }
 
-ek_tile_view ek_chain_query_view(ek_emitter *e, const ek_chain *chain, const ek_tile *tile)
+void ek_chain_open_queries(ek_emitter *e, const ek_chain *chain, LLVMValueRef start,
+                           ek_chain_tile *tile)
 {
-    return view_of_runs(e, chain, tile, &chain->first_query, chain->plan->threads);
+    const ek_attention_plan *plan = chain->plan;
+
+    open_stored(e, plan, start, &plan->q, &chain->first_query, plan->threads, tile);
 }
 
 static LLVMValueRef right_run(ek_emitter *e, const ek_chain *chain, const ek_chain_operand *right,

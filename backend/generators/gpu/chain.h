@@ -38,22 +38,22 @@ ek_chain ek_chain_make(const ek_gpu *gpu, const ek_attention_plan *plan);
 /* How far a lane's query lies from its first. */
 int ek_chain_query(const ek_chain *chain, int query);
 
-/* A left operand. A loader writes `written`, and products read `view`. */
+/* An operand in LDS. A loader writes `written`, and products read `view`. */
 typedef struct ek_chain_tile {
     ek_tile written, stored;
     ek_tile_view view;
 } ek_chain_tile;
 
-void ek_chain_tile_open(ek_emitter *e, const ek_chain *chain, LLVMValueRef start,
+void ek_chain_open_left(ek_emitter *e, const ek_chain *chain, LLVMValueRef start,
                         const ek_staging *staging, ek_chain_tile *tile);
+void ek_chain_open_queries(ek_emitter *e, const ek_chain *chain, LLVMValueRef start,
+                           ek_chain_tile *tile);
 
 /* A right operand: a tile with a row for each query if `view` is set, and else a strip of runs. */
 typedef struct ek_chain_operand {
     const ek_tile_view *view;
     ek_strip runs;
 } ek_chain_operand;
-
-ek_tile_view ek_chain_query_view(ek_emitter *e, const ek_chain *chain, const ek_tile *tile);
 
 /* Moves an operand from its tile to registers. */
 void ek_chain_hold(ek_emitter *e, const ek_chain *chain, ek_chain_operand *operand);

@@ -70,6 +70,63 @@ ek_tile ek_tile_make(const ek_gpu *gpu, LLVMValueRef start, ek_dtype dtype, int 
     return tile;
 }
 
+/* The images of the first bits of a thread's number that pick a chunk: those served together. */
+typedef struct phase {
+    int *images[EK_MAP_BITS];
+    int count;
+} phase;
+
+static phase phase_of(ek_tile *tile, const ek_spread *threads)
+{
+    int most = __builtin_popcount((unsigned)tile->bank_bits);
+    phase p = {0};
+
+    for (int bit = 0; bit < EK_MAP_BITS && p.count < most; bit++) {
+        int row = threads->row.images[bit], column = threads->column.images[bit];
+        if (offset_of(tile, row, column) >= CHUNK_BYTES)
+            p.images[p.count++] = row ? &tile->offsets.row.images[ek_log2(row)]
+                                      : &tile->offsets.column.images[ek_log2(column)];
+    }
+    return p;
+}
+
+/* Whether giving these banks to `image` would make two lanes of the phase meet. */
+static bool would_collide(const phase *p, const int *image, int banks, int bank_bits)
+{
+    ek_bit_map reached = {0};
+    bool has_image = false, meets = false;
+
+    for (int i = 0; i < p->count; i++) {
+        has_image |= p->images[i] == image;
+        reached.images[i] = *p->images[i] & bank_bits;
+    }
+    for (int lanes = 0; lanes < 1 << p->count; lanes++)
+        meets |= ek_bit_map_apply(&reached, lanes) == banks;
+    return has_image && meets;
+}
+
+/* Each phase rules out at most half of the choices, 0 among them, so one is always left. */
+ek_tile ek_tile_make_two_way(const ek_gpu *gpu, LLVMValueRef start, ek_dtype dtype, int rows,
+                             int columns, const ek_spread *writers, const ek_spread *readers)
+{
+    ek_tile tile = ek_tile_make(gpu, start, dtype, rows, columns, &(ek_spread){0});
+    phase phases[] = {phase_of(&tile, writers), phase_of(&tile, readers)};
+
+    for (const phase *p = phases; p < phases + EK_COUNT(phases); p++) {
+        for (int i = 0; i < p->count; i++) {
+            int banks = CHUNK_BYTES;
+
+            if (*p->images[i] & tile.bank_bits)
+                continue;
+            while (would_collide(&phases[0], p->images[i], banks, tile.bank_bits) ||
+                   would_collide(&phases[1], p->images[i], banks, tile.bank_bits))
+                banks += CHUNK_BYTES;
+            *p->images[i] |= banks;
+        }
+    }
+    return tile;
+}
+
 ek_tile ek_tile_make_lines(const ek_gpu *gpu, LLVMValueRef start, ek_dtype dtype, int rows,
                            int columns, bool by_columns)
 {

@@ -22,6 +22,10 @@ typedef struct ek_tile {
 ek_tile ek_tile_make(const ek_gpu *gpu, LLVMValueRef start, ek_dtype dtype, int rows, int columns,
                      const ek_spread *threads);
 
+/* The same, for a tile whose readers do not go down its rows either. */
+ek_tile ek_tile_make_two_way(const ek_gpu *gpu, LLVMValueRef start, ek_dtype dtype, int rows,
+                             int columns, const ek_spread *writers, const ek_spread *readers);
+
 /* A tile that copies fill. Its lines lie whole, as in memory, with their chunks permuted. */
 ek_tile ek_tile_make_lines(const ek_gpu *gpu, LLVMValueRef start, ek_dtype dtype, int rows,
                            int columns, bool by_columns);

@@ -1,4 +1,4 @@
-# RUN: %python %s gfx90a gfx942 gfx950 gfx1100 gfx1201
+# RUN: %python %s gfx90a gfx942 gfx950 gfx1100 gfx1201 sm_90
 """Attention against NumPy on each target, and rows whose scores are extreme or not finite."""
 
 import numpy as np
