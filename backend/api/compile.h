@@ -11,6 +11,7 @@
 ek_compile_options ek_options_for_compiling(const ek_options *options, size_t target);
 
 /* See ek_program_explain(). */
-const ek_explanation *ek_code_explain(ek_arena *arena, const ek_code *code);
+const ek_explanation *ek_code_explain(ek_arena *arena, const ek_code *code,
+                                      const ek_controls *controls);
 
 #endif

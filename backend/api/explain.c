@@ -5,12 +5,11 @@
 
 #include "backend/api/compile.h"
 #include "ir/print/print.h"
-#include "ir/types/name.h"
 #include "passes/api/handle.h"
+#include "passes/tuning/problem.h"
 
 static const char *const bound_names[] = {
     [EK_BOUND_LAUNCH] = "launch", [EK_BOUND_MEMORY] = "memory", [EK_BOUND_COMPUTE] = "compute"};
-static const char *const source_names[] = {[EK_FROM_MODEL] = "model", [EK_FROM_PIN] = "pin"};
 
 typedef EK_LIST(const ek_source_line *) line_list;
 
@@ -57,18 +56,6 @@ static void describe_statements(ek_arena *arena, const ek_kernel *k, ek_kernel_i
     info->lines = lines.items;
 }
 
-static const char *format_pin(ek_arena *arena, const ek_solver *solver, const ek_params *params)
-{
-    ek_text pin = {.arena = arena};
-
-    ek_text_put(&pin, "@solver(");
-    ek_string_print(&pin, solver->id);
-    for (int i = 0; i < ek_solver_param_count(solver); i++)
-        ek_text_format(&pin, ", %s=%" PRId64, solver->param_names[i], params->values[i]);
-    ek_text_put(&pin, ")");
-    return ek_text_get(&pin);
-}
-
 static const ek_solver_param *const *describe_params(ek_arena *arena, const ek_solution *solution)
 {
     int count = ek_solver_param_count(solution->solver);
@@ -88,6 +75,8 @@ static const char *explain_loss(ek_arena *arena, const ek_offer *offer, const ek
         return ek_arena_format(arena, "%s", offer->refusal);
     if (step->source == EK_FROM_PIN)
         return ek_arena_format(arena, "another is pinned; its estimate is %.1f us", offered);
+    if (step->source != EK_FROM_MODEL)
+        return ek_arena_format(arena, "another was measured; its estimate is %.1f us", offered);
     if (offered > chosen)
         return ek_arena_format(arena, "slower: its estimate is %.1f us, against %.1f us", offered,
                                chosen);
@@ -95,13 +84,11 @@ static const char *explain_loss(ek_arena *arena, const ek_offer *offer, const ek
 }
 
 static const ek_rejection *const *describe_losers(ek_arena *arena, const ek_code *code,
-                                                  const ek_step *step)
+                                                  const ek_step *step, const ek_offers *offers)
 {
-    ek_offers offers = ek_solvers_ask(&arena->cx->scratch, step->kernel, code->plan->target,
-                                      &code->excluded, NULL);
     EK_LIST(const ek_rejection *) losers = {0};
 
-    EK_EACH (offer, &offers)
+    EK_EACH (offer, offers)
         if (offer->solver != step->solution.solver)
             EK_PUSH(arena, &losers,
                     EK_PUBLIC(arena, ek_rejection, .solver = offer->solver->id,
@@ -112,10 +99,39 @@ static const ek_rejection *const *describe_losers(ek_arena *arena, const ek_code
                     EK_PUBLIC(arena, ek_rejection, .solver = exclusion->solver->id,
                               .reason = ek_arena_format(
                                   arena, "as %s: %s",
-                                  format_pin(arena, exclusion->solver, &exclusion->params),
+                                  ek_pin_text(arena, exclusion->solver, &exclusion->params),
                                   exclusion->reason)));
     EK_PUSH(arena, &losers, NULL);
     return losers.items;
+}
+
+static int compare_estimates(const void *a, const void *b)
+{
+    const ek_applicable *x = *(const ek_applicable *const *)a,
+                        *y = *(const ek_applicable *const *)b;
+
+    if (x->estimated_us != y->estimated_us)
+        return x->estimated_us < y->estimated_us ? -1 : 1;
+    return strcmp(x->solver, y->solver);
+}
+
+static const ek_applicable *const *describe_offers(ek_arena *arena, const ek_offers *offers,
+                                                   size_t first)
+{
+    const ek_applicable **list = EK_NEW(arena, const ek_applicable *, offers->count + 1);
+    size_t count = 0;
+
+    EK_EACH (offer, offers)
+        if (!offer->refusal)
+            list[count++] = EK_PUBLIC(arena, ek_applicable, .solver = offer->solver->id,
+                                      .pin = ek_pin_text(arena, offer->solver, &offer->best.params),
+                                      .estimated_us = offer->best.estimated_us,
+                                      .bound = bound_names[offer->best.bound],
+                                      .workspace_bytes = ek_solution_workspace(&offer->best));
+    qsort((void *)list, count, sizeof(const ek_applicable *), compare_estimates);
+    if (first && first < count)
+        list[first] = NULL;
+    return list;
 }
 
 static const char *describe_launch(ek_arena *arena, const ek_stage *stage, bool on_gpu)
@@ -139,7 +155,7 @@ static const char *describe_variant(ek_arena *arena, const ek_step *step, const 
     if (!step->variant)
         return launch;
     return ek_arena_format(arena, "if %s, as %s: %s", ek_expr_text(arena->cx, step->when, NULL),
-                           format_pin(arena, step->solution.solver, &step->solution.params),
+                           ek_pin_text(arena, step->solution.solver, &step->solution.params),
                            launch);
 }
 
@@ -165,30 +181,35 @@ static void describe_launches(ek_arena *arena, const ek_code *code, size_t numbe
     info->launches = launches.items;
 }
 
-static const ek_kernel_info *describe_kernel(ek_arena *arena, const ek_code *code, size_t number)
+static const ek_kernel_info *describe_kernel(ek_arena *arena, const ek_code *code, size_t number,
+                                             const ek_controls *controls)
 {
     const ek_step *step = &code->plan->steps.items[number];
     const ek_solution *solution = &step->solution;
-    ek_kernel_info *info =
-        EK_PUBLIC(arena, ek_kernel_info, .name = step->kernel->name, .solver = solution->solver->id,
-                  .params = describe_params(arena, solution), .source = source_names[step->source],
-                  .pin = format_pin(arena, solution->solver, &solution->params),
-                  .rejected = describe_losers(arena, code, step),
-                  .estimated_us = solution->estimated_us, .bound = bound_names[solution->bound],
-                  .workspace_bytes = solution->workspace ? solution->workspace->range.high : 0);
+    ek_offers offers = ek_solvers_ask(&arena->cx->scratch, step->kernel, code->plan->target,
+                                      &code->excluded, controls);
+    ek_kernel_info *info = EK_PUBLIC(
+        arena, ek_kernel_info, .name = step->kernel->name, .solver = solution->solver->id,
+        .params = describe_params(arena, solution), .source = ek_choice_source_name(step->source),
+        .pin = ek_pin_text(arena, solution->solver, &solution->params),
+        .rejected = describe_losers(arena, code, step, &offers),
+        .applicable = describe_offers(arena, &offers, controls->first),
+        .problem = ek_problem_of(arena, step->kernel).key, .estimated_us = solution->estimated_us,
+        .bound = bound_names[solution->bound], .workspace_bytes = ek_solution_workspace(solution));
 
     describe_statements(arena, step->kernel, info);
     describe_launches(arena, code, number, info);
     return info;
 }
 
-const ek_explanation *ek_code_explain(ek_arena *arena, const ek_code *code)
+const ek_explanation *ek_code_explain(ek_arena *arena, const ek_code *code,
+                                      const ek_controls *controls)
 {
     const ek_plan *plan = code->plan;
     const ek_kernel_info **kernels = EK_NEW(arena, const ek_kernel_info *, plan->steps.count + 1);
 
     for (size_t i = 0; i < plan->steps.count; i++)
-        kernels[i] = describe_kernel(arena, code, i);
+        kernels[i] = describe_kernel(arena, code, i, controls);
     return EK_PUBLIC(arena, ek_explanation, .target = plan->target->name,
                      .on_gpu = plan->target->machine != EK_MACHINE_CPU,
                      .workspace_bytes = plan->arena_bytes->range.high, .kernels = kernels);

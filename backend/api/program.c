@@ -1,9 +1,11 @@
 /* Public programs: every graph of a module, compiled for every target. */
 #include "backend/api/compile.h"
 #include "backend/host/artefact.h"
+#include "backend/tuning/bench.h"
 #include "passes/api/handle.h"
 #include "passes/api/pipeline.h"
 #include "passes/api/supply.h"
+#include "passes/tuning/tuner.h"
 
 struct ek_program {
     ek_module *m;
@@ -23,6 +25,8 @@ ek_compile_options ek_options_for_compiling(const ek_options *options, size_t ta
 {
     ek_pass_options passes = ek_options_for_passes(options, target);
 
+    passes.tuner->bench_for = ek_bench_for;
+    passes.tuner->bench_user = (void *)options;
     return (ek_compile_options){
         .passes = passes,
         .pipeline = options->passes,
@@ -138,7 +142,7 @@ static ek_status explain(ek_program *p, const ek_graph *graph, const ek_explanat
     EK_TRY(ek_options_need_one_target(p->options));
     for (size_t i = 0; i < p->graphs.count; i++)
         if (p->m->graphs.items[i] == graph) {
-            *explanation = ek_code_explain(p->arena, p->codes.items[i]);
+            *explanation = ek_code_explain(p->arena, p->codes.items[i], &p->options->controls);
             return EK_OK;
         }
     return ek_fail(cx, EK_MISUSE, EK_NOWHERE, "graph '%s' is not of the program's module",

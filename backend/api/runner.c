@@ -31,6 +31,7 @@ static ek_status create(ek_graph *g, const ek_options *given, ek_runner **runner
     EK_TRY(ek_runner_load(r));
 
     /* Made last, so that a run's device memory is freed before the device closes. */
+    r->prepared_arena = ek_arena_child(arena);
     r->last_arena = ek_arena_child(arena);
     draft->handle = NULL;
     *runner = r;
@@ -157,6 +158,7 @@ static ek_status run_once(ek_runner *r)
     ek_arena_release(r->last_arena);
     ek_options_report(r->options, "running", 0, 0);
     ek_run *run = ek_run_start(r, r->last_arena, &dims, r->given_inputs);
+    EK_TRY(ek_run_prepare(r, run));
     EK_TRY(ek_run_execute(r, run));
     r->last = run;
     return EK_OK;

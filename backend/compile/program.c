@@ -189,3 +189,31 @@ ek_status ek_compile(ek_graph *g, const ek_compile_options *options, ek_constant
     *code = status == EK_OK ? result : NULL;
     return status;
 }
+
+static ek_status compile_steps(ek_compilation *c, ek_code *code)
+{
+    ek_units units;
+
+    EK_TRY(open_target(c));
+    EK_TRY(generate_plan(c, 1, code, &units));
+    EK_TRY(ek_units_compile(c, &units));
+    collect_functions(c, &units, code);
+    return ek_units_link(c, &units, &code->object);
+}
+
+ek_status ek_compile_plan(const ek_plan *plan, const ek_compile_options *options, ek_code **code)
+{
+    ek_module *m = plan->graph->m;
+    ek_compilation c = {.cx = m->cx,
+                        .arena = ek_arena_child(&m->cx->scratch),
+                        .graph = plan->graph,
+                        .options = options,
+                        .target = plan->target};
+
+    *code = EK_NEW(&m->arena, ek_code, 1);
+    (*code)->plan = plan;
+
+    ek_status status = compile_steps(&c, *code);
+    ek_arena_release(c.arena);
+    return status;
+}

@@ -41,6 +41,9 @@ typedef struct ek_code {
 ek_status ek_compile(ek_graph *g, const ek_compile_options *options, ek_constant_pool *constants,
                      ek_code **code);
 
+/* Compiles a plan's steps just as they are: no pass runs, and a kernel that spills stays. */
+ek_status ek_compile_plan(const ek_plan *plan, const ek_compile_options *options, ek_code **code);
+
 /* `asked`, or if that is 0, how many cores this process may use. */
 int ek_thread_count(int asked);
 

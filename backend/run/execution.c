@@ -23,7 +23,7 @@ static void *address_of(const ek_execution *x, const ek_place *place)
 }
 
 /* `input` is NULL for a result. */
-static ek_status place_argument(ek_arena *arena, const ek_execution *x, const ek_argument *argument,
+static ek_status place_argument(ek_arena *arena, ek_execution *x, const ek_argument *argument,
                                 const ek_tensor *input, void **memory)
 {
     ek_device *device = x->executable->device;
@@ -31,6 +31,7 @@ static ek_status place_argument(ek_arena *arena, const ek_execution *x, const ek
 
     if (input && device->kind->is_host && !argument->written && size > LARGEST_COPY) {
         *memory = input->data;
+        x->borrows_input = true;
         return EK_OK;
     }
     EK_TRY(ek_device_allocate(device, arena, size, memory));
@@ -127,6 +128,14 @@ ek_status ek_execution_prepare(ek_arena *arena, const ek_executable *executable,
     for (size_t i = 0; i < plan->steps.count; i++)
         EK_TRY(add_step(arena, x, i));
     *execution = x;
+    return EK_OK;
+}
+
+ek_status ek_execution_refill(const ek_execution *x, const ek_tensor *const *inputs)
+{
+    for (size_t i = 0; i < x->executable->code->plan->graph->inputs.count; i++)
+        EK_TRY(ek_device_upload(x->executable->device, x->arguments[i], inputs[i]->data,
+                                ek_tensor_bytes(inputs[i])));
     return EK_OK;
 }
 

@@ -19,12 +19,16 @@ typedef struct ek_execution {
     void *workspace;
     EK_LIST(ek_launch) launches;
     size_t *first_launch; /* by step, and one more for the end */
+    bool borrows_input;   /* its launches read one where the caller keeps it */
 } ek_execution;
 
 /* Allocates and uploads, but launches nothing. `inputs` are in the graph's order, and checked. */
 ek_status ek_execution_prepare(ek_arena *arena, const ek_executable *executable,
                                const ek_binding *binding, const ek_tensor *const *inputs,
                                ek_execution **execution);
+
+/* Uploads other inputs of the same sizes, to an execution that borrows none. */
+ek_status ek_execution_refill(const ek_execution *execution, const ek_tensor *const *inputs);
 
 /* Runs `count` steps of the plan from number `first` on, and waits for them. */
 ek_status ek_execution_run(const ek_execution *execution, size_t first, size_t count);

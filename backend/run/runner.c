@@ -1,6 +1,8 @@
 /* Puts a graph on a device, and runs it there or on the reference evaluator. */
 #include "backend/run/runner.h"
 
+#include <string.h>
+
 #include "backend/api/compile.h"
 #include "backend/host/constants.h"
 #include "backend/run/compare.h"
@@ -101,6 +103,34 @@ ek_status ek_run_evaluate(ek_run *run, const ek_graph *g, ek_arena *arena, ek_te
     return ek_evaluate(g->m, &how, wanted, g->results.count, arena, *results);
 }
 
+static bool is_prepared_for(const ek_runner *r, const ek_binding *binding)
+{
+    return r->prepared && !r->prepared->borrows_input &&
+           (!binding->dim_count || memcmp(r->prepared->binding->dim_values, binding->dim_values,
+                                          binding->dim_count * sizeof(int64_t)) == 0);
+}
+
+ek_status ek_run_prepare(ek_runner *r, ek_run *run)
+{
+    if (!r->executable.device)
+        return EK_OK;
+    if (is_prepared_for(r, &run->binding)) {
+        run->execution = r->prepared;
+        return ek_execution_refill(r->prepared, run->inputs);
+    }
+    r->prepared = NULL;
+    ek_arena_release(r->prepared_arena);
+
+    ek_dim_values dims = ek_dims_copy(r->prepared_arena, &run->dims);
+    ek_binding binding = ek_dims_binding(&dims);
+
+    EK_TRY(ek_execution_prepare(r->prepared_arena, &r->executable,
+                                EK_COPY(r->prepared_arena, &binding, 1), run->inputs,
+                                &r->prepared));
+    run->execution = r->prepared;
+    return EK_OK;
+}
+
 ek_status ek_run_execute(const ek_runner *r, ek_run *run)
 {
     const ek_graph *g = r->graph;
@@ -108,8 +138,9 @@ ek_status ek_run_execute(const ek_runner *r, ek_run *run)
     if (!r->executable.device)
         return ek_run_evaluate(run, r->reference, run->arena, &run->results);
 
-    EK_TRY(ek_execution_prepare(run->arena, &r->executable, &run->binding, run->inputs,
-                                &run->execution));
+    if (!run->execution)
+        EK_TRY(ek_execution_prepare(run->arena, &r->executable, &run->binding, run->inputs,
+                                    &run->execution));
     EK_TRY(ek_execution_run(run->execution, 0, r->executable.code->plan->steps.count));
     run->results = EK_NEW(run->arena, ek_tensor *, g->results.count);
     for (size_t i = 0; i < g->results.count; i++) {

@@ -33,6 +33,10 @@ struct ek_runner {
     const ek_tensor **given_inputs;
     ek_dim_values given_dims;
 
+    /* The last run's device memory and launches, for the next run at the same sizes. */
+    ek_arena *prepared_arena;
+    ek_execution *prepared;
+
     ek_arena *last_arena;
     ek_run *last; /* NULL until a run succeeds */
 };
@@ -44,7 +48,10 @@ ek_status ek_runner_load(ek_runner *runner);
 ek_run *ek_run_start(const ek_runner *runner, ek_arena *arena, const ek_dim_values *dims,
                      const ek_tensor *const *given);
 
-/* Sets the run's results. */
+/* Gives the run the runner's prepared launches, which are made anew only if the sizes differ. */
+ek_status ek_run_prepare(ek_runner *runner, ek_run *run);
+
+/* Sets the run's results. Unless it is prepared, it gets launches of its own. */
 ek_status ek_run_execute(const ek_runner *runner, ek_run *run);
 
 /* The results of an expanded graph for the run's inputs, as the reference evaluator gives them. */

@@ -15,5 +15,6 @@
 #include <einkorn/program.h>
 #include <einkorn/runner.h>
 #include <einkorn/tensor.h>
+#include <einkorn/tuning.h>
 
 #endif

@@ -39,6 +39,20 @@ void ek_options_destroy(ek_options *options);
  *     random       a switch: seed the inputs and weights that are missing
  *     seed         of those values                                         0
  *     tolerance    relative to a result's largest value                    by element type
+ *
+ * These steer the choice of solvers.
+ *
+ *     db             a tuning database; only the first is written. Adds    none
+ *     no-db          a switch: ignore the databases
+ *     search         a switch: measure the kernels that have no record
+ *     retune         a switch: measure them all, and replace their records
+ *     clean          a switch: first remove the workload's records
+ *     solver         ids with commas, for the kernels they can serve. Adds all
+ *     dynamic-only   a switch: one plan that takes its sizes at run time
+ *     max-workspace  for one kernel, in bytes, KiB, MiB or GiB             no cap
+ *     first          keep only this many candidates, best estimates first  100
+ *     budget         seconds, for all the searches of one call             30
+ *     shard          I/N: search only this share of the kernels            all
  */
 ek_status ek_options_set(ek_options *options, const char *name, const char *value);
 

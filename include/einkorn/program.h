@@ -48,6 +48,15 @@ typedef struct ek_rejection {
     const char *solver, *reason;
 } ek_rejection;
 
+/* A solver that can compute a kernel, with the parameters that the model would give it. */
+typedef struct ek_applicable {
+    size_t size;
+    const char *solver, *pin;
+    double estimated_us;
+    const char *bound;
+    int64_t workspace_bytes;
+} ek_applicable;
+
 /* Each list ends with NULL. */
 typedef struct ek_kernel_info {
     size_t size;
@@ -57,7 +66,7 @@ typedef struct ek_kernel_info {
 
     const char *solver;
     const ek_solver_param *const *params;
-    const char *source; /* of the choice: "model" or "pin" */
+    const char *source; /* of the choice: "pin", "db", "search" or "model" */
     const char *pin;    /* the `@solver` note that makes the same choice */
     const ek_rejection *const *rejected;
 
@@ -67,6 +76,9 @@ typedef struct ek_kernel_info {
     const char *const *launches;                /* the shape of each, in words */
     int64_t workspace_bytes;                    /* the solver's own, at most */
     int vgprs, sgprs, lds_bytes, scratch_bytes; /* on a GPU: the most of any launch */
+
+    const ek_applicable *const *applicable; /* within the options' limits; lowest estimate first */
+    const char *problem;                    /* its key in a tuning database */
 } ek_kernel_info;
 
 typedef struct ek_explanation {

@@ -8,7 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "passes/api/controls.h"
 #include "passes/api/handle.h"
+#include "passes/tuning/tuner.h"
 
 enum { MAX_THREADS = 4096 };
 
@@ -17,6 +19,7 @@ typedef struct option_row {
     ek_status (*set)(ek_options *options, const struct option_row *row, const char *value);
     size_t offset;      /* of the field, for the setters that several rows share */
     uint64_t low, high; /* of a number */
+    ek_control_reader *read;
 } option_row;
 
 static ek_options defaults(ek_arena *arena)
@@ -199,6 +202,13 @@ static ek_status add_emits(ek_options *options, const option_row *row, const cha
     return EK_OK;
 }
 
+static ek_status set_control(ek_options *options, const option_row *row, const char *value)
+{
+    const char *wanted = row->read(options->arena, &options->controls, value);
+
+    return wanted ? refuse(options, row, value, wanted) : EK_OK;
+}
+
 #define FIELD(name) .offset = offsetof(ek_options, name)
 
 static const option_row rows[] = {
@@ -219,6 +229,17 @@ static const option_row rows[] = {
     {"random", set_switch, FIELD(random)},
     {"seed", set_number, FIELD(seed), .high = UINT64_MAX},
     {"tolerance", .set = set_tolerance},
+    {"db", set_control, .read = ek_read_database},
+    {"no-db", set_switch, FIELD(controls.no_database)},
+    {"search", set_switch, FIELD(controls.search)},
+    {"retune", set_switch, FIELD(controls.retune)},
+    {"clean", set_switch, FIELD(controls.clean)},
+    {"solver", set_control, .read = ek_read_solvers},
+    {"dynamic-only", set_switch, FIELD(controls.dynamic_only)},
+    {"max-workspace", set_control, .read = ek_read_max_workspace},
+    {"first", set_number, FIELD(controls.first), .low = 1, .high = UINT32_MAX},
+    {"budget", set_control, .read = ek_read_budget},
+    {"shard", set_control, .read = ek_read_shard},
 };
 
 static ek_status set(ek_options *options, const char *name, const char *value)
@@ -253,6 +274,15 @@ ek_status ek_options_set_progress(ek_options *options, ek_progress_handler *hand
         return EK_MISUSE;
     options->progress = handler;
     options->progress_user = user;
+    return EK_OK;
+}
+
+ek_status ek_options_set_stop(ek_options *options, ek_stop_handler *handler, void *user)
+{
+    if (!options)
+        return EK_MISUSE;
+    options->controls.stop = handler;
+    options->controls.stop_user = user;
     return EK_OK;
 }
 
@@ -303,6 +333,9 @@ ek_status ek_options_copy(ek_arena *arena, const ek_options *given, ek_options *
     if (!to->targets.count)
         EK_PUSH(arena, &to->targets, "cpu");
 
+    ek_controls_keep(arena, &to->controls);
+    to->tuner = EK_NEW(arena, ek_tuner, 1);
+    *to->tuner = (ek_tuner){arena, .progress = to->progress, .progress_user = to->progress_user};
     *copy = to;
     return EK_OK;
 }
@@ -328,6 +361,8 @@ ek_pass_options ek_options_for_passes(const ek_options *options, size_t target)
 {
     return (ek_pass_options){.target = ek_target_find(options->targets.items[target]),
                              .precision = options->precision,
+                             .controls = &options->controls,
+                             .tuner = options->tuner,
                              .verify_each = options->verify_each,
                              .observe = options->observer,
                              .user = options->observer_user};

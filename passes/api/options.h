@@ -22,6 +22,9 @@ struct ek_options {
     double tolerance; /* negative: by element type */
     bool verify_each, main, with_sim, random, emit_llvm, emit_assembly;
 
+    ek_controls controls;
+    struct ek_tuner *tuner; /* only in a copy */
+
     ek_pass_observer *observer;
     void *observer_user;
     ek_progress_handler *progress;

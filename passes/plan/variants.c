@@ -8,18 +8,6 @@ const char *ek_variant_note_name(bool above)
     return above ? "above" : "below";
 }
 
-size_t ek_solution_attrs(ek_module *m, const ek_solution *solution, ek_attr *values)
-{
-    const ek_solver *solver = solution->solver;
-    int count = ek_solver_param_count(solver);
-
-    values[0] = ek_attr_of_string(m, solver->id);
-    for (int i = 0; i < count; i++)
-        values[1 + i] =
-            ek_attr_keyed(solver->param_names[i], ek_attr_of_int(m, solution->params.values[i]));
-    return 1 + (size_t)count;
-}
-
 const ek_size *ek_kernel_work(const ek_kernel *k)
 {
     ek_context *cx = k->m->cx;

@@ -21,9 +21,6 @@ typedef struct ek_variants {
 /* The note that `variants` leaves for each side: `@below(LIMIT, "id", parameter=value, ...)`. */
 const char *ek_variant_note_name(bool above);
 
-/* Sets `values` to the solver's id and then its parameters, and returns their count. */
-size_t ek_solution_attrs(ek_module *m, const ek_solution *solution, ek_attr *values);
-
 /* What a limit is set against: the points of its first sweep, less their constant factor. */
 const ek_size *ek_kernel_work(const ek_kernel *k);
 

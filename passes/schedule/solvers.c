@@ -1,40 +1,100 @@
-/* The `solvers` pass: a kernel's pin if it has one, and otherwise the lowest estimate. */
-#include "passes/manager/pass.h"
+/*
+ * The `solvers` pass. Every kind of kernel has the same order of sources: its pin, a record, a
+ * search if one is asked for, and the lowest estimate.
+ */
+#include "passes/tuning/tuner.h"
 
-static ek_status choose(const ek_kernel *k, const ek_pass_options *options)
+static bool has_exclusions(const ek_kernel *k, const ek_exclusions *excluded)
+{
+    for (size_t i = 0; excluded && i < excluded->count; i++)
+        if (excluded->items[i].anchor == k->anchor)
+            return true;
+    return false;
+}
+
+/* A network repeats its layers, so the solvers are asked only once about each problem. */
+static void gather_offers(const ek_pass_options *options, ek_table *asked, ek_choice *choice)
+{
+    const ek_kernel *k = choice->kernel;
+    ek_arena *scratch = &k->m->cx->scratch;
+    bool shares = !has_exclusions(k, options->excluded);
+    const ek_offers *known = shares ? ek_names_find(asked, choice->problem.key) : NULL;
+
+    choice->offers =
+        known ? *known
+              : ek_solvers_ask(scratch, k, options->target, options->excluded, options->controls);
+    if (shares)
+        ek_names_put(scratch, asked, choice->problem.key, &choice->offers);
+}
+
+static ek_status open_choice(const ek_kernel *k, const ek_pass_options *options, ek_table *asked,
+                             ek_choice *choice)
 {
     const ek_annotation *pin = ek_notes_find(k->anchor->notes, "solver");
-    ek_solution chosen = {0};
+    ek_context *cx = k->m->cx;
 
+    choice->kernel = k;
+    choice->problem = ek_problem_of(&cx->scratch, k);
     if (pin) {
-        EK_TRY(ek_solution_of_note(k, options->target, pin, options->controls, &chosen));
-        ek_choice_note(k, &chosen, EK_FROM_PIN);
-        return EK_OK;
+        choice->source = EK_FROM_PIN;
+        return ek_solution_of_note(k, options->target, pin, options->controls, &choice->solution);
     }
-
-    ek_offers offers = ek_solvers_ask(&k->m->cx->scratch, k, options->target, options->excluded,
-                                      options->controls);
-    EK_EACH (offer, &offers)
-        if (!offer->refusal && (!chosen.solver || offer->best.estimated_us < chosen.estimated_us))
-            chosen = offer->best;
-    if (!chosen.solver)
-        return ek_fail(k->m->cx, EK_INTERNAL, k->anchor->loc, "no solver can compute '%s'",
-                       k->name);
-    ek_choice_note(k, &chosen, EK_FROM_MODEL);
+    gather_offers(options, asked, choice);
+    if (!ek_offers_best(&choice->offers))
+        return ek_fail(cx, EK_INTERNAL, k->anchor->loc, "no solver can compute '%s'", k->name);
     return EK_OK;
+}
+
+/* It is no fall if the generic solver was asked for, or if the kernel is too small to matter. */
+static bool falls_back(const ek_choice *choice, const ek_controls *controls)
+{
+    if (controls)
+        EK_EACH (listed, &controls->only)
+            if (*listed == &ek_solver_generic)
+                return false;
+    return choice->kernel->contraction && choice->solution.solver == &ek_solver_generic &&
+           choice->solution.bound != EK_BOUND_LAUNCH;
+}
+
+static void choose_by_model(const ek_graph *g, const ek_pass_options *options, ek_choice *choice)
+{
+    const ek_kernel *k = choice->kernel;
+    ek_context *cx = k->m->cx;
+
+    choice->solution = *ek_offers_best(&choice->offers);
+    choice->source = EK_FROM_MODEL;
+    if (!falls_back(choice, options->controls) ||
+        !ek_tuner_is_news(options->tuner, ek_arena_format(&cx->scratch, "generic %s %s %s",
+                                                          options->target->name, g->name, k->name)))
+        return;
+    ek_warning(cx, k->anchor->loc,
+               "the contraction '%s' falls back to the generic solver on %s, and may be slow",
+               k->name, options->target->name);
+    ek_note(cx, EK_NOWHERE, "'einkorn explain' says why each other solver lost");
 }
 
 static ek_status run(ek_graph *g, const ek_pass_options *options)
 {
     ek_status status = EK_OK;
+    ek_table asked = {0};
     ek_kernels kernels;
 
     EK_TRY(ek_kernels_build(g, options->target, &kernels));
-    EK_EACH (k, &kernels) {
-        ek_status own = choose(*k, options);
+
+    ek_choice *choices = EK_NEW(&g->m->cx->scratch, ek_choice, kernels.count);
+    for (size_t i = 0; i < kernels.count; i++) {
+        ek_status own = open_choice(kernels.items[i], options, &asked, &choices[i]);
         status = status == EK_OK ? own : status;
     }
-    return status;
+    EK_TRY(status);
+    if (options->tuner)
+        ek_tuner_choose(g, options, choices, kernels.count);
+    for (ek_choice *choice = choices; choice < choices + kernels.count; choice++) {
+        if (!choice->solution.solver)
+            choose_by_model(g, options, choice);
+        ek_choice_note(choice->kernel, &choice->solution, choice->source);
+    }
+    return EK_OK;
 }
 
 const ek_pass ek_pass_solvers = {

@@ -216,17 +216,24 @@ ek_status ek_solution_of_note(const ek_kernel *k, const ek_target *t, const ek_a
     return EK_OK;
 }
 
-void ek_choice_note(const ek_kernel *k, const ek_solution *solution, ek_choice_source source)
+size_t ek_solution_attrs(ek_module *m, const ek_solution *solution, ek_attr *values)
 {
     const ek_solver *solver = solution->solver;
-    ek_attr values[1 + EK_MAX_PARAMS] = {ek_attr_of_string(k->m, solver->id)};
-    ek_attr origin = ek_attr_of_string(k->m, source_names[source]);
     int count = ek_solver_param_count(solver);
 
+    values[0] = ek_attr_of_string(m, solver->id);
     for (int i = 0; i < count; i++)
         values[1 + i] =
-            ek_attr_keyed(solver->param_names[i], ek_attr_of_int(k->m, solution->params.values[i]));
-    ek_notes_set(k->m, &k->anchor->notes, "plan", values, 1 + (size_t)count)->loc = k->anchor->loc;
+            ek_attr_keyed(solver->param_names[i], ek_attr_of_int(m, solution->params.values[i]));
+    return 1 + (size_t)count;
+}
+
+void ek_choice_note(const ek_kernel *k, const ek_solution *solution, ek_choice_source source)
+{
+    ek_attr values[1 + EK_MAX_PARAMS], origin = ek_attr_of_string(k->m, source_names[source]);
+    size_t count = ek_solution_attrs(k->m, solution, values);
+
+    ek_notes_set(k->m, &k->anchor->notes, "plan", values, count)->loc = k->anchor->loc;
     ek_notes_set(k->m, &k->anchor->notes, "source", &origin, 1);
 }
 

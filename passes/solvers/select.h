@@ -67,6 +67,9 @@ const ek_solution *ek_offers_best(const ek_offers *offers);
 ek_status ek_solution_of_note(const ek_kernel *k, const ek_target *t, const ek_annotation *note,
                               const ek_controls *controls, ek_solution *solution);
 
+/* Sets `values` to the solver's id and then its parameters, and returns their count. */
+size_t ek_solution_attrs(ek_module *m, const ek_solution *solution, ek_attr *values);
+
 /* Records a choice on the kernel's anchor, and reads it back. */
 void ek_choice_note(const ek_kernel *k, const ek_solution *solution, ek_choice_source source);
 ek_status ek_choice_read(const ek_kernel *k, const ek_target *t, ek_solution *solution,

@@ -73,7 +73,8 @@ static ek_status check_operands(ek_cli *cli)
     const ek_cli_command *command = cli->command;
 
     if (!cli->operands[0])
-        ek_cli_fail(cli, EK_MISUSE, "'%s' needs a file", command->name);
+        ek_cli_fail(cli, EK_MISUSE, "'%s' needs %s", command->name,
+                    command->operands == EK_NO_WORKLOAD ? "an action" : "a file");
     else if (cli->operands[1] && command->operands == EK_ONE_FILE)
         ek_cli_fail(cli, EK_MISUSE, "'%s' takes one file, but '%s' is a second", command->name,
                     cli->operands[1]);

@@ -36,8 +36,10 @@ enum {
     EK_EXPLAIN = 1 << 4,
     EK_OPT = 1 << 5,
     EK_STATS = 1 << 6,
+    EK_TUNE = 1 << 14,
+    EK_DB = 1 << 15,
     EK_RUNNING = EK_RUN | EK_VERIFY,
-    EK_COMPILING = EK_RUNNING | EK_BUILD | EK_EXPLAIN,
+    EK_COMPILING = EK_RUNNING | EK_BUILD | EK_EXPLAIN | EK_TUNE,
     EK_EVERY = EK_COMPILING | EK_CHECK | EK_OPT | EK_STATS
 };
 
@@ -59,7 +61,7 @@ typedef struct ek_cli ek_cli;
 typedef struct ek_cli_command {
     const char *name;
     unsigned bit;
-    enum { EK_ONE_FILE, EK_MANY_FILES, EK_FILE_AND_INPUTS } operands;
+    enum { EK_ONE_FILE, EK_MANY_FILES, EK_FILE_AND_INPUTS, EK_NO_WORKLOAD } operands;
     const char *usage, *summary, *example;
 
     /* Checks and completes the options, before any file is read. May be NULL. */
@@ -70,7 +72,7 @@ typedef struct ek_cli_command {
 extern const ek_cli_option ek_cli_options[EK_OPTION_COUNT];
 extern const ek_cli_command *const ek_cli_commands[]; /* ends with NULL */
 extern const ek_cli_command ek_cli_check, ek_cli_build, ek_cli_run, ek_cli_verify, ek_cli_explain,
-    ek_cli_opt, ek_cli_stats;
+    ek_cli_tune, ek_cli_db, ek_cli_opt, ek_cli_stats;
 
 struct ek_cli {
     ek_context *cx;
@@ -83,6 +85,7 @@ struct ek_cli {
     const char *file; /* the one that is being worked on */
     json_t *records;  /* what --json prints */
     struct ek_cli_progress *progress;
+    double deadline; /* of all searches, in seconds on the monotonic clock */
     bool colour, device_announced;
 };
 
@@ -93,6 +96,16 @@ ek_status ek_cli_each_graph(ek_cli *cli, ek_module *module,
 /* arguments.c. The option's last value, "true" for a switch, or NULL if it was not given. */
 const char *ek_cli_get(const ek_cli *cli, ek_cli_option_id option);
 ek_status ek_cli_parse(ek_cli *cli, int argc, char **argv);
+
+/* db.c. Gives the options their databases, from --db, the environment and the usual places. */
+ek_status ek_cli_choose_databases(ek_cli *cli);
+
+/* tune.c. The files that are still to come get equal shares of what is left of --budget. */
+ek_status ek_cli_start_budget(ek_cli *cli);
+ek_status ek_cli_share_budget(ek_cli *cli, size_t files_left);
+
+/* The signal that cut a tuning short, or 0. */
+int ek_cli_interruption(void);
 
 /* help.c. A NULL command gives the overview. */
 void ek_cli_print_help(const ek_cli *cli, const ek_cli_command *command, FILE *out);

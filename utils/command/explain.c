@@ -1,5 +1,6 @@
 /* einkorn explain */
 #include <inttypes.h>
+#include <string.h>
 
 #include "command.h"
 
@@ -34,6 +35,7 @@ static void print_choice(ek_cli *cli, json_t *record, const ek_kernel_info *kern
     }
 
     ek_cli_put(record, "source", ek_cli_text(kernel->source));
+    ek_cli_put(record, "problem", ek_cli_text(kernel->problem));
     ek_cli_put(record, "pin", ek_cli_text(kernel->pin));
     ek_cli_put(record, "estimated_us", ek_cli_real(kernel->estimated_us));
     ek_cli_put(record, "bound", ek_cli_text(kernel->bound));
@@ -82,6 +84,49 @@ static void print_counts(ek_cli *cli, json_t *record, const ek_counts *counts)
                ek_cli_bytes(wasted).text);
 }
 
+static void print_row(ek_cli *cli, const ek_applicable *row, const char *verdict)
+{
+    ek_cli_say(cli, "  %-15s%10.1f us%12s  %-9s%s\n", row->solver, row->estimated_us,
+               ek_cli_bytes(row->workspace_bytes).text, row->bound, verdict);
+}
+
+/* The winner, then each solver's best by estimate. */
+static void print_applicable(ek_cli *cli, json_t *record, const ek_kernel_info *kernel)
+{
+    json_t *list = ek_cli_put(record, "applicable", json_array());
+    ek_applicable winner = {.solver = kernel->solver,
+                            .estimated_us = kernel->estimated_us,
+                            .bound = kernel->bound,
+                            .workspace_bytes = kernel->workspace_bytes};
+
+    ek_cli_say(cli, "\n  %-15s%13s%12s  %-9s%s\n", "solver", "estimate", "workspace", "bound",
+               "pin, or why not");
+    print_row(cli, &winner, "chosen");
+    EK_CLI_EACH (row, kernel->applicable) {
+        json_t *entry = ek_cli_append(list, json_object());
+
+        ek_cli_put(entry, "solver", ek_cli_text((*row)->solver));
+        ek_cli_put(entry, "pin", ek_cli_text((*row)->pin));
+        ek_cli_put(entry, "estimated_us", ek_cli_real((*row)->estimated_us));
+        ek_cli_put(entry, "bound", ek_cli_text((*row)->bound));
+        ek_cli_put(entry, "workspace_bytes", json_integer((*row)->workspace_bytes));
+        if (strcmp((*row)->pin, kernel->pin) != 0)
+            print_row(cli, *row, (*row)->pin);
+    }
+}
+
+/* A solver's first rejection tells of its best offer; any others tell of plans that spilled. */
+static bool has_row(const ek_kernel_info *kernel, const ek_rejection *const *loser)
+{
+    bool listed = false;
+
+    EK_CLI_EACH (row, kernel->applicable)
+        listed |= strcmp((*row)->solver, (*loser)->solver) == 0;
+    for (const ek_rejection *const *earlier = kernel->rejected; earlier < loser; earlier++)
+        listed &= strcmp((*earlier)->solver, (*loser)->solver) != 0;
+    return listed && strcmp((*loser)->solver, kernel->solver) != 0;
+}
+
 static void print_losers(ek_cli *cli, json_t *record, const ek_kernel_info *kernel)
 {
     json_t *rejected = ek_cli_put(record, "rejected", json_array());
@@ -91,8 +136,9 @@ static void print_losers(ek_cli *cli, json_t *record, const ek_kernel_info *kern
 
         ek_cli_put(entry, "solver", ek_cli_text((*loser)->solver));
         ek_cli_put(entry, "reason", ek_cli_text((*loser)->reason));
-        ek_cli_say(cli, "  %-10s%s: %s\n", loser == kernel->rejected ? "rejected" : "",
-                   (*loser)->solver, (*loser)->reason);
+        if (!has_row(kernel, loser))
+            ek_cli_say(cli, "  %-15s%13s%12s  %-9s%s\n", (*loser)->solver, "-", "-", "-",
+                       (*loser)->reason);
     }
 }
 
@@ -126,6 +172,7 @@ static json_t *print_graph(ek_cli *cli, const ek_graph *graph, const ek_explanat
         print_resources(cli, entry, kernel, explanation->on_gpu);
         if (counts)
             print_counts(cli, entry, counts[i]);
+        print_applicable(cli, entry, kernel);
         print_losers(cli, entry, kernel);
     }
     return record;

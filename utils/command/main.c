@@ -1,6 +1,7 @@
 /* The table of commands, and the loop that gives each its files. */
 #include <errno.h>
 #include <malloc.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,8 +11,8 @@
 enum { EXIT_BAD_INPUT = 1, EXIT_BAD_USAGE = 2, EXIT_NO_DEVICE = 3 };
 
 const ek_cli_command *const ek_cli_commands[] = {
-    &ek_cli_check,   &ek_cli_build, &ek_cli_run,   &ek_cli_verify,
-    &ek_cli_explain, &ek_cli_opt,   &ek_cli_stats, NULL,
+    &ek_cli_check, &ek_cli_build, &ek_cli_run, &ek_cli_verify, &ek_cli_explain,
+    &ek_cli_tune,  &ek_cli_db,    &ek_cli_opt, &ek_cli_stats,  NULL,
 };
 
 static ek_status first_failure(ek_status earlier, ek_status later)
@@ -51,11 +52,14 @@ static ek_status load_standard_input(ek_cli *cli, ek_module **module)
     return status;
 }
 
-static ek_status run_file(ek_cli *cli, const char *path)
+static ek_status run_file(ek_cli *cli, const char *path, size_t files_left)
 {
     ek_module *module = NULL;
 
     cli->file = path;
+    if (cli->command->operands == EK_NO_WORKLOAD)
+        return cli->command->run(cli, NULL);
+    EK_CLI_TRY(ek_cli_share_budget(cli, files_left));
     EK_CLI_TRY(strcmp(path, "-") == 0 ? load_standard_input(cli, &module)
                                       : ek_module_load(cli->cx, path, cli->options, &module));
 
@@ -67,13 +71,13 @@ static ek_status run_file(ek_cli *cli, const char *path)
 static ek_status run_files(ek_cli *cli)
 {
     ek_status status = EK_OK;
+    size_t count = 1;
 
+    while (cli->command->operands == EK_MANY_FILES && cli->operands[count])
+        count++;
     ek_cli_progress_start(cli);
-    EK_CLI_EACH (path, cli->operands) {
-        status = first_failure(status, run_file(cli, *path));
-        if (cli->command->operands != EK_MANY_FILES || status == EK_NO_DEVICE)
-            break;
-    }
+    for (size_t i = 0; i < count && status != EK_NO_DEVICE && !ek_cli_interruption(); i++)
+        status = first_failure(status, run_file(cli, cli->operands[i], count - i));
     ek_cli_progress_stop(cli);
 
     if (ek_cli_get(cli, EK_OPTION_JSON)) {
@@ -139,6 +143,8 @@ static ek_status dispatch(ek_cli *cli, int argc, char **argv)
     if (cli->command->prepare)
         EK_CLI_TRY(cli->command->prepare(cli));
     EK_CLI_TRY(choose_cache(cli));
+    EK_CLI_TRY(ek_cli_choose_databases(cli));
+    EK_CLI_TRY(ek_cli_start_budget(cli));
     return run_files(cli);
 }
 
@@ -178,6 +184,10 @@ int main(int argc, char **argv)
     json_decref(cli.records);
     ek_options_destroy(cli.options);
     ek_context_destroy(cli.cx);
+
+    /* The handler is gone by now, so the shell sees why we ended. */
+    if (ek_cli_interruption())
+        (void)raise(ek_cli_interruption());
     return status == EK_OK          ? EXIT_SUCCESS
            : status == EK_MISUSE    ? EXIT_BAD_USAGE
            : status == EK_NO_DEVICE ? EXIT_NO_DEVICE
