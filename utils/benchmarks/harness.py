@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,8 @@ from safetensors.numpy import save_file
 from threadpoolctl import threadpool_info, threadpool_limits
 
 Array = NDArray[np.float32]
+
+ROOT = Path(__file__).resolve().parents[2]
 
 TOLERANCE = 1e-4  # of the largest value in the result
 PEER_SECONDS = 0.4  # of each turn
@@ -29,6 +32,10 @@ SLOW_KERNELS = {"katmai", "prescott", "core2", "nehalem", "sandybridge", "armv8"
 
 class BenchError(Exception):
     """The comparison would not be fair, or an answer is wrong."""
+
+
+class Unavailable(Exception):
+    """A suite lacks its peer or its data, and is skipped."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +63,17 @@ def random_array(*shape: int) -> Array:
 
 def suite_names() -> list[str]:
     modules = pkgutil.iter_modules([str(Path(__file__).parent)])
-    return [module.name for module in modules if module.name != Path(__file__).stem]
+    return [
+        module.name for module in modules if module.name not in ("__main__", "harness", "peers")
+    ]
+
+
+def einkorn_json(settings: Settings, *arguments: str | Path) -> Any:
+    command = [settings.einkorn, *arguments, "--json"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        raise BenchError(f"einkorn ended with status {done.returncode}:\n{done.stderr}")
+    return json.loads(done.stdout)
 
 
 def describe_blas() -> str:
@@ -148,4 +165,7 @@ def run_suites(names: Iterable[str], pattern: re.Pattern[str], settings: Setting
     with threadpool_limits(settings.threads):
         print(f"NumPy {np.__version__} with {describe_blas()}")
         for name in names:
-            run_suite(name, pattern, settings)
+            try:
+                run_suite(name, pattern, settings)
+            except Unavailable as reason:
+                print(f"\n{name}: skipped, since {reason}")

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .harness import BenchError, Settings
+from .harness import BenchError, Settings, Unavailable
 
 PEER = Path(__file__).parent / "peers/triton_kernels.py"
 STEP = 16 * 16 * 16  # multiply-adds in the unit of matrix work
@@ -178,7 +178,7 @@ def report(pattern: re.Pattern[str], settings: Settings) -> None:
     try:
         version = importlib.metadata.version("triton")
     except importlib.metadata.PackageNotFoundError:
-        raise BenchError("the suite 'triton' needs the package of that name") from None
+        raise Unavailable("Triton is not installed; --full installs it") from None
     print(f"\nStatic figures for gfx942 in f16, beside Triton {version}. No kernel is timed.")
     for case in cases():
         if pattern.search(case.name):
