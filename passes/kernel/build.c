@@ -152,7 +152,8 @@ static const ek_attention_match *find_attention(const ek_flattener *f, ek_node *
     return EK_COPY(&f->m->cx->scratch, &match, 1);
 }
 
-static ek_status build_kernel(group_builder *b, const ek_nodes *nodes, ek_kernel **built)
+static ek_status build_kernel(group_builder *b, const ek_graph *g, const ek_nodes *nodes,
+                              ek_kernel **built)
 {
     ek_module *m = b->f.m;
     ek_kernel *k = EK_NEW(&m->arena, ek_kernel, 1);
@@ -170,6 +171,8 @@ static ek_status build_kernel(group_builder *b, const ek_nodes *nodes, ek_kernel
         return refuse_member(k, nodes->items[EK_MAX_NESTING]);
     b->f.k = *built = k;
     EK_TRY(add_sweeps(b));
+    if (b->f.aligned_arguments && !b->attention)
+        ek_kernel_align_dims(k, g);
     ek_kernel_tidy_axes(k);
     ek_kernel_find_contraction(k);
     if (b->attention)
@@ -196,7 +199,7 @@ ek_status ek_kernels_build(ek_graph *g, const ek_target *target, ek_kernels *ker
         ek_kernel *k;
         if (nodes->count == 0)
             continue;
-        EK_TRY(build_kernel(&b, nodes, &k));
+        EK_TRY(build_kernel(&b, g, nodes, &k));
         EK_PUSH(&m->arena, kernels, k);
     }
     return EK_OK;

@@ -97,20 +97,23 @@ static void commit_both(ek_emitter *e, const supply *first, const supply *second
 static void overlap_loads(ek_emitter *e, const share *s, const supply *m, const supply *n,
                           LLVMValueRef start, LLVMValueRef last_tile)
 {
+    /* An operand that is transposed is committed first, which needs fewer waits. */
+    bool m_is_late = !s->plan->m.staging.reading.along_k && s->plan->n.staging.reading.along_k;
+    const supply *early = m_is_late ? n : m, *late = m_is_late ? m : n;
     LLVMValueRef latest = ek_variable(e, last_tile);
     ek_loop loop = ek_while_begin(e);
     LLVMValueRef tile = ek_get(e, latest);
 
     ek_while_test(e, &loop, LLVMBuildICmp(e->builder, LLVMIntSGE, tile, start, ""));
-    ek_loader_fetch_before(e, m->loader, tile);
-    ek_loader_fetch_before(e, n->loader, tile);
+    ek_loader_fetch_before(e, early->loader, tile);
+    ek_loader_fetch_before(e, late->loader, tile);
     ek_emit_schedule_fence(e);
     ek_emit_barrier(e);
     ek_product_add(e, &s->product, &m->fragments, &n->fragments);
     ek_emit_schedule_fence(e);
     ek_emit_barrier(e);
     /* Loads return in order, so waiting for the later ones is waiting for all. */
-    commit_both(e, n, m);
+    commit_both(e, late, early);
     ek_set(e, latest, ek_sub(e, tile, ek_int(e, 1)));
     ek_while_end(e, &loop);
 }

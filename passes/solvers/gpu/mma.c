@@ -13,13 +13,37 @@ enum {
     MOST_STEPS = 512, /* unrolled multiplications; more would be slow to compile */
     COMBINE_BLOCK = 256,
     BARRIER_CYCLES = 100,
-    EARLY_FRAGMENTS = 2, /* that the scheduler reads ahead, from the next step along k */
+    LOOP_INSTRUCTIONS = 8, /* that count, test and branch in each trip */
+    EARLY_FRAGMENTS = 2,   /* that the scheduler reads ahead, from the next step along k */
     SPARE_REGISTERS = 20
 };
 
 static ek_matrix_op matrix_op(const ek_contraction *c, const ek_target *t)
 {
     return ek_gpu_matrix_op(t->gpu, c->lhs.value->dtype, c->rhs.value->dtype, c->accumulator);
+}
+
+/*
+ * Where a lane's sums lie in every other row, renumbers the rows of A and D so that they lie in
+ * runs of four. They then go to LDS in whole chunks, which meet no bank conflict.
+ */
+static ek_matrix_op with_row_runs(ek_arena *arena, ek_matrix_op op)
+{
+    static const ek_bit_map renumbering = {{4, 1, 2, 8}};
+
+    if (op.d->element.row.images[0] != 2)
+        return op;
+
+    ek_fragment *a = ek_arena_copy(arena, op.a, 1, sizeof *a);
+    ek_fragment *d = ek_arena_copy(arena, op.d, 1, sizeof *d);
+    ek_bit_map *rows[] = {&a->lane.row, &a->element.row, &d->lane.row, &d->element.row};
+
+    for (size_t i = 0; i < EK_COUNT(rows); i++)
+        for (int bit = 0; bit < EK_MAP_BITS; bit++)
+            rows[i]->images[bit] = ek_bit_map_apply(&renumbering, rows[i]->images[bit]);
+    op.a = a;
+    op.d = d;
+    return op;
 }
 
 static const char *mma_refuse(const ek_kernel *k, const ek_target *t)
@@ -119,7 +143,7 @@ const char *ek_mma_plan_make(const ek_kernel *k, const ek_target *t, const ek_pa
     const ek_contraction *c = k->contraction;
     const int64_t *values = params->values;
 
-    *plan = (ek_mma_plan){.op = matrix_op(c, t)};
+    *plan = (ek_mma_plan){.op = with_row_runs(&cx->scratch, matrix_op(c, t))};
     const char *fault = check_params(values, t->gpu, &plan->op);
     if (fault)
         return fault;
@@ -202,7 +226,8 @@ static ek_effort main_effort(const ek_kernel *k, const ek_target *t, const ek_mm
 
     /* Cycles for one tile along k: of one wave, then of the parts that a unit's waves share. */
     double multiply = steps(plan) * plan->op.cycles;
-    double stage = (staging_instructions(&m->staging) + staging_instructions(&n->staging)) *
+    double stage = (staging_instructions(&m->staging) + staging_instructions(&n->staging) +
+                    LOOP_INSTRUCTIONS) *
                    gpu->vector_cycles;
     double copies = (double)plan->op.a->elements * gpu->wave / (plan->op.rows * plan->op.depth);
     double lds = (m->tile * (1 + n->waves * copies) + n->tile * (1 + m->waves * copies)) *
@@ -211,7 +236,8 @@ static ek_effort main_effort(const ek_kernel *k, const ek_target *t, const ek_mm
                    gpu->l2_bytes_per_cycle;
     double issue = (multiply + stage) * waves_per_simd;
     double scarcest = fmax(issue, fmax(lds, cache));
-    double busy = scarcest + (issue + lds + cache - scarcest) / 4 + BARRIER_CYCLES;
+    int barriers = gpu->copies ? 1 : 2; /* a lone buffer is written and read in turns */
+    double busy = scarcest + (issue + lds + cache - scarcest) / 4 + barriers * BARRIER_CYCLES;
     double wait = (double)gpu->memory_cycles / EK_MAX(plan->buffers - 1, 1);
     double alone = fmax(fmax(busy, multiply + stage), wait + stage) + BARRIER_CYCLES;
 

@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 
-from random_kernels import convolution, product, row
+from random_kernels import convolution, depthwise, product, quantised, row, thin
 
 LDS_KIB = {"gfx90a": 64, "gfx942": 64, "gfx950": 160, "gfx1100": 64, "gfx1201": 64, "sm_90": 227}
 
@@ -40,6 +40,8 @@ def check(target, makers):
             assert plan in plans, f"{where} replaced {re.findall('@plan.*?[)]', plans)}"
 
 
-rounds = int(sys.argv[1]) if sys.argv[1:] else 2
+rounds = int(sys.argv[1]) if sys.argv[1:] else 1
 for name in LDS_KIB:
-    check(name, enumerate([product, product, convolution, row] * rounds))
+    check(
+        name, enumerate([product, product, thin, quantised, convolution, depthwise, row] * rounds)
+    )
