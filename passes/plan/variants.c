@@ -13,6 +13,8 @@ const ek_size *ek_kernel_work(const ek_kernel *k)
     ek_context *cx = k->m->cx;
     const ek_size *points = ek_size_mul(cx, k->rows.points, k->sweeps.items[0].axes.points);
 
+    if (k->sweeps.items[0].order == EK_ORDER_NESTED)
+        points = ek_size_mul(cx, points, k->sweeps.items[1].axes.points);
     return ek_size_div(cx, points, ek_size_constant(cx, ek_size_divisor(points)));
 }
 

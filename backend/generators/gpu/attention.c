@@ -33,19 +33,6 @@ typedef struct share {
     ek_chain_operand q;
 } share;
 
-static LLVMValueRef points(ek_emitter *e, const ek_axes *axes)
-{
-    return ek_emit_size(e, NULL, axes->points);
-}
-
-static LLVMValueRef take_digit(ek_emitter *e, LLVMValueRef *number, LLVMValueRef radix)
-{
-    LLVMValueRef digit = ek_rem(e, *number, radix);
-
-    *number = ek_div(e, *number, radix);
-    return digit;
-}
-
 /* Workgroups that share keys are neighbours. The last queries see most keys, so they start first.
  */
 static void locate(ek_emitter *e, share *s, LLVMValueRef group)
@@ -54,13 +41,13 @@ static void locate(ek_emitter *e, share *s, LLVMValueRef group)
     LLVMValueRef tiles = ek_emit_size(e, NULL, plan->query_tiles);
 
     group = ek_emit_chiplet_order(e, group, ek_emit_size(e, NULL, plan->groups));
-    s->first_value = ek_mul(e, take_digit(e, &group, ek_emit_size(e, NULL, plan->value_tiles)),
+    s->first_value = ek_mul(e, ek_take_digit(e, &group, ek_emit_size(e, NULL, plan->value_tiles)),
                             ek_int(e, plan->values));
 
-    LLVMValueRef from_last = take_digit(e, &group, tiles);
+    LLVMValueRef from_last = ek_take_digit(e, &group, tiles);
     s->first_query =
         ek_mul(e, ek_sub(e, ek_sub(e, tiles, ek_int(e, 1)), from_last), ek_int(e, plan->queries));
-    s->part = take_digit(e, &group, ek_int(e, plan->split));
+    s->part = ek_take_digit(e, &group, ek_int(e, plan->split));
     s->batch = group;
     s->batch_point = EK_SCALAR_POINT;
     ek_point_place(e, &s->batch_point, &s->a->batch, s->batch);
@@ -70,13 +57,13 @@ static query place_query(ek_emitter *e, const share *s, LLVMValueRef offset)
 {
     const ek_attention *a = s->a;
     query q = {.position = ek_add(e, s->first_query, offset), .point = s->batch_point};
-    LLVMValueRef last = ek_sub(e, points(e, &a->query), ek_int(e, 1));
+    LLVMValueRef last = ek_sub(e, ek_emit_points(e, &a->query), ek_int(e, 1));
 
     ek_point_place(e, &q.point, &a->query, ek_min(e, q.position, last));
 
     LLVMValueRef visible = ek_emit_size(e, &q.point, a->visible);
-    q.visible =
-        ek_min(e, ek_emit_binary(e, "llvm.smax", visible, ek_int(e, 0)), points(e, &a->key));
+    q.visible = ek_min(e, ek_emit_binary(e, "llvm.smax", visible, ek_int(e, 0)),
+                       ek_emit_points(e, &a->key));
     return q;
 }
 
@@ -150,7 +137,7 @@ static LLVMValueRef score(ek_emitter *e, const share *s, const query *q, LLVMVal
     bool is_ragged =
         s->a->score->indices & keys->indices && ek_size_divisor(keys->points) % s->plan->keys;
     int width = is_ragged ? ek_size_alignment(keys->points, count) : count;
-    LLVMValueRef last = ek_sub(e, points(e, keys), ek_int(e, width));
+    LLVMValueRef last = ek_sub(e, ek_emit_points(e, keys), ek_int(e, width));
     LLVMValueRef *scores = EK_NEW(e->arena, LLVMValueRef, count);
     ek_point point = q->point;
 
@@ -303,7 +290,7 @@ static void stream(ek_emitter *e, share *s, LLVMValueRef start, LLVMValueRef sto
 /* Where a part leaves a row's mixes. Its peaks and totals follow the mixes of all parts. */
 static LLVMValueRef partial_mix(ek_emitter *e, LLVMValueRef part, LLVMValueRef position)
 {
-    LLVMValueRef offset = ek_add(e, ek_mul(e, part, points(e, &e->kernel->rows)), position);
+    LLVMValueRef offset = ek_add(e, ek_mul(e, part, ek_emit_points(e, &e->kernel->rows)), position);
 
     return ek_emit_address(e, e->workspace, EK_F32, offset);
 }
@@ -318,8 +305,9 @@ static LLVMValueRef partial_sums(ek_emitter *e, const ek_attention_plan *plan, L
 static void deliver(ek_emitter *e, const share *s, const query *q, LLVMValueRef total)
 {
     const ek_attention_plan *plan = s->plan;
-    LLVMValueRef values = points(e, &s->a->value), first = ek_add(e, s->first_value, s->own_row);
-    LLVMValueRef row = ek_add(e, ek_mul(e, s->batch, points(e, &s->a->query)), q->position);
+    LLVMValueRef values = ek_emit_points(e, &s->a->value),
+                 first = ek_add(e, s->first_value, s->own_row);
+    LLVMValueRef row = ek_add(e, ek_mul(e, s->batch, ek_emit_points(e, &s->a->query)), q->position);
     bool is_ragged = ek_size_divisor(s->a->value.points) % plan->values != 0;
     int width = EK_MIN(plan->width, s->chain.owned);
 
@@ -370,7 +358,7 @@ static void run_share(ek_emitter *e, const ek_attention_plan *plan)
     for (const query *q = s.queries; q < s.queries + s.query_count; q++) {
         LLVMValueRef own = ek_get(e, q->row.total);
         LLVMValueRef total = ek_softmax_total_of(e, &own, 1, s.chain.partners);
-        ek_branch inside = ek_if(e, ek_less(e, q->position, points(e, &s.a->query)));
+        ek_branch inside = ek_if(e, ek_less(e, q->position, ek_emit_points(e, &s.a->query)));
 
         deliver(e, &s, q, total);
         ek_end_if(e, &inside);
@@ -416,11 +404,11 @@ static void combine(ek_emitter *e, const ek_attention_plan *plan)
     LLVMValueRef first = ek_mul(e, ek_emit_group_number(e, groups, &spare), ek_int(e, block));
     LLVMValueRef position =
         ek_mul(e, ek_add(e, first, ek_emit_thread_id(e)), ek_int(e, plan->width));
-    ek_branch inside = ek_if(e, ek_less(e, position, points(e, &e->kernel->rows)));
-    LLVMValueRef row = position, value = take_digit(e, &row, points(e, &a->value));
+    ek_branch inside = ek_if(e, ek_less(e, position, ek_emit_points(e, &e->kernel->rows)));
+    LLVMValueRef row = position, value = ek_take_digit(e, &row, ek_emit_points(e, &a->value));
     ek_softmax whole = merge_parts(e, plan, row, position);
 
-    ek_point_place(e, &point, &a->query, take_digit(e, &row, points(e, &a->query)));
+    ek_point_place(e, &point, &a->query, ek_take_digit(e, &row, ek_emit_points(e, &a->query)));
     ek_point_place(e, &point, &a->batch, row);
     ek_softmax_finish(e, point, value, ek_get(e, whole.total), ek_get(e, whole.mixes[0]));
     ek_end_if(e, &inside);

@@ -33,6 +33,19 @@ LLVMValueRef ek_emit_part_start(ek_emitter *e, LLVMValueRef count, int parts, LL
     return ek_add(e, ek_mul(e, each, part), ek_min(e, part, left_over));
 }
 
+LLVMValueRef ek_emit_points(ek_emitter *e, const ek_axes *axes)
+{
+    return ek_emit_size(e, NULL, axes->points);
+}
+
+LLVMValueRef ek_take_digit(ek_emitter *e, LLVMValueRef *number, LLVMValueRef radix)
+{
+    LLVMValueRef digit = ek_rem(e, *number, radix);
+
+    *number = ek_div(e, *number, radix);
+    return digit;
+}
+
 LLVMValueRef ek_emit_chiplet_order(ek_emitter *e, LLVMValueRef group, LLVMValueRef groups)
 {
     int chiplets = e->target->gpu->chiplets;

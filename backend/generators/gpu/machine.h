@@ -17,6 +17,11 @@ LLVMValueRef ek_emit_chiplet_order(ek_emitter *e, LLVMValueRef group, LLVMValueR
 /* Where part number `part` starts, when `count` items are cut into `parts` as evenly as can be. */
 LLVMValueRef ek_emit_part_start(ek_emitter *e, LLVMValueRef count, int parts, LLVMValueRef part);
 
+LLVMValueRef ek_emit_points(ek_emitter *e, const ek_axes *axes);
+
+/* Splits the fastest digit off a number. */
+LLVMValueRef ek_take_digit(ek_emitter *e, LLVMValueRef *number, LLVMValueRef radix);
+
 /* ek_bit_map_apply() of a number below `limit`, in the index type. */
 LLVMValueRef ek_emit_bit_map(ek_emitter *e, const ek_bit_map *map, LLVMValueRef number, int limit);
 
