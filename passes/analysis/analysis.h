@@ -30,6 +30,7 @@ typedef struct ek_usage {
     ek_nodes readers; /* over data edges, in order, once for each edge */
     ek_node *update;  /* the first that changes it */
     ek_node *owner;   /* whose buffer holds it: itself, or the start of its chain of updates */
+    ek_node *latest;  /* the end of that chain */
     bool is_result, is_inout;
     bool is_awaited;  /* by an ordering edge */
     bool is_constant; /* a weight, or worth computing from weights at build time */

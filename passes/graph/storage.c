@@ -114,9 +114,7 @@ static void place_results(ek_graph *g)
         if (!port->inout || is_home[i])
             continue;
 
-        ek_node *latest = parameter_named(g, port->name);
-        while (usage[latest->id].update)
-            latest = usage[latest->id].update;
+        ek_node *latest = usage[parameter_named(g, port->name)->id].latest;
         port->node = write_back(g, latest, port->node);
     }
 }

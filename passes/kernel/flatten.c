@@ -13,9 +13,7 @@ int ek_flat_buffer(ek_flattener *f, ek_node *n)
         *slot = (int)f->k->buffers.count;
         ek_pointers_put(&cx->scratch, &f->buffers, owner, slot);
 
-        const ek_node *last = n;
-        while (f->usage[last->id].update)
-            last = f->usage[last->id].update;
+        const ek_node *last = f->usage[n->id].latest;
         bool is_callers = owner->op->kind == EK_OP_INPUT || f->usage[last->id].is_result;
         EK_PUSH(&f->m->arena, &f->k->buffers,
                 (ek_buffer){.node = n,
