@@ -74,6 +74,8 @@ ek_usage *ek_usage_find(ek_graph *g)
         usage[n->id].is_constant = is_constant(g->m, usage, n);
         usage[n->id].is_decoded = is_decoded(usage, n);
     }
+    for (ek_node *n = g->last; n; n = n->prev)
+        usage[n->id].latest = usage[n->id].update ? usage[usage[n->id].update->id].latest : n;
     return usage;
 }
 
