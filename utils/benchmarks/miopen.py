@@ -209,11 +209,16 @@ def children_seconds() -> float:
 
 
 def print_selection(settings: Settings, paths: list[Path]) -> None:
+    """Processor time from reading a file to printing its plans, less the program's start."""
+    start = children_seconds()
+    einkorn(settings, "--version")
+    idle = children_seconds() - start
+
     print(f"\n{'choosing solvers for gfx942':<36}{'graphs':>8}{'ms each':>10}{'generic':>10}")
     for path in paths:
         start = children_seconds()
         graphs = plan(settings, path, "gfx942")
-        milliseconds = 1e3 * (children_seconds() - start) / len(graphs)
+        milliseconds = 1e3 * (children_seconds() - start - idle) / len(graphs)
         solvers = Counter(re.findall(r'@plan\("(.*?)"', "".join(graphs.values())))
         print(f"{path.name:<36}{len(graphs):8}{milliseconds:10.2f}{solvers['generic']:10}")
 
