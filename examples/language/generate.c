@@ -4,8 +4,6 @@
  * Compile it with LOGITS_BYTES and CACHE_BYTES set to the sizes of those tensors, and with USE_HIP
  * for a GPU build. generate.py does that.
  */
-#define _POSIX_C_SOURCE 200809L
-
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>

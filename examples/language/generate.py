@@ -92,6 +92,13 @@ def describe(config: dict[str, Any]) -> tuple[str, list[str]]:
     return kind, [f"-D{name}={json.dumps(config[key])}" for name, key in consts if key in config]
 
 
+def read_keys(weights: Path) -> list[str]:
+    """A safetensors file starts with the length of a JSON object that has its keys."""
+    with weights.open("rb") as file:
+        length = min(int.from_bytes(file.read(8), "little"), weights.stat().st_size)
+        return list(json.loads(file.read(length)))
+
+
 def call(*command: str | Path) -> str:
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
 
@@ -121,7 +128,7 @@ def build(
         for name in ("logits", "cache")
     ]
     sources = [HERE / "generate.c", folder / "prefill.c", folder / "decode.c"]
-    compiler = [*shlex.split(os.environ.get("CC", "cc")), "-std=c99", f"-I{folder}", *sizes]
+    compiler = [*shlex.split(os.environ.get("CC", "cc")), f"-I{folder}", *sizes]
     flags = link_flags(target, "--with-sim" in options, folder)
     call(*compiler, *sources, *flags, "-o", folder / "generate")
     return [folder / "generate", folder / f"{kind}.weights"]
@@ -163,6 +170,8 @@ def continue_prompt(arguments: argparse.Namespace, folder: Path) -> None:
     config, vocabulary, weights = (checkpoint / name for name in FILES)
     settings = json.loads(config.read_bytes())
     kind, defines = describe(settings)
+    if "transformer.wte.weight" in read_keys(weights):
+        defines.append("-DROOT=transformer.")
     tokenizer = Tokenizer.from_buffer(vocabulary.read_bytes())
     prompt = tokenizer.encode(arguments.prompt).ids
     if not prompt:
