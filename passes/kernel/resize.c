@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "passes/kernel/internal.h"
+#include "passes/kernel/attention.h"
 
 typedef struct resizer {
     ek_module *m;
@@ -98,6 +98,18 @@ static void resize_axes(resizer *r, ek_axes *axes)
     *axes = ek_axes_of(r->m, items, axes->count);
 }
 
+static void resize_attention(resizer *r, ek_attention *a, ek_roots *roots)
+{
+    ek_axes *groups[] = {&a->batch, &a->query, &a->value, &a->key, &a->depth};
+    const ek_expr **values[] = {&a->q.value, &a->k.value, &a->v.value, &a->score};
+
+    for (size_t i = 0; i < EK_COUNT(groups); i++)
+        resize_axes(r, groups[i]);
+    for (size_t i = 0; i < EK_COUNT(values); i++)
+        EK_PUSH(&r->m->cx->scratch, roots, values[i]);
+    a->visible = resize(r, a->visible);
+}
+
 static void resize_kernel(resizer *r, ek_kernel *k)
 {
     ek_contraction *c = k->contraction;
@@ -117,6 +129,8 @@ static void resize_kernel(resizer *r, ek_kernel *k)
         EK_PUSH(&r->m->cx->scratch, &roots, &c->lhs.value);
         EK_PUSH(&r->m->cx->scratch, &roots, &c->rhs.value);
     }
+    if (k->attention)
+        resize_attention(r, k->attention, &roots);
     EK_EACH (root, &roots)
         **root = ek_expr_rewrite(r->m, **root, resize_part, r);
 }
@@ -155,6 +169,8 @@ ek_kernel *ek_kernel_copy(const ek_kernel *original)
 
     if (k->contraction)
         k->contraction = EK_COPY(arena, k->contraction, 1);
+    if (k->attention)
+        k->attention = EK_COPY(arena, k->attention, 1);
     k->buffers.items = EK_COPY(arena, k->buffers.items, k->buffers.count);
     k->buffers.capacity = k->buffers.count;
     k->sweeps.items = EK_COPY(arena, k->sweeps.items, k->sweeps.count);

@@ -7,6 +7,7 @@
 
 #include "backend/generators/gpu/chain.h"
 #include "backend/generators/gpu/loader.h"
+#include "backend/generators/gpu/partials.h"
 #include "backend/generators/gpu/softmax.h"
 
 /* One of a lane's queries. */
@@ -287,21 +288,6 @@ static void stream(ek_emitter *e, share *s, LLVMValueRef start, LLVMValueRef sto
     ek_while_end(e, &loop);
 }
 
-/* Where a part leaves a row's mixes. Its peaks and totals follow the mixes of all parts. */
-static LLVMValueRef partial_mix(ek_emitter *e, LLVMValueRef part, LLVMValueRef position)
-{
-    LLVMValueRef offset = ek_add(e, ek_mul(e, part, ek_emit_points(e, &e->kernel->rows)), position);
-
-    return ek_emit_address(e, e->workspace, EK_F32, offset);
-}
-
-static LLVMValueRef partial_sums(ek_emitter *e, const ek_attention_plan *plan, LLVMValueRef part,
-                                 LLVMValueRef row)
-{
-    row = ek_add(e, ek_mul(e, part, ek_emit_size(e, NULL, plan->partial_rows)), row);
-    return partial_mix(e, ek_int(e, plan->split), ek_mul(e, row, ek_int(e, 2)));
-}
-
 static void deliver(ek_emitter *e, const share *s, const query *q, LLVMValueRef total)
 {
     const ek_attention_plan *plan = s->plan;
@@ -321,7 +307,7 @@ static void deliver(ek_emitter *e, const share *s, const query *q, LLVMValueRef 
                 ek_softmax_finish(e, q->point, value, total, mix);
             else
                 ek_emit_store(e, mix,
-                              partial_mix(e, s->part, ek_add(e, ek_mul(e, row, values), value)),
+                              ek_partial_mix(e, s->part, ek_add(e, ek_mul(e, row, values), value)),
                               width * (int)sizeof(float));
             ek_end_if(e, &inside);
         }
@@ -330,7 +316,7 @@ static void deliver(ek_emitter *e, const share *s, const query *q, LLVMValueRef 
         LLVMValueRef sums[] = {ek_get(e, q->row.peak), total};
         ek_branch leads = ek_if(e, LLVMBuildIsNull(e->builder, first, ""));
 
-        ek_emit_store(e, ek_vector_join(e, sums, 2), partial_sums(e, plan, s->part, row),
+        ek_emit_store(e, ek_vector_join(e, sums, 2), ek_partial_sums(e, plan, s->part, row),
                       sizeof(float));
         ek_end_if(e, &leads);
     }
@@ -366,55 +352,6 @@ static void run_share(ek_emitter *e, const ek_attention_plan *plan)
     ek_end_if(e, &spare);
 }
 
-/* Merges the parts in a fixed order, a few at a time so that their loads overlap. */
-static ek_softmax merge_parts(ek_emitter *e, const ek_attention_plan *plan, LLVMValueRef row,
-                              LLVMValueRef position)
-{
-    ek_softmax whole = ek_softmax_make(e, 1, plan->width);
-    int copies = EK_MIN(plan->split & -plan->split, 4);
-    ek_loop loop = ek_loop_begin(e, ek_int(e, 0), ek_int(e, plan->split), ek_int(e, copies));
-
-    for (int i = 0; i < copies; i++) {
-        LLVMValueRef part = ek_add(e, loop.counter, ek_int(e, i));
-        LLVMValueRef sums = ek_emit_load(e, ek_held_type(e, EK_F32, 2),
-                                         partial_sums(e, plan, part, row), sizeof(float));
-        LLVMValueRef mix =
-            ek_emit_load(e, ek_held_type(e, EK_F32, plan->width), partial_mix(e, part, position),
-                         plan->width * (int)sizeof(float));
-        LLVMValueRef peak = ek_vector_slice(e, sums, 0, 1);
-
-        ek_softmax_raise(e, &whole, peak);
-
-        LLVMValueRef weight = ek_softmax_powers(e, &whole, peak);
-        ek_softmax_add(e, whole.total, weight, ek_vector_slice(e, sums, 1, 1));
-        ek_softmax_add(e, whole.mixes[0], weight, mix);
-    }
-    ek_loop_end(e, &loop);
-    return whole;
-}
-
-static void combine(ek_emitter *e, const ek_attention_plan *plan)
-{
-    const ek_attention *a = e->kernel->attention;
-    int64_t block = EK_ATTENTION_COMBINE_BLOCK;
-    const ek_size *groups = ek_size_ceil_div(e->cx, e->kernel->rows.points, block * plan->width);
-    ek_point point = EK_SCALAR_POINT;
-    ek_branch spare;
-
-    LLVMValueRef first = ek_mul(e, ek_emit_group_number(e, groups, &spare), ek_int(e, block));
-    LLVMValueRef position =
-        ek_mul(e, ek_add(e, first, ek_emit_thread_id(e)), ek_int(e, plan->width));
-    ek_branch inside = ek_if(e, ek_less(e, position, ek_emit_points(e, &e->kernel->rows)));
-    LLVMValueRef row = position, value = ek_take_digit(e, &row, ek_emit_points(e, &a->value));
-    ek_softmax whole = merge_parts(e, plan, row, position);
-
-    ek_point_place(e, &point, &a->query, ek_take_digit(e, &row, ek_emit_points(e, &a->query)));
-    ek_point_place(e, &point, &a->batch, row);
-    ek_softmax_finish(e, point, value, ek_get(e, whole.total), ek_get(e, whole.mixes[0]));
-    ek_end_if(e, &inside);
-    ek_end_if(e, &spare);
-}
-
 void ek_generate_attention_mma(ek_emitter *e)
 {
     ek_attention_plan plan;
@@ -426,5 +363,5 @@ void ek_generate_attention_mma(ek_emitter *e)
     if (e->stage == 0)
         run_share(e, &plan);
     else
-        combine(e, &plan);
+        ek_partials_combine(e, &plan);
 }

@@ -14,20 +14,6 @@ typedef struct share {
     ek_product product;
 } share;
 
-static LLVMValueRef points(ek_emitter *e, const ek_axes *axes)
-{
-    return ek_emit_size(e, NULL, axes->points);
-}
-
-/* Splits the fastest digit off a number. */
-static LLVMValueRef take_digit(ek_emitter *e, LLVMValueRef *number, LLVMValueRef radix)
-{
-    LLVMValueRef digit = ek_rem(e, *number, radix);
-
-    *number = ek_div(e, *number, radix);
-    return digit;
-}
-
 /* Consecutive workgroups go down a band of tiles along m before they move along n. */
 static void locate(ek_emitter *e, share *s, LLVMValueRef group)
 {
@@ -38,18 +24,18 @@ static void locate(ek_emitter *e, share *s, LLVMValueRef group)
     LLVMValueRef band = ek_int(e, EK_MAX(EK_MIN(plan->band, plan->m.tiles->range.high), 1));
 
     group = ek_emit_chiplet_order(e, group, ek_emit_size(e, NULL, plan->groups));
-    LLVMValueRef tile = take_digit(e, &group, ek_mul(e, m_tiles, n_tiles));
-    s->part = take_digit(e, &group, ek_int(e, plan->split));
+    LLVMValueRef tile = ek_take_digit(e, &group, ek_mul(e, m_tiles, n_tiles));
+    s->part = ek_take_digit(e, &group, ek_int(e, plan->split));
     s->batch = group;
     s->batch_point = EK_SCALAR_POINT;
     ek_point_place(e, &s->batch_point, &c->batch, s->batch);
 
-    LLVMValueRef in_band = take_digit(e, &tile, ek_mul(e, band, n_tiles));
+    LLVMValueRef in_band = ek_take_digit(e, &tile, ek_mul(e, band, n_tiles));
     LLVMValueRef band_start = ek_mul(e, tile, band), height = band;
     if (ek_size_divisor(plan->m.tiles) % LLVMConstIntGetSExtValue(band))
         height = ek_min(e, band, ek_sub(e, m_tiles, band_start));
 
-    LLVMValueRef m_tile = ek_add(e, band_start, take_digit(e, &in_band, height));
+    LLVMValueRef m_tile = ek_add(e, band_start, ek_take_digit(e, &in_band, height));
     s->first_m = ek_mul(e, m_tile, ek_int(e, plan->m.tile));
     s->first_n = ek_mul(e, in_band, ek_int(e, plan->n.tile));
 }
@@ -227,14 +213,15 @@ static void epilogue(ek_emitter *e, const ek_mma_plan *plan, ek_point point, LLV
 static LLVMValueRef partial_address(ek_emitter *e, const ek_mma_plan *plan, LLVMValueRef part,
                                     LLVMValueRef position)
 {
-    LLVMValueRef offset = ek_add(e, ek_mul(e, part, points(e, &e->kernel->rows)), position);
+    LLVMValueRef offset = ek_add(e, ek_mul(e, part, ek_emit_points(e, &e->kernel->rows)), position);
 
     return ek_emit_address(e, e->workspace, plan->op.accumulator, offset);
 }
 
 static LLVMValueRef within(ek_emitter *e, LLVMValueRef position, const ek_axes *axes, int tile)
 {
-    return ek_size_divisor(axes->points) % tile ? ek_less(e, position, points(e, axes)) : NULL;
+    return ek_size_divisor(axes->points) % tile ? ek_less(e, position, ek_emit_points(e, axes))
+                                                : NULL;
 }
 
 static void deliver(ek_emitter *e, const share *s, LLVMValueRef m, LLVMValueRef n,
@@ -248,8 +235,8 @@ static void deliver(ek_emitter *e, const share *s, LLVMValueRef m, LLVMValueRef 
     if (plan->split == 1) {
         epilogue(e, plan, s->batch_point, m, n, sums);
     } else {
-        LLVMValueRef row = ek_add(e, ek_mul(e, s->batch, points(e, &c->m)), m);
-        LLVMValueRef position = ek_add(e, ek_mul(e, row, points(e, &c->n)), n);
+        LLVMValueRef row = ek_add(e, ek_mul(e, s->batch, ek_emit_points(e, &c->m)), m);
+        LLVMValueRef position = ek_add(e, ek_mul(e, row, ek_emit_points(e, &c->n)), n);
         ek_emit_store(e, sums, partial_address(e, plan, s->part, position),
                       plan->width * ek_dtype_bytes(plan->op.accumulator));
     }
@@ -364,10 +351,10 @@ static void combine(ek_emitter *e, const ek_mma_plan *plan)
     LLVMValueRef first = ek_mul(e, ek_emit_group_number(e, groups, &spare), ek_int(e, block));
     LLVMValueRef position =
         ek_mul(e, ek_add(e, first, ek_emit_thread_id(e)), ek_int(e, plan->width));
-    ek_branch inside = ek_if(e, ek_less(e, position, points(e, &e->kernel->rows)));
+    ek_branch inside = ek_if(e, ek_less(e, position, ek_emit_points(e, &e->kernel->rows)));
     LLVMValueRef sums = sum_parts(e, plan, position);
-    LLVMValueRef n = take_digit(e, &position, points(e, &c->n));
-    LLVMValueRef m = take_digit(e, &position, points(e, &c->m));
+    LLVMValueRef n = ek_take_digit(e, &position, ek_emit_points(e, &c->n));
+    LLVMValueRef m = ek_take_digit(e, &position, ek_emit_points(e, &c->m));
 
     ek_point_place(e, &point, &c->batch, position);
     epilogue(e, plan, point, m, n, sums);

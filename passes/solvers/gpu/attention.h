@@ -25,9 +25,8 @@ typedef struct ek_attention_plan {
     int lds_bytes;
     const ek_size *query_tiles, *value_tiles, *groups;
 
-    /* With a split, each part leaves [batch][query][value] mixes, and then a peak and a total. */
-    int width; /* values that are stored at once */
-    const ek_size *partial_rows;
+    int width;                   /* values that are stored at once */
+    const ek_size *partial_rows; /* queries, over the whole batch */
 } ek_attention_plan;
 
 /* NULL, or the reason why these parameters make no plan. */
