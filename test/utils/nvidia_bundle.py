@@ -1,5 +1,5 @@
 # REQUIRES: full, ptxas
-# RUN: %python %s %root/utils/nvidia/bundle %libdir %t
+# RUN: %python %s %root/utils/nvidia/bundle.py %libdir %t
 """The bundle for an H100 passes on the simulator, and notices wrong answers."""
 
 import sys
