@@ -68,12 +68,16 @@ def suite_names() -> list[str]:
     ]
 
 
-def einkorn_json(settings: Settings, *arguments: str | Path) -> Any:
-    command = [settings.einkorn, *arguments, "--json"]
+def einkorn_text(settings: Settings, *arguments: str | Path) -> str:
+    command = [settings.einkorn, *arguments]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         raise BenchError(f"einkorn ended with status {done.returncode}:\n{done.stderr}")
-    return json.loads(done.stdout)
+    return done.stdout
+
+
+def einkorn_json(settings: Settings, *arguments: str | Path) -> Any:
+    return json.loads(einkorn_text(settings, *arguments, "--json"))
 
 
 def describe_blas() -> str:

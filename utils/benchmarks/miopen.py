@@ -7,11 +7,9 @@ MIOpenDriver lines (`cmd_*.txt`) from `$EINKORN_CORPUS/miopen`.
 import csv
 import importlib.util
 import itertools
-import json
 import os
 import re
 import resource
-import subprocess
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -21,11 +19,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from .harness import BenchError, Settings
+from .harness import Settings, Unavailable, einkorn_json, einkorn_text
 
 BASES = {"FP32": "conv", "FP16": "convfp16", "BF16": "convbfp16"}
 DIRECTIONS = {"F": 1, "B": 2, "W": 4}
 TILE_SIDES, TILE_DEPTHS = (16, 32, 64, 128, 256), (32, 64, 128)
+CACHE_HINTS = ((0, 0), (4, 0), (0, 4))  # Origami insists on one for an operand that is streamed
 
 Tile = tuple[int, int, int]
 
@@ -49,17 +48,9 @@ CHIPS = {
 }
 
 
-def einkorn(settings: Settings, *arguments: str | Path) -> str:
-    command = [settings.einkorn, *arguments]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode != 0:
-        raise BenchError(f"einkorn ended with status {done.returncode}:\n{done.stderr}")
-    return done.stdout
-
-
 def plan(settings: Settings, path: Path, target: str) -> dict[str, str]:
     """Each graph's IR by its name, with its plans and their estimates."""
-    text = einkorn(settings, "opt", path, "--target", target, "-p", "default,estimate")
+    text = einkorn_text(settings, "opt", path, "--target", target, "-p", "default,estimate")
     return dict(re.findall(r"^export graph (\w+)(.*?)^}", text, re.MULTILINE | re.DOTALL))
 
 
@@ -140,7 +131,7 @@ def study(settings: Settings, target: str, times: dict[str, float]) -> list[Prob
         path = Path(name) / "lines.txt"
         path.write_text("\n".join(lines))
         graphs = plan(settings, path, target)
-        statistics = json.loads(einkorn(settings, "stats", path, "--json"))
+        statistics = einkorn_json(settings, "stats", path)
 
     problems = []
     for graph in statistics:
@@ -179,13 +170,14 @@ def origami_latencies(target: str, line: str) -> dict[Tile, float]:
         setattr(problem, f"{operand}_dtype", origami.data_type_t.BFloat16)
 
     configs = []
-    for tile in itertools.product(TILE_SIDES, TILE_SIDES, TILE_DEPTHS):
+    for *tile, hints in itertools.product(TILE_SIDES, TILE_SIDES, TILE_DEPTHS, CACHE_HINTS):
         config = origami.config_t()
         config.mt, config.mi = origami.dim3_t(*tile), origami.dim3_t(16, 16, chip.matrix_depth)
         config.occupancy = 1
+        config.cache_hints_a, config.cache_hints_b = hints
         configs.append(config)
-    ranked = origami.rank_configs(problem, hardware, configs)
-    return {(r.config.mt.n, r.config.mt.m, r.config.mt.k): r.latency for r in ranked}
+    slowest_first = origami.rank_configs(problem, hardware, configs)[::-1]
+    return {(r.config.mt.n, r.config.mt.m, r.config.mt.k): r.latency for r in slowest_first}
 
 
 def print_tiles(target: str, problems: list[Problem]) -> None:
@@ -211,7 +203,7 @@ def children_seconds() -> float:
 def print_selection(settings: Settings, paths: list[Path]) -> None:
     """Processor time from reading a file to printing its plans, less the program's start."""
     start = children_seconds()
-    einkorn(settings, "--version")
+    einkorn_text(settings, "--version")
     idle = children_seconds() - start
 
     print(f"\n{'choosing solvers for gfx942':<36}{'graphs':>8}{'ms each':>10}{'generic':>10}")
@@ -225,8 +217,7 @@ def print_selection(settings: Settings, paths: list[Path]) -> None:
 
 def report(pattern: re.Pattern[str], settings: Settings) -> None:
     if "EINKORN_CORPUS" not in os.environ:
-        print("\nmiopen: skipped, since EINKORN_CORPUS is not set")
-        return
+        raise Unavailable("EINKORN_CORPUS is not set")
     folder = Path(os.environ["EINKORN_CORPUS"]) / "miopen"
     print_selection(settings, [p for p in sorted(folder.glob("cmd_*")) if pattern.search(p.name)])
 
