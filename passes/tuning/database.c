@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { MOST_REOPENINGS = 10000 };
+
 ek_status ek_database_read(ek_arena *arena, const char *path, ek_records *records)
 {
     ek_arena *spare = ek_arena_child(&arena->cx->scratch);
@@ -55,7 +57,7 @@ static ek_status open_locked(writer *w)
     struct stat named;
 
     EK_TRY(ek_folder_make(w->arena->cx, ek_path_beside(w->arena, w->path, ".")));
-    do {
+    for (int tries = 0; tries < MOST_REOPENINGS; tries++) {
         close_file(w);
         w->descriptor = open(w->path, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
         if (w->descriptor < 0)
@@ -63,8 +65,10 @@ static ek_status open_locked(writer *w)
         w->locked = TEMP_FAILURE_RETRY(flock(w->descriptor, LOCK_EX)) == 0;
         if (fstat(w->descriptor, &w->facts) != 0)
             return refuse_write(w, strerror(errno));
-    } while (stat(w->path, &named) != 0 || named.st_ino != w->facts.st_ino);
-    return EK_OK;
+        if (stat(w->path, &named) == 0 && named.st_ino == w->facts.st_ino)
+            return EK_OK;
+    }
+    return refuse_write(w, "it keeps being replaced");
 }
 
 static writer *new_writer(ek_context *cx, const char *path)

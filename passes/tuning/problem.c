@@ -71,7 +71,12 @@ static void put_expr(writer *w, const ek_expr *e)
 
 static void put_sweep(writer *w, const ek_sweep *sweep)
 {
-    put_axes(w, sweep->order == EK_ORDER_ANY ? "\nsweep" : "\nordered", &sweep->axes);
+    static const char *const labels[] = {[EK_ORDER_ANY] = "\nsweep",
+                                         [EK_ORDER_SERIAL] = "\nserial",
+                                         [EK_ORDER_RANKED] = "\nranked",
+                                         [EK_ORDER_NESTED] = "\nnested"};
+
+    put_axes(w, labels[sweep->order], &sweep->axes);
     if (sweep->keep)
         put_size(w, " keep ", sweep->keep);
     EK_EACH (reduction, &sweep->reductions) {
@@ -110,8 +115,12 @@ static void put_kernel(writer *w)
 
 static void put_extents(writer *w, const char *label, const ek_axes *axes)
 {
+    if (axes->count)
+        ek_text_format(&w->text, "%s%s", label, axes->count > 1 ? "[" : "");
     EK_EACH (index, axes)
-        put_size(w, index == axes->items ? label : "x", (*index)->extent);
+        put_size(w, index == axes->items ? "" : ", ", (*index)->extent);
+    if (axes->count > 1)
+        ek_text_put(&w->text, "]");
 }
 
 static void put_summary(writer *w)
@@ -128,7 +137,9 @@ static void put_summary(writer *w)
     } else {
         if (k->buffers.count)
             ek_text_format(&w->text, "%s ", ek_dtype_name(k->buffers.items[0].dtype));
-        ek_text_put(&w->text, k->reduction_count ? "reduction" : "map");
+        ek_text_put(&w->text, k->attention         ? "attention"
+                              : k->reduction_count ? "reduction"
+                                                   : "map");
         put_extents(w, " rows=", &k->rows);
         if (k->sweeps.count)
             put_extents(w, " over=", &k->sweeps.items[0].axes);

@@ -11,6 +11,7 @@
 #include "passes/tuning/tuner.h"
 
 enum {
+    FEWEST_CANDIDATES = 4,
     USUAL_CANDIDATES = 100,
     HOPELESS = 20,        /* times the model's best estimate: never compiled */
     SLOW = 3,             /* times the best time: dropped after one run */
@@ -103,13 +104,22 @@ bool ek_search_has_choice(const ek_search *search)
     return s.pool.count > 1;
 }
 
-static double seconds_left(const searcher *s)
+static double seconds_until(const searcher *s, double deadline)
 {
     const ek_controls *controls = s->search->options->controls;
 
     if (controls->stop && controls->stop(controls->stop_user))
         return 0;
-    return s->search->deadline - s->bench->seconds_now(s->bench);
+    return deadline - s->bench->seconds_now(s->bench);
+}
+
+/* A small budget tunes a few kernels, and leaves the rest for another run. */
+static double seconds_left(const searcher *s)
+{
+    const ek_search *search = s->search;
+
+    return seconds_until(s, search->tried < FEWEST_CANDIDATES ? search->last_deadline
+                                                              : search->deadline);
 }
 
 /* Of the candidates in a state, the one with the lowest figure; it is marked as dropped. */
@@ -141,6 +151,14 @@ static void reject(searcher *s, ek_candidate *c, const char *difference)
         ek_warning(k->m->cx, k->anchor->loc, "%s computes '%s' wrongly, and is left out: %s",
                    ek_pin_text(s->arena, c->solution.solver, &c->solution.params), k->name,
                    difference);
+}
+
+/* A launch cannot be cut short, so none starts that is expected to pass the deadline. */
+static bool fits_in_time(const searcher *s, const ek_candidate *c)
+{
+    const ek_candidate *first = s->pool.items[0];
+
+    return c->promise / first->promise * first->measured_us * 1e-6 < seconds_left(s);
 }
 
 static ek_status try_candidate(searcher *s, ek_candidate *c)
@@ -188,7 +206,8 @@ static ek_status set_reference(searcher *s, bool insist)
     /* It is estimated for the target's nominal machine, and this one may have one core free. */
     double cores = s->search->options->target->cpu ? s->search->options->target->units : 1;
     s->has_generic_reference =
-        insist || generic->solution.estimated_us * cores * 1e-6 < REFERENCE_SHARE * seconds_left(s);
+        insist || generic->solution.estimated_us * cores * 1e-6 <
+                      REFERENCE_SHARE * seconds_until(s, s->search->deadline);
     EK_TRY(s->bench->compile(s->bench, both, 1 + (size_t)s->has_generic_reference));
     EK_TRY(s->bench->trust(s->bench, both[s->has_generic_reference]));
     return try_candidate(s, first);
@@ -199,7 +218,7 @@ static ek_status explore(searcher *s)
     const ek_controls *controls = s->search->options->controls;
     size_t limit = controls->first ? controls->first : USUAL_CANDIDATES;
     ek_candidate **batch = EK_NEW(s->arena, ek_candidate *, (size_t)s->bench->threads);
-    double reserve = (1 - SEARCH_SHARE) * seconds_left(s), last_batch = 0;
+    double reserve = (1 - SEARCH_SHARE) * seconds_until(s, s->search->deadline), last_batch = 0;
 
     while (!s->disputed && seconds_left(s) > fmax(reserve + last_batch, 0)) {
         size_t room = EK_MIN((size_t)s->bench->threads, limit - s->search->tried), count = 0;
@@ -208,13 +227,15 @@ static ek_status explore(searcher *s)
         while (count < room && (batch[count] = take_lowest(s, EK_UNTRIED)))
             count++;
         if (!count)
-            break;
+            return EK_OK;
         ek_tuner_report_progress(s->search->options->tuner, s->search->tried);
         EK_TRY(s->bench->compile(s->bench, batch, count));
         last_batch = s->bench->seconds_now(s->bench) - start;
-        for (size_t i = 0; i < count && !s->disputed && seconds_left(s) > 0; i++)
-            EK_TRY(try_candidate(s, batch[i]));
+        for (size_t i = 0; i < count && !s->disputed; i++)
+            if (fits_in_time(s, batch[i]))
+                EK_TRY(try_candidate(s, batch[i]));
     }
+    s->search->cut_short = s->search->tried < limit;
     return EK_OK;
 }
 
@@ -254,6 +275,7 @@ static ek_status search_once(searcher *s, bool insist_on_generic)
     const ek_kernel *k = s->search->kernel;
 
     s->search->tried = s->search->wrong = 0;
+    s->search->cut_short = false;
     propose_spaces(s);
     EK_TRY(s->bench->start(s->bench, s->arena, s->search->graph, k));
     EK_TRY(set_reference(s, insist_on_generic));

@@ -10,12 +10,14 @@ typedef struct ek_search {
     const ek_kernel *kernel;
     const ek_pass_options *options; /* with controls and a tuner */
     const ek_offers *offers;
-    double deadline; /* on the bench's clock */
+    double deadline;      /* on the bench's clock */
+    double last_deadline; /* until which it may go on, while it has compared next to nothing */
 
     /* What it found. */
     ek_solution winner;
     double best_us, model_us;
     size_t tried, wrong;
+    bool cut_short; /* by the clock or by the caller */
 } ek_search;
 
 /* Whether there is more than one solution to compare. */

@@ -149,6 +149,12 @@ static void run_job(const session *r, job *j)
         tell(r, j->choice, "failed", NULL);
         return;
     }
+
+    /* A record of the model's choice alone would only keep a later search away. */
+    if (j->search.cut_short && j->search.tried < 2) {
+        tell(r, j->choice, "out of time", NULL);
+        return;
+    }
     *j->winner = j->search.winner;
     j->record.solver = j->winner->solver->id;
     j->record.params = ek_params_text(&k->m->cx->scratch, j->winner->solver, &j->winner->params);
@@ -203,6 +209,7 @@ static void run_jobs(session *r)
             weight_left += r->jobs.items[later].weight;
 
         double share = (j->weight / weight_left + 1 / (double)(r->jobs.count - i)) / 2;
+        j->search.last_deadline = r->tuner->deadline;
         j->search.deadline = now + share * (deadline - now);
         (void)snprintf(r->tuner->activity, sizeof r->tuner->activity, "tuning kernel %zu of %zu",
                        i + 1, r->jobs.count);

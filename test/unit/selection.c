@@ -325,6 +325,10 @@ static void check_budget(void)
     CHECK_TEXT(choose("", "search first=2 no-db"), "search planted shape=1");
     CHECK(world.checks[CRAWLING] && !world.checks[MISTAKEN] && !count_records("user.db"));
 
+    /* With no time to compare, nothing is stored that would keep a later search away. */
+    CHECK_TEXT(choose("", "search budget=0.1"), "model planted shape=1");
+    CHECK(!count_records("user.db"));
+
     /* An interrupted search keeps its best so far. */
     world.stop_after = ROOMY;
     CHECK_TEXT(choose("", "search"), "search planted shape=4");

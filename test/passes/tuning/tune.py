@@ -60,7 +60,7 @@ call("einkorn", "verify", *simulated, "--search", says=["warning: nothing is sea
 assert not Path("sim.db").exists()
 
 # An interruption keeps what was found, and still ends the process by its signal.
-write_maps("many.ein", range(200, 600))
+write_maps("many.ein", range(200, 350))
 command = ["einkorn", "tune", "many.ein", "--db", "many.db", *QUICK]
 with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as tuner:
     assert tuner.stdout
