@@ -54,7 +54,8 @@ static const char declared[] =
 
 /* With one of these as the prefix, NAME.h would hide a system header, or NAME_create a function. */
 static const char system_prefixes[] =
-    " alloca assert complex ctype endian epoll errno fcntl features fenv float inttypes limits "
+    " alloca assert complex ctype cuda endian epoll errno fcntl features fenv float inttypes "
+    "limits "
     "locale"
     " malloc math memfd memory omp pthread sched search signal stdarg stdbool stddef stdint stdio"
     " stdlib string strings thrd threads time timer tss unistd wchar ";
