@@ -5,6 +5,12 @@
  */
 enum { FREE_BYTES = 1 << 16, FREE_STEPS = 1 << 22, STEPS_PER_BYTE = 8 };
 
+static bool may_hold_codes(ek_dtype dtype)
+{
+    return dtype != EK_BOOL &&
+           ek_dtype_bytes(dtype) <= (ek_dtype_is(dtype, EK_CLASS_FLOAT) ? 1 : 4);
+}
+
 /* Folding must not undo a quantised weight, nor leave the evaluator a product of large ones. */
 static bool is_worth_folding(ek_context *cx, const ek_usage *usage, const ek_node *n)
 {
@@ -19,7 +25,7 @@ static bool is_worth_folding(ek_context *cx, const ek_usage *usage, const ek_nod
             ek_dtype_is(source->type->dtype, EK_CLASS_FLOAT) ? 1 : usage[source->id].readers.count;
 
         read += (double)ek_type_bytes(cx, source->type)->range.high / (double)shares;
-        if (ek_dtype_bytes(source->type->dtype) == 1 && source->type->dtype != EK_BOOL)
+        if (may_hold_codes(source->type->dtype))
             allowance = 0; /* quantised, however small */
     }
     return (double)ek_type_bytes(cx, n->type)->range.high <= allowance + 1.25 * read &&

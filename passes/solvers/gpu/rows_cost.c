@@ -12,6 +12,17 @@ typedef struct tally {
     int registers, lds_bytes;
 } tally;
 
+/* Whether lanes along a sweep each read a line of the main tensor, as with codes in [k / 8][n]. */
+static bool is_scattered(const ek_kernel *k, const ek_axes *axes, const ek_site *site)
+{
+    ek_context *cx = k->m->cx;
+    double bytes = ek_size_typical(k->buffers.items[site->buffer].elements) * site->bytes;
+
+    return axes->count >= 2 && ek_site_stride(cx, site, ek_fastest_axis(axes)) == 0 &&
+           ek_site_stride(cx, site, axes->items[axes->count - 2]) * site->bytes >= EK_LINE_BYTES &&
+           2 * bytes >= ek_kernel_bytes(k);
+}
+
 static void tally_sweep(const ek_kernel *k, const ek_gpu *gpu, const ek_rows_plan *plan,
                         const ek_sweep *sweep, tally *sum)
 {
@@ -39,6 +50,12 @@ static void tally_sweep(const ek_kernel *k, const ek_gpu *gpu, const ek_rows_pla
             double turns = fmax((double)lanes * width / plan->turn, 1);
             moved = width * fmin(wasted * ek_site_traffic(cx, site, axis, plan->turn),
                                  ek_site_traffic(cx, site, ek_rows_crossing(k), turns));
+        }
+
+        if (!along_rows && is_scattered(k, &sweep->axes, site)) {
+            /* Other workgroups fetch the same lines again, for their own rows. */
+            moved = EK_LINE_BYTES;
+            sum->waste = fmax(sum->waste, moved * plan->team / (plan->block * site->bytes));
         }
 
         instructions += pieces * (ek_expr_is_true(site->condition) ? 3 : 8);

@@ -24,6 +24,8 @@ def einkorn(*arguments):
 def check(target, makers):
     draw = random.Random(target)
     graphs = ["export graph g{}({}) -> (y) {{ {} }}".format(i, *make(draw)) for i, make in makers]
+    # Graphs that share a weight must pack it alike, which would limit the later ones' plans.
+    graphs = [re.sub(r"\bw\b", f"w{i}", graph) for i, graph in enumerate(graphs)]
     with tempfile.NamedTemporaryFile("w", suffix=".ein") as source:
         print("dim N in 1..=512;", *graphs, sep="\n", file=source, flush=True)
         planned = einkorn("opt", source.name, "--target", target, "-p", "default").decode()
