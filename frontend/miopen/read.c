@@ -25,7 +25,7 @@ typedef struct reader {
     word_list served, refused; /* the commands' names; the messages */
 } reader;
 
-static const char program[] = "MIOpenDriver";
+static const char program[] = "MIOpenDriver", no_break_space[] = "\xC2\xA0", quotes[] = "'\"`\\";
 
 static const char *find(span text, const char *wanted)
 {
@@ -66,21 +66,31 @@ static span take_line(span *text)
     return line;
 }
 
-static bool is_blank(span text)
+/* The length of the blank that starts the text. A terminal's colour code is one; else 0. */
+static size_t blank(span text)
 {
-    return (unsigned char)*text.at <= ' ' || continuation(text);
+    if (starts_with(text, "\033[")) {
+        const char *last = text.at + 2;
+
+        while (last < text.end - 1 && *last < '@')
+            last++;
+        return (size_t)(EK_MIN(last + 1, text.end) - text.at);
+    }
+    if (starts_with(text, no_break_space))
+        return strlen(no_break_space);
+    return (unsigned char)*text.at <= ' ' ? 1 : continuation(text);
 }
 
 /* Empty at the end of the command, where a shell's comment, pipe or redirection starts. */
 static span take_word(span *line)
 {
-    while (line->at < line->end && is_blank(*line))
-        line->at++;
+    while (line->at < line->end && blank(*line))
+        line->at += blank(*line);
 
     span word = {line->at, line->at};
     if (starts_with(*line, "#") || starts_with(*line, "2>"))
         return word;
-    while (line->at < line->end && !is_blank(*line) && !strchr("|&;<>", *line->at))
+    while (line->at < line->end && !blank(*line) && !strchr("|&;<>", *line->at))
         line->at++;
     word.end = line->at;
     return word;
@@ -100,26 +110,34 @@ static bool starts_command(span text, bool after_program)
     span base = take_word(&text), flag = take_word(&text);
     bool flagged = flag.end - flag.at >= 2 && (flag.at[0] == '-' || flag.at[1] == '-');
 
+    base.at += base.at < base.end && strchr(quotes, *base.at);
     if (base.at == base.end || !isalpha((unsigned char)*base.at))
         return false;
-    if (after_program)
-        return flagged || (flag.at == flag.end && is_known_base(base));
-    return flagged && is_known_base(base);
+    return after_program ? flagged || is_known_base(base) : flagged && is_known_base(base);
+}
+
+/* Where the first command that follows the program's name starts, or NULL. */
+static const char *find_call(span text)
+{
+    while ((text.at = find(text, program))) {
+        take_word(&text);
+        if (starts_command(text, true))
+            return text.at;
+    }
+    return NULL;
+}
+
+static bool is_comment(span line)
+{
+    return starts_with((span){take_word(&line).at, line.end}, "#");
 }
 
 /* Where the line's command starts, or NULL. */
 static const char *find_command(span line, bool in_list)
 {
-    span rest = line;
-
-    if (starts_with((span){take_word(&rest).at, line.end}, "#"))
+    if (is_comment(line))
         return NULL;
-    for (rest = line; (rest.at = find(rest, program));) {
-        take_word(&rest);
-        if (starts_command(rest, true))
-            return rest.at;
-    }
-    return starts_command(line, in_list) ? line.at : NULL;
+    return starts_command(line, in_list) ? line.at : find_call(line);
 }
 
 bool ek_miopen_recognises(ek_bytes bytes)
@@ -149,7 +167,7 @@ static word_list split(ek_arena *arena, span line, ek_loc loc)
         loc = advance(loc, word.at);
         EK_PUSH(arena, &words, (ek_driver_word){text, loc});
         for (; word.at < word.end; word.at++)
-            if (!strchr("'\"\\", *word.at))
+            if (!strchr(quotes, *word.at))
                 *text++ = *word.at;
     }
     return words;
@@ -177,7 +195,7 @@ static void add_graph(reader *r, const ek_driver_command *c)
     ek_names_put(r->arena, &r->written, ek_arena_string(r->arena, graph, strlen(graph)), r);
     ek_text_format(&r->ein, "export graph %s_%" PRIu32, c->name.text, c->name.loc.line);
 
-    /* Carriage returns can put several commands on one line. */
+    /* A line may hold several commands. */
     if (r->served.count && r->served.items[r->served.count - 1].loc.line == c->name.loc.line)
         ek_text_format(&r->ein, "_%zu", r->served.count + 1);
     ek_text_put(&r->ein, graph);
@@ -218,24 +236,53 @@ static void read_command(reader *r, ek_arena *arena, span prefix, span command, 
         add_graph(r, &c);
 }
 
+/* A script's `&&`, or processes that share a log, can put several commands on one line. */
+static void read_line(reader *r, ek_arena *arena, span line, const char *start, ek_loc loc)
+{
+    const char *comment = find((span){start, line.end}, " #");
+
+    while (start) {
+        const char *next = find_call((span){start, comment ? comment : line.end});
+
+        /* The next one's logger may follow this one's last value with no blank. */
+        const char *logger = next ? find((span){start, next}, "MIOpen(") : NULL;
+
+        loc = advance(loc, start);
+        read_command(r, arena, (span){line.at, start}, (span){start, logger ? logger : line.end},
+                     loc);
+        ek_arena_release(arena);
+        line.at = start;
+        start = next;
+    }
+}
+
+/* Among a program's own output, only MIOpenDriver's name marks an unknown base as one. */
+static bool is_list(span text)
+{
+    while (text.at < text.end) {
+        span line = take_line(&text);
+
+        if (!is_comment(line) && find(line, program))
+            return false;
+    }
+    return true;
+}
+
 static void read_lines(reader *r)
 {
     span text = {r->source->text, r->source->text + r->source->length};
     ek_arena *for_one = ek_arena_child(r->arena);
     ek_loc loc = {.source = r->source, .line = 1};
-
-    /* Among a program's own output, only MIOpenDriver's name marks an unknown base as one. */
-    bool is_list = !find(text, program);
+    bool in_list = is_list(text);
 
     while (text.at < text.end) {
         span line = take_line(&text);
-        const char *start = find_command(line, is_list);
+        const char *start = find_command(line, in_list);
 
         if (!start)
             continue;
         loc = advance(loc, start);
-        read_command(r, for_one, (span){line.at, start}, (span){start, line.end}, loc);
-        ek_arena_release(for_one);
+        read_line(r, for_one, line, start, loc);
     }
 }
 

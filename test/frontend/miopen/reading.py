@@ -67,6 +67,26 @@ def test_files_as_they_are_saved():
     assert list(graphs("# MIOpenDriver conv -n 1\nexport graph g() -> (y) { y = 1; }")) == ["g"]
 
 
+def test_no_command_is_lost():
+    """As terminals, web pages, scripts and processes that share a log leave them."""
+    one, two = f"conv {SMALL} -F 1", f"conv {SMALL} -F 2"
+    logger = "MIOpen(HIP): Command [Log] ./bin/MIOpenDriver"
+    wanted = [graph["tensors"] for graph in graphs(f"{one}\n{two}\n").values()]
+    for text in [
+        f"\x1b[01;31m\x1b[KMIOpenDriver\x1b[m\x1b[K {one}\x1b[0m\n\x1b[32m{two}\x1b[",
+        f"MIOpenDriver {one}\nMIOpenDriver {two}".replace(" ", "\xc2\xa0"),
+        f'"{one}"\n- `MIOpenDriver {two}`\n',
+        f"./MIOpenDriver {one} && ./MIOpenDriver {two} # MIOpenDriver gemm -m 2\n",
+        f"{logger} {one}{logger} {two}\n\n",
+    ]:
+        assert [graph["tensors"] for graph in graphs(text).values()] == wanted, text
+    for text, name in [
+        (f"# For MIOpenDriver\n{one}\nactiv -n 3\n", "activ"),
+        (f"{one}\nMIOpenDriver conv n 3\n", "conv"),
+    ]:
+        assert f"warning: cannot serve '{name}'" in einkorn(text, "check").stderr, text
+
+
 def test_multiply_adds():
     """A direction counts the forward one's products: no inserted zeros, and no rounded-up taps."""
     for flags, macs in [
