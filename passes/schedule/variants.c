@@ -1,7 +1,7 @@
 /*
- * The `variants` pass. The model chose each plan for typical sizes. Where another is far better at
- * either end of the dims' ranges, the kernel gets that one too, and the host picks by size. There
- * are never more than three, so neither code size nor compile time follows a bound.
+ * The `variants` pass. Each plan was chosen, or measured, for typical sizes. Where another is far
+ * better at either end of the dims' ranges, the kernel gets that one too, and the host picks by
+ * size. There are never more than three, so neither code size nor compile time follows a bound.
  */
 #include "passes/plan/variants.h"
 
@@ -118,7 +118,7 @@ static ek_status run(ek_graph *g, const ek_pass_options *options)
         if (work.low == work.high || work.high == INT64_MAX)
             continue;
         EK_TRY(ek_choice_read(*k, options->target, &chosen, &source));
-        for (int above = 0; above < 2 && source == EK_FROM_MODEL; above++)
+        for (int above = 0; above < 2 && source != EK_FROM_PIN; above++)
             add_variant(*k, options, &chosen, above);
     }
     return EK_OK;

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from commands import call, enter
-from tuning import first_kernel
+from tuning import first_kernel, record
 
 enter(sys.argv[1])
 
@@ -52,5 +52,12 @@ ROWS = ["einkorn", "opt", "rows.ein", "-p", "default", "--target", "gfx942"]
 for bound in (4096, 1 << 18):
     text = call(*ROWS, "-D", f"N=1..={bound}")
     assert 1 <= text.count("@below") + text.count("@above") <= 2, text
+
+# A record is measured at one size, so it takes no plan away from the ends of the range.
+kernel = first_kernel("rows.ein", "--target", "gfx942")
+params = ", ".join(f"{name}={value}" for name, value in kernel["params"].items())
+Path("rows.db").write_text(record(kernel["problem"], solver=kernel["solver"], params=params))
+assert call(*ROWS, "--db", "rows.db", says='"db"').replace('"db"', '"model"') == call(*ROWS)
+
 text = call(*ROWS, "--dynamic-only")
 assert "@below" not in text and "@above" not in text
