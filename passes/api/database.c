@@ -36,10 +36,15 @@ static void keep_fastest(ek_arena *arena, ek_records *records, size_t damaged, v
     EK_EACH (record, &t->added)
         EK_PUSH(arena, records, *record);
     EK_EACH (record, records) {
-        if (t->drops_unknown && ek_record_resolve(arena->cx, record, &unused))
-            continue;
-
         const char *contest = ek_record_contest(arena, record);
+
+        /* Another version may use what this one cannot, but it must not oust what this one can. */
+        if (ek_record_resolve(arena->cx, record, &unused)) {
+            if (t->drops_unknown)
+                continue;
+            contest = ek_arena_format(arena, "%s\n%s\n%s", contest, record->solver, record->params);
+        }
+
         ek_record *leader = ek_names_find(&leaders, contest);
 
         if (!leader)

@@ -271,9 +271,33 @@ static void apply(const ek_pass_options *options, change *c)
     tuner->lost_records |= tuner->unwritable;
 }
 
+static bool has_rival(ek_tuner *tuner, const ek_record *record)
+{
+    ek_arena *scratch = &tuner->arena->cx->scratch;
+    const shelf *found = ek_names_find(&tuner->shelves, record->problem);
+
+    if (found)
+        EK_EACH (e, found)
+            if (e->file == 0 &&
+                same(ek_record_contest(scratch, e->record), ek_record_contest(scratch, record)))
+                return true;
+    return false;
+}
+
 void ek_shelves_store(const ek_pass_options *options, const ek_record *record, bool replace)
 {
-    apply(options, &(change){.added = record, .removes = replace});
+    change c = {.added = record, .removes = replace};
+
+    apply(options, &c);
+
+    /*
+     * Its rivals could not be used, or there would have been no search. One that claims to be
+     * faster would outlast it in a merge, so they go, if the file can be rewritten.
+     */
+    if (!replace && !options->tuner->unwritable && has_rival(options->tuner, record)) {
+        c.removes = true;
+        ek_attempt(c.cx, write_change, &c);
+    }
 }
 
 void ek_shelves_clean(const ek_pass_options *options, const ek_choice *choices, size_t count)

@@ -1,11 +1,13 @@
 # RUN: %python %s %t %S/Inputs
 """Where databases are found, that a bad one stops no build, and `einkorn db`."""
 
+import json
+import re
 import sys
 from pathlib import Path
 
 from commands import call, enter
-from tuning import MATMUL, einkorn_json, first_kernel, record
+from tuning import MATMUL, einkorn_json, first_kernel, record, write_maps
 
 folder, inputs = enter(sys.argv[1]), Path(sys.argv[2])
 Path("g.ein").write_text(MATMUL)
@@ -74,6 +76,22 @@ merged = [(r["problem"], r["measured_us"]) for r in einkorn_json("db", "list", "
 assert merged == [("1", 3), ("2", 4), ("2", 5)] and Path("a.db").stat().st_mode & 0o777 == 0o664
 call("einkorn", "db", "merge", "-o", "new/c.db", "a.db", "absent.db", status=1, says="absent.db")
 assert not Path("new").exists()
+
+# A record that cannot be used ousts no other, in a merge or after a new search.
+Path("stale.db").write_text(record(problem, solver="retired", measured_us=1))
+call("einkorn", "db", "merge", "-o", "stale.db", "saved.db", says="2 records")
+call(*OPT, "--db", "stale.db", says=["warning: the record", STORED])
+write_maps("map.ein", [64])
+TUNE = ["einkorn", "tune", "map.ein", "--db", "map.db", "--first", "2", "--budget", "1h"]
+call(*TUNE)
+stale = json.loads(Path("map.db").read_text())
+stale |= {"solver": "cpu-map", "measured_us": 1e-9}
+stale["params"] = re.sub(r"\d+", "-1", first_kernel("map.ein", "--solver", "cpu-map")["pin"][19:-1])
+Path("map.db").write_text(json.dumps(stale))
+call("einkorn", "db", "clean", "map.db", says="removed 0")
+call(*TUNE, says=["warning: the record", ": tuned"])
+call("einkorn", "db", "clean", "map.db")
+assert "warning" not in call(*TUNE, says=": recorded")
 
 with Path("torn.db").open("a") as file:
     file.write("\n" + record("3", solver="retired") + record(problem, measured_us=2))
