@@ -3,15 +3,15 @@
 The shapes are drawn from a seed, so none of them is among those that the model was fitted to.
 """
 
-import json
 import random
 import re
 import statistics
-import subprocess
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
-from .harness import BenchError, Settings
+from .harness import BenchError, Settings, einkorn_json
 
 SEED = 20261225
 SHAPES_OF_EACH_KIND = 16
@@ -21,7 +21,7 @@ MULTIPLY_ADDS = (5e6, 1e8)  # enough to outweigh a launch, and few enough to tim
 
 def extent(draw: random.Random, low: int, high: int) -> int:
     """Even on a logarithmic scale, and as often as not a multiple of 16."""
-    value = round(low * (high / low) ** draw.random())
+    value: int = round(low * (high / low) ** draw.random())
     return -(-value // 16) * 16 if draw.random() < 0.5 else value
 
 
@@ -58,14 +58,14 @@ def shapes() -> Iterator[tuple[str, str]]:
 
 def search(name: str, source: str, settings: Settings) -> Any:
     """What `tune` says of the graph's contraction."""
-    command = [str(settings.einkorn), "tune", "-", "--json", "--no-db", "--budget", "10m"]
-    command += ["--first", str(CANDIDATES), "--threads", str(settings.threads)]
-    done = subprocess.run(command, input=source, capture_output=True, text=True, check=False)
-    if done.returncode != 0:
-        raise BenchError(f"einkorn ended with status {done.returncode}:\n{done.stderr}")
-    kernel = next(k for k in json.loads(done.stdout)[0]["kernels"] if "contraction" in k["summary"])
+    with tempfile.TemporaryDirectory(prefix="einkorn-bench-") as folder:
+        path = Path(folder, "case.ein")
+        path.write_text(source)
+        options = ["--no-db", "--budget", "10m", "--first", str(CANDIDATES)]
+        [graph] = einkorn_json(settings, "tune", path, *options, "--threads", str(settings.threads))
+    kernel = next(k for k in graph["kernels"] if "contraction" in k["summary"])
     if kernel.get("tried", 0) < CANDIDATES or kernel["wrong"]:
-        raise BenchError(f"{name}: fewer than {CANDIDATES} right candidates ran\n{done.stderr}")
+        raise BenchError(f"{name}: fewer than {CANDIDATES} right candidates ran")
     return kernel
 
 
