@@ -240,7 +240,8 @@ class Program:
             w = self.like(x.dtype, [*self.pick([(), x.shape[:-2]]), x.shape[-1], n])
             text = f"matmul({x}, {w})"
         else:
-            text = f"linear({x}, {self.source(x.dtype, [n, x.shape[-1]], 0.8)}, {self.source(x.dtype, [n])})"
+            w = self.source(x.dtype, [n, x.shape[-1]], 0.8)
+            text = f"linear({x}, {w}, {self.source(x.dtype, [n])})"
         self.define(text, x.dtype, (*x.shape[:-1], n))
 
     def window(self, x):
@@ -263,9 +264,11 @@ class Program:
         each = self.pick([1, 3, 8, 20])
         sizes = f"stride={stride}, pad={listed(pads)}, dilation={dilation}, groups={groups}"
         if self.chance(0.75):
-            text = f"conv({x}, {self.source(x.dtype, [groups * each, channels // groups, *taps], 0.8)}, {sizes})"
+            w = self.source(x.dtype, [groups * each, channels // groups, *taps], 0.8)
+            text = f"conv({x}, {w}, {sizes})"
         else:
-            text = f"conv_transpose({x}, {self.source(x.dtype, [channels, each, *taps], 0.8)}, {sizes})"
+            w = self.source(x.dtype, [channels, each, *taps], 0.8)
+            text = f"conv_transpose({x}, {w}, {sizes})"
             extents = [
                 size(f"({extent} - 1) * {stride} + {dilation * (tap - 1) + 1 - sum(pad)}")
                 for extent, pad, tap in zip(x.shape[2:], pads, taps, strict=True)
@@ -280,7 +283,8 @@ class Program:
     def step_pool(self, x):
         taps, pads, stride, dilation, extents = self.window(x)
         need(x.dtype in FLOATS and dilation == 1)
-        text = f"{self.pick(['max', 'avg'])}_pool({x}, window={listed(taps)}, stride={stride}, pad={listed(pads)})"
+        sizes = f"window={listed(taps)}, stride={stride}, pad={listed(pads)}"
+        text = f"{self.pick(['max', 'avg'])}_pool({x}, {sizes})"
         self.define(text, x.dtype, (*x.shape[:2], *extents))
 
     def step_normalise(self, x):
