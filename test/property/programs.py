@@ -1,6 +1,10 @@
 # RUN: %python %s --target cpu --seeds 0 60
 # RUN: %python %s --target gfx942 --seeds 1000 1040
 # RUN: %python %s --target sm_90 --seeds 2000 2008
+# RUN: %python %s --target gfx90a --seeds 3000 3006
+# RUN: %python %s --target gfx950 --seeds 4000 4006
+# RUN: %python %s --target gfx1100 --seeds 5000 5006
+# RUN: %python %s --target gfx1201 --seeds 6000 6006
 """Random programs agree with the reference evaluator, with the optimising passes on and off.
 
 Their printed IR must also parse back, at a stage that the seed picks, to IR that prints the same.
