@@ -8,6 +8,20 @@ static LLVMValueRef call(ek_emitter *e, const char *name, LLVMValueRef *args, si
     return ek_emit_intrinsic(e, name, NULL, 0, args, count);
 }
 
+/*
+ * All of a warp must reach a `.sync.aligned` instruction together. LLVM does not know that of the
+ * matrix ones, and would be free to sink them into a branch that only some lanes take.
+ */
+static LLVMValueRef whole_warp(ek_emitter *e, LLVMValueRef made_call)
+{
+    static const char name[] = "convergent";
+    unsigned kind = LLVMGetEnumAttributeKindForName(name, sizeof name - 1);
+
+    LLVMAddCallSiteAttribute(made_call, LLVMAttributeFunctionIndex,
+                             LLVMCreateEnumAttribute(e->llvm, kind, 0));
+    return made_call;
+}
+
 static void barrier(ek_emitter *e)
 {
     call(e, "llvm.nvvm.barrier.cta.sync.aligned.all", (LLVMValueRef[]){ek_word(e, 0)}, 1);
@@ -51,7 +65,7 @@ static LLVMValueRef matrix_op(ek_emitter *e, const ek_matrix_op *op, LLVMValueRe
         for (int i = 0; i < SUMS; i++)
             args[FRAGMENT_WORDS + 2 + i] = ek_vector_slice(e, c, SUMS * half + i, 1);
 
-        LLVMValueRef d = call(e, op->intrinsic, args, EK_COUNT(args));
+        LLVMValueRef d = whole_warp(e, call(e, op->intrinsic, args, EK_COUNT(args)));
 
         for (int i = 0; i < SUMS; i++)
             sums[SUMS * half + i] = LLVMBuildExtractValue(e->builder, d, (unsigned)i, "");
@@ -71,7 +85,8 @@ LLVMValueRef ek_emit_matrix_load(ek_emitter *e, LLVMValueRef pointer, bool trans
     const char *name = transposes ? "llvm.nvvm.ldmatrix.sync.aligned.m8n8.x4.trans.b16"
                                   : "llvm.nvvm.ldmatrix.sync.aligned.m8n8.x4.b16";
     LLVMTypeRef type = LLVMTypeOf(pointer);
-    LLVMValueRef loaded = ek_emit_intrinsic(e, name, &type, 1, &pointer, 1), words[FRAGMENT_WORDS];
+    LLVMValueRef loaded = whole_warp(e, ek_emit_intrinsic(e, name, &type, 1, &pointer, 1));
+    LLVMValueRef words[FRAGMENT_WORDS];
 
     for (unsigned i = 0; i < FRAGMENT_WORDS; i++)
         words[i] = LLVMBuildExtractValue(e->builder, loaded, i, "");
