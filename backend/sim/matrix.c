@@ -1,6 +1,8 @@
 /* The table of matrix instructions, and the one routine that does them all. */
 #include "backend/sim/matrix.h"
 
+#include <float.h>
+#include <math.h>
 #include <string.h>
 
 #include "backend/sim/worker.h"
@@ -92,6 +94,16 @@ typedef struct {
     _Alignas(quad) float at[EK_SIM_MAX_DEPTH][EK_SIM_MAX_TILE];
 } panel;
 
+/* The 16-bit instructions of CDNA 2 read a subnormal operand as 0. */
+static void flush_subnormals(ek_sim_format format, float *values, unsigned count)
+{
+    float least = format == EK_SIM_F16 ? 0x1p-14F : format == EK_SIM_BF16 ? FLT_MIN : 0;
+
+    for (unsigned i = 0; i < count; i++)
+        if (fabsf(values[i]) < least)
+            values[i] = 0;
+}
+
 static void gather(const ek_sim_worker *w, const ek_sim_step *step, int side, panel *into)
 {
     const ek_sim_product *p = &step->product;
@@ -106,6 +118,8 @@ static void gather(const ek_sim_worker *w, const ek_sim_step *step, int side, pa
         for (unsigned offset = 0; offset < bytes; offset += sizeof *word)
             memcpy(word++, ek_sim_frame(w, lane) + step->operands[side] + offset, sizeof *word);
     ek_sim_format_decode(p->formats[side], (const char *)packed, count, values);
+    if (w->kernel->architecture->family == EK_SIM_CDNA2)
+        flush_subnormals(p->formats[side], values, count);
     for (unsigned first = 0; first < p->matrix->depth; first += p->inputs)
         for (unsigned line = 0; line < tile; line++)
             for (unsigned i = first; i < first + p->inputs; i++)

@@ -207,13 +207,22 @@ static ek_strip score_tile(ek_emitter *e, const share *s, LLVMValueRef tile)
     return scores;
 }
 
+/*
+ * Powers are at most 1, so f16 ones are lifted to the top of its range. Many small ones can
+ * outweigh the peak, and they would be subnormal, which gfx90a's matrix instructions read as 0.
+ */
+static int lift(const share *s)
+{
+    return s->plan->op.operand == EK_F16 ? 15 : 0;
+}
+
 /* Turns one query's scores into the runs that weigh the values. Each lane keeps its own total. */
 static void weigh(ek_emitter *e, const share *s, const ek_softmax *row, LLVMValueRef *scores,
                   int spans)
 {
     ek_softmax_raise(e, row, ek_softmax_peak_of(e, scores, spans, s->chain.partners));
     for (int span = 0; span < spans; span++)
-        scores[span] = ek_softmax_powers(e, row, scores[span]);
+        scores[span] = ek_softmax_lifted_powers(e, row, scores[span], lift(s));
 
     LLVMValueRef total = ek_softmax_total_of(e, scores, spans, 0);
     ek_set(e, row->total, LLVMBuildFAdd(e->builder, ek_get(e, row->total), total, ""));
@@ -342,6 +351,8 @@ static void run_share(ek_emitter *e, const ek_attention_plan *plan)
     ek_end_if(e, &has_tiles);
 
     for (const query *q = s.queries; q < s.queries + s.query_count; q++) {
+        ek_softmax_lower(e, &q->row, lift(&s));
+
         LLVMValueRef own = ek_get(e, q->row.total);
         LLVMValueRef total = ek_softmax_total_of(e, &own, 1, s.chain.partners);
         ek_branch inside = ek_if(e, ek_less(e, q->position, ek_emit_points(e, &s.a->query)));

@@ -41,16 +41,32 @@ ek_softmax ek_softmax_make(ek_emitter *e, int mix_count, int lanes)
 }
 
 /* The difference comes first: scaling a score near -FLT_MAX, as masks have, would overflow. */
-LLVMValueRef ek_softmax_powers(ek_emitter *e, const ek_softmax *row, LLVMValueRef scores)
+LLVMValueRef ek_softmax_lifted_powers(ek_emitter *e, const ek_softmax *row, LLVMValueRef scores,
+                                      int lift)
 {
     LLVMValueRef below = apply(e, EK_PRIM_SUB, scores, ek_get(e, row->peak));
+    LLVMTypeRef type = LLVMTypeOf(below);
+    LLVMValueRef args[] = {below, ek_floats(type, M_LOG2E), ek_floats(type, lift)};
 
-    return ek_emit_exp2(e, apply(e, EK_PRIM_MUL, below, number(e, M_LOG2E)));
+    return ek_emit_exp2(e, lift ? ek_emit_intrinsic(e, "llvm.fma", &type, 1, args, EK_COUNT(args))
+                                : apply(e, EK_PRIM_MUL, below, args[1]));
 }
 
-static void scale(ek_emitter *e, LLVMValueRef variable, LLVMValueRef factor)
+LLVMValueRef ek_softmax_powers(ek_emitter *e, const ek_softmax *row, LLVMValueRef scores)
 {
-    ek_set(e, variable, apply(e, EK_PRIM_MUL, ek_get(e, variable), factor));
+    return ek_softmax_lifted_powers(e, row, scores, 0);
+}
+
+static void scale(ek_emitter *e, const ek_softmax *row, LLVMValueRef factor)
+{
+    ek_set(e, row->total, apply(e, EK_PRIM_MUL, ek_get(e, row->total), factor));
+    for (int i = 0; i < row->mix_count; i++)
+        ek_set(e, row->mixes[i], apply(e, EK_PRIM_MUL, ek_get(e, row->mixes[i]), factor));
+}
+
+void ek_softmax_lower(ek_emitter *e, const ek_softmax *row, int lift)
+{
+    scale(e, row, number(e, ldexp(1, -lift)));
 }
 
 void ek_softmax_raise(ek_emitter *e, const ek_softmax *row, LLVMValueRef candidate)
@@ -58,11 +74,7 @@ void ek_softmax_raise(ek_emitter *e, const ek_softmax *row, LLVMValueRef candida
     LLVMValueRef before = ek_get(e, row->peak);
 
     ek_set(e, row->peak, higher(e, before, candidate));
-
-    LLVMValueRef factor = ek_softmax_powers(e, row, before);
-    scale(e, row->total, factor);
-    for (int i = 0; i < row->mix_count; i++)
-        scale(e, row->mixes[i], factor);
+    scale(e, row, ek_softmax_powers(e, row, before));
 }
 
 void ek_softmax_add(ek_emitter *e, LLVMValueRef variable, LLVMValueRef weight, LLVMValueRef value)

@@ -19,6 +19,13 @@ void ek_softmax_raise(ek_emitter *e, const ek_softmax *row, LLVMValueRef candida
 /* exp(scores - peak) */
 LLVMValueRef ek_softmax_powers(ek_emitter *e, const ek_softmax *row, LLVMValueRef scores);
 
+/* The same times 2 to the `lift`, for no more instructions. */
+LLVMValueRef ek_softmax_lifted_powers(ek_emitter *e, const ek_softmax *row, LLVMValueRef scores,
+                                      int lift);
+
+/* Multiplies the total and the mixes by 2 to the `-lift`. */
+void ek_softmax_lower(ek_emitter *e, const ek_softmax *row, int lift);
+
 /* Adds `weight` times `value` to a variable. */
 void ek_softmax_add(ek_emitter *e, LLVMValueRef variable, LLVMValueRef weight, LLVMValueRef value);
 

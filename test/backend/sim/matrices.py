@@ -135,6 +135,13 @@ for architecture, rows in INSTRUCTIONS.items():
     for number, row in enumerate(rows):
         check(code, number, wave, *row)
 
+    # Only gfx90a reads a subnormal operand as 0.
+    if rows[2][0] == "mfma.f32.16x16x16f16":
+        sums = np.zeros((wave, 4), np.float32)
+        tiny = np.full(sums.shape, 0x3FF, np.uint16).view(np.float16)
+        code.launch("k2", 1, wave, tiny, np.ones_like(tiny), sums)
+        assert np.all(sums == (0 if architecture == "gfx90a" else 32 * tiny)), sums
+
     room = [np.arange(1024, dtype=np.float32) for _ in range(3)]
     assert "needs a whole wave, but this one has 20 lanes" in code.error_of("k0", 1, 20, *room)
     if architecture == "gfx1100":

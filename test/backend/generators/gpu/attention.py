@@ -45,4 +45,15 @@ wanted[0, 0] = nan
 body = """p = softmax(matmul(q, transpose(k, perm=[0, 2, 1])) + mask, axis=2);
           y = matmul(p, v) @solver("attention-mma", tile_k=16, split=1);"""
 cases.add(body, wanted, v=values, mask=mask, **zeros)
+
+# One key far above all the others, whose powers are subnormal in f16 or too small for it.
+mask = np.repeat(np.array([[-10], [-18]], "f2"), KEYS, axis=1)
+mask[:, -1] = 0
+values = np.full((1, KEYS, 2), 60000, "f2")
+values[0, -1] = 0
+zeros = {"q": np.zeros((1, 2, 2), "f2"), "k": np.zeros_like(values)}
+wanted = attention(zeros["q"], zeros["k"], values, mask)
+body = """z = attention(q, k, v, mask) @solver("attention-mma", tile_k=32, split=1);
+          y = log(z);"""
+cases.add(body, np.log(wanted), v=values, mask=mask, **zeros)
 cases.check()
