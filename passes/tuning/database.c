@@ -3,6 +3,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -112,6 +115,35 @@ ek_status ek_database_append(ek_context *cx, const char *path, const ek_record *
     return status;
 }
 
+/* The new file is on disk before it takes the name, and keeps the mode that a group shares it by.
+ */
+static ek_status replace_file(const writer *w, const ek_text *text)
+{
+    char *real = EK_NEW(w->arena, char, PATH_MAX);
+
+    if (!S_ISREG(w->facts.st_mode))
+        return refuse_write(w, "it is not a regular file");
+    if (!realpath(w->path, real))
+        return refuse_write(w, strerror(errno));
+
+    char *draft = ek_arena_format(w->arena, "%s.XXXXXX", real);
+    int file = mkostemp(draft, O_CLOEXEC);
+    if (file < 0)
+        return refuse_write(w, strerror(errno));
+
+    errno = ENOSPC; /* what a short write means */
+    bool replaced = write(file, ek_text_get(text), text->length) == (ssize_t)text->length &&
+                    fchmod(file, w->facts.st_mode & ALLPERMS) == 0 && fsync(file) == 0 &&
+                    rename(draft, real) == 0;
+    int cause = errno;
+
+    close(file);
+    if (replaced)
+        return EK_OK;
+    unlink(draft);
+    return refuse_write(w, strerror(cause));
+}
+
 static ek_status rewrite(writer *w, ek_records_editor *edit, void *user)
 {
     ek_text text = {.arena = w->arena};
@@ -127,13 +159,7 @@ static ek_status rewrite(writer *w, ek_records_editor *edit, void *user)
     edit(w->arena, &records, damaged, user);
     EK_EACH (record, &records)
         ek_record_print(&text, record);
-
-    bytes = (ek_bytes){text.bytes, text.length};
-    EK_TRY(ek_files_write(w->arena->cx, &(ek_output){w->path, &bytes, 1}, 1));
-
-    /* A file that a group shares stays shared. */
-    chmod(w->path, w->facts.st_mode & ALLPERMS);
-    return EK_OK;
+    return replace_file(w, &text);
 }
 
 ek_status ek_database_rewrite(ek_context *cx, const char *path, ek_records_editor *edit, void *user)

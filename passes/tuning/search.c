@@ -17,7 +17,8 @@ enum {
     SLOW = 3,             /* times the best time: dropped after one run */
     SMALL_PARAMETER = 16, /* up to here, a step of one matters */
     FINALISTS = 3,
-    FINAL_ROUNDS = 5
+    FINAL_ROUNDS = 8,
+    RUNS_PER_TURN = 5 /* of a long kernel, so that some run meets no interruption */
 };
 
 #define SAMPLE_SECONDS 0.004
@@ -251,11 +252,14 @@ static ek_status hold_final(searcher *s)
     first->state = EK_DROPPED;
     while (count < EK_COUNT(finalists) && (finalists[count] = take_lowest(s, EK_TIMED)))
         count++;
+
+    double turn = fmin(fmax(SAMPLE_SECONDS, RUNS_PER_TURN * s->best->measured_us * 1e-6),
+                       seconds_left(s) / (FINAL_ROUNDS * (1 + FINALISTS)));
     for (int round = 0; round < FINAL_ROUNDS && count > 1 && seconds_left(s) > 0; round++)
         for (size_t i = 0; i < count; i++) {
             double us;
 
-            EK_TRY(s->bench->time(s->bench, finalists[i], SAMPLE_SECONDS, &us));
+            EK_TRY(s->bench->time(s->bench, finalists[i], turn, &us));
             finalists[i]->measured_us = round ? fmin(us, finalists[i]->measured_us) : us;
         }
 
