@@ -96,10 +96,12 @@ static const ek_matrix_op hopper_ops[] = {
     MMA("bf16",              BF16,   F32, I32, 12, 16),
 };
 
+/* A lane has 255 registers. Plans leave some, since no spill shows until the driver compiles. */
 static const ek_gpu hopper = {
     .wave = 32, .simds = 4, .lds_bytes = 227 << 10, .lds_width = 128, .copies = true,
-    .waves_per_simd = 16, .registers_per_simd = 512, .registers_per_wave = 255,
-    .register_granule = 8, .chiplets = 1, .vector_cycles = 1, .memory_cycles = 700,
+    .waves_per_simd = 16, .registers_per_simd = 512, .registers_per_wave = 244,
+    .register_granule = 8, .groups_per_unit = 32, .address_registers = 2,
+    .chiplets = 1, .vector_cycles = 1, .memory_cycles = 700, .group_cycles = 100,
     .l1_bytes_per_cycle = 128, .l2_bytes_per_cycle = 40,
     .matrix_ops = hopper_ops, .matrix_op_count = EK_COUNT(hopper_ops)};
 
@@ -193,5 +195,7 @@ int ek_gpu_occupancy(const ek_gpu *gpu, int threads, int registers, int64_t lds_
     int waves = gpu->registers_per_simd / (granules * gpu->register_granule);
     int groups = EK_MIN(waves, gpu->waves_per_simd) * gpu->simds * gpu->wave / threads;
 
+    if (gpu->groups_per_unit)
+        groups = EK_MIN(groups, gpu->groups_per_unit);
     return lds_bytes ? (int)EK_MIN(groups, gpu->lds_bytes / lds_bytes) : groups;
 }

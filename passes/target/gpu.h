@@ -60,6 +60,8 @@ typedef struct ek_gpu {
 
     /* Occupancy. Registers are 32 bits in each lane. */
     int waves_per_simd, registers_per_simd, registers_per_wave, register_granule;
+    int groups_per_unit;   /* 0 if only their waves limit them */
+    int address_registers; /* for each load in flight, where no scalar register can be its base */
 
     /* Workgroups are dealt to the chiplets in turn, and each chiplet has its own L2. */
     int chiplets;
@@ -67,6 +69,7 @@ typedef struct ek_gpu {
     /* For estimates. Rates are for one compute unit. */
     int vector_cycles; /* for which a simple instruction occupies a SIMD */
     int memory_cycles; /* that a load waits */
+    int group_cycles;  /* that starting a workgroup takes, where that matters */
     int l1_bytes_per_cycle, l2_bytes_per_cycle;
 
     const ek_matrix_op *matrix_ops; /* narrowest operands first */

@@ -145,9 +145,9 @@ static int results(const ek_attention_plan *plan, int rows)
     return plan->fragments * rows / plan->op.rows * plan->op.d->elements;
 }
 
-static int registers(const ek_kernel *k, const ek_attention_plan *plan)
+static int registers(const ek_kernel *k, const ek_gpu *gpu, const ek_attention_plan *plan)
 {
-    int staging = ek_staging_registers(&plan->k) + ek_staging_registers(&plan->v);
+    int staging = ek_staging_registers(gpu, &plan->k) + ek_staging_registers(gpu, &plan->v);
     int runs = words(&plan->op, plan->run) * (2 + plan->fragments);
     int scores = results(plan, plan->keys);
     bool has_mask = ek_expr_has(k->attention->score, EK_EXPR_LOAD);
@@ -224,7 +224,8 @@ static const char *attention_plan(const ek_kernel *k, const ek_target *t, ek_sol
         return "the tiles do not fit in LDS";
 
     ek_effort effort = main_effort(k, t, &plan);
-    effort.resident = ek_gpu_occupancy(t->gpu, plan.threads, registers(k, &plan), plan.lds_bytes);
+    effort.resident =
+        ek_gpu_occupancy(t->gpu, plan.threads, registers(k, t->gpu, &plan), plan.lds_bytes);
     if (!effort.resident)
         return "the tiles do not fit in registers";
     if (steps(&plan) > (plan.op.call == EK_CALL_PLAIN ? MOST_PLAIN_STEPS : MOST_MATRIX_STEPS))

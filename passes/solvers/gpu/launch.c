@@ -42,7 +42,7 @@ void ek_solution_add_effort(const ek_target *t, ek_solution *solution, const ek_
     /* The fullest unit sets the time, so a partial last round costs as much as a whole one. */
     double groups = ceil(effort->groups / t->units);
     double cycles_per_us = t->gigahertz * 1e3;
-    double busy = groups * effort->busy / cycles_per_us;
+    double busy = groups * fmax(effort->busy, t->gpu->group_cycles) / cycles_per_us;
     double waiting = ceil(groups / effort->resident) * effort->alone / cycles_per_us;
     double memory = effort->bytes / (t->bytes_per_us * memory_efficiency);
     double longest = fmax(fmax(busy, waiting), memory);

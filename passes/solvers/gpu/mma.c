@@ -178,9 +178,9 @@ static int copy_cost(const ek_staging *staging)
     return ek_staging_vectors(staging) * (2 + 2 * staging->reading.guards);
 }
 
-static int staging_registers(const ek_staging *staging)
+static int staging_registers(const ek_gpu *gpu, const ek_staging *staging)
 {
-    return staging->copied ? copy_cost(staging) : ek_staging_registers(staging);
+    return staging->copied ? copy_cost(staging) : ek_staging_registers(gpu, staging);
 }
 
 static double staging_instructions(const ek_staging *staging)
@@ -188,13 +188,14 @@ static double staging_instructions(const ek_staging *staging)
     return staging->copied ? 2 * copy_cost(staging) : ek_staging_instructions(staging);
 }
 
-static int registers(const ek_kernel *k, const ek_mma_plan *plan)
+static int registers(const ek_kernel *k, const ek_gpu *gpu, const ek_mma_plan *plan)
 {
     const ek_matrix_op *op = &plan->op;
     int m = plan->m.fragments, n = plan->n.fragments;
     int sums = m * n * op->d->elements * ek_dtype_bytes(op->accumulator) / 4;
     int fragment = EK_MAX(op->a->elements * ek_dtype_bytes(op->operand), EK_WIDEST_ACCESS) / 4;
-    int staging = staging_registers(&plan->m.staging) + staging_registers(&plan->n.staging);
+    int staging =
+        staging_registers(gpu, &plan->m.staging) + staging_registers(gpu, &plan->n.staging);
     int addressing = (int)k->contraction->k.count * (k->fits_32_bits ? 2 : 8);
 
     return sums + fragment * (m + n + EARLY_FRAGMENTS) + staging + addressing + SPARE_REGISTERS;
@@ -285,7 +286,8 @@ static const char *mma_plan(const ek_kernel *k, const ek_target *t, ek_solution 
         return "the tiles do not fit in LDS";
 
     ek_effort effort = main_effort(k, t, &plan);
-    effort.resident = ek_gpu_occupancy(t->gpu, plan.threads, registers(k, &plan), plan.lds_bytes);
+    effort.resident =
+        ek_gpu_occupancy(t->gpu, plan.threads, registers(k, t->gpu, &plan), plan.lds_bytes);
     if (!effort.resident)
         return "the tiles do not fit in registers";
     if (steps(&plan) > MOST_STEPS)

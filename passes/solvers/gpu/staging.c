@@ -152,7 +152,7 @@ int ek_staging_vectors(const ek_staging *staging)
     return staging->row_repeats * staging->depth_repeats * per_patch;
 }
 
-int ek_staging_registers(const ek_staging *staging)
+int ek_staging_registers(const ek_gpu *gpu, const ek_staging *staging)
 {
     const ek_reading *reading = &staging->reading;
     int width = ek_staging_width(staging), vectors = ek_staging_vectors(staging);
@@ -160,6 +160,7 @@ int ek_staging_registers(const ek_staging *staging)
     int addresses = staging->row_repeats * (reading->loads + 2 * reading->guards);
     int cursors = vectors / staging->row_repeats * reading->cursor_registers;
 
+    in_flight += reading->loads * gpu->address_registers;
     return vectors * in_flight + addresses + cursors + EK_MIN(staging->patch_rows, 8) +
            (reading->cost ? 3 * width : 0);
 }

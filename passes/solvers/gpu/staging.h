@@ -51,7 +51,7 @@ double ek_staging_traffic(const ek_staging *staging);
 
 /* What one thread needs for one tile. */
 int ek_staging_vectors(const ek_staging *staging);
-int ek_staging_registers(const ek_staging *staging);
+int ek_staging_registers(const ek_gpu *gpu, const ek_staging *staging);
 double ek_staging_instructions(const ek_staging *staging);
 
 #endif
