@@ -136,19 +136,26 @@ static double tolerance_of(ek_dtype dtype, ek_dtype precision, bool rounds)
     return tolerances[dtype];
 }
 
+double ek_node_tolerance(ek_context *cx, const ek_node *n, ek_dtype precision)
+{
+    ek_exprs casts = {0};
+    bool moves = !n->in_count || (n->body && n->body->kind == EK_EXPR_READ);
+    double tolerance = tolerance_of(n->type->dtype, precision, !moves);
+
+    for (int i = 0; i < n->in_count; i++)
+        tolerance = fmax(tolerance, tolerance_of(n->in[i]->type->dtype, precision, false));
+    if (n->body)
+        ek_expr_collect(&cx->scratch, n->body, EK_EXPR_CAST, &casts);
+    EK_EACH (cast, &casts)
+        tolerance = fmax(tolerance, tolerance_of((*cast)->dtype, precision, true));
+    return tolerance;
+}
+
 double ek_graph_tolerance(const ek_graph *g, ek_dtype precision)
 {
     double tolerance = 0;
 
-    EK_EACH_NODE (n, g) {
-        ek_exprs casts = {0};
-        bool moves = !n->in_count || (n->body && n->body->kind == EK_EXPR_READ);
-
-        tolerance = fmax(tolerance, tolerance_of(n->type->dtype, precision, !moves));
-        if (n->body)
-            ek_expr_collect(&g->m->cx->scratch, n->body, EK_EXPR_CAST, &casts);
-        EK_EACH (cast, &casts)
-            tolerance = fmax(tolerance, tolerance_of((*cast)->dtype, precision, true));
-    }
+    EK_EACH_NODE (n, g)
+        tolerance = fmax(tolerance, ek_node_tolerance(g->m->cx, n, precision));
     return tolerance;
 }

@@ -27,7 +27,8 @@ int64_t ek_tensor_find_nonfinite(const ek_tensor *tensor);
 const char *ek_position_text(ek_context *cx, const ek_tensor *tensor, int64_t position);
 const char *ek_element_text(ek_context *cx, const ek_tensor *tensor, int64_t position);
 
-/* Follows the narrowest float in a typed graph whose f32 is stored as `precision`. */
+/* Follows the narrowest float in a typed node or graph whose f32 is stored as `precision`. */
+double ek_node_tolerance(ek_context *cx, const ek_node *n, ek_dtype precision);
 double ek_graph_tolerance(const ek_graph *g, ek_dtype precision);
 
 /* What the errors of floats that were stored as `found_as` are relative to. */

@@ -26,6 +26,7 @@ typedef struct device_bench {
     ek_graph *graph;
     ek_operands *operands;
     double tolerance;
+    bool reorders; /* sums or products of floats, so candidates round differently */
 } device_bench;
 
 typedef struct prepared {
@@ -81,7 +82,14 @@ static ek_status start(ek_bench *bench, ek_arena *arena, ek_graph *g, const ek_k
     device_bench *b = (device_bench *)bench;
 
     b->graph = g;
-    b->tolerance = ek_graph_tolerance(g, EK_F32);
+    b->tolerance = 0;
+    b->reorders = false;
+    EK_EACH (n, &k->nodes)
+        b->tolerance = fmax(b->tolerance, ek_node_tolerance(g->m->cx, *n, EK_F32));
+    EK_EACH (sweep, &k->sweeps)
+        EK_EACH (r, &sweep->reductions)
+            b->reorders |= ek_dtype_is(r->value->dtype, EK_CLASS_FLOAT) &&
+                           (r->reducer == EK_PRIM_ADD || r->reducer == EK_PRIM_MUL);
     return ek_operands_create(arena, b->device, g, k, &b->operands);
 }
 
@@ -202,6 +210,31 @@ static ek_status trust(ek_bench *bench, const ek_candidate *c)
     return EK_OK;
 }
 
+static double integer_at(const ek_tensor *t, int64_t position)
+{
+    return (double)ek_scalar_load(t->data, position, t->dtype).i;
+}
+
+/*
+ * An integer made from a sum of floats may land on either side of a step. The error that the
+ * tolerance allows before rounding says how far, and also what share of the elements it can tip.
+ */
+static bool differs_by_rounding(const ek_comparison *c)
+{
+    int64_t count = ek_tensor_elements(c->found);
+    double largest = 1, furthest = 0;
+
+    if (ek_dtype_is(c->found->dtype, EK_CLASS_FLOAT))
+        return false;
+    for (int64_t i = 0; i < count; i++) {
+        largest = fmax(largest, fabs(integer_at(c->expected, i)));
+        furthest = fmax(furthest, fabs(integer_at(c->found, i) - integer_at(c->expected, i)));
+    }
+
+    double slack = c->tolerance * largest;
+    return furthest <= ceil(slack) && (double)c->wrong <= ceil(slack * (double)count);
+}
+
 static ek_status check(ek_bench *bench, const ek_candidate *c, const char **difference, double *us)
 {
     const device_bench *b = (device_bench *)bench;
@@ -213,7 +246,7 @@ static ek_status check(ek_bench *bench, const ek_candidate *c, const char **diff
             continue;
 
         ek_comparison found = ek_tensors_compare(r->found, r->expected, b->tolerance);
-        if (found.wrong)
+        if (found.wrong && !(b->reorders && differs_by_rounding(&found)))
             *difference = ek_comparison_text(b->graph->m->cx, &found);
     }
     return EK_OK;

@@ -479,15 +479,28 @@ static ek_bench *rigged_bench(const ek_target *target, void *options)
     return bench;
 }
 
-static void check_real_bench(void)
+static void catch_idler(const char *graph)
 {
     char modelled[sizeof answer];
 
-    source = "export graph g(a: f32[9, 40]) -> (y) { weight w: f32[40, 24]; y = matmul(a, w)";
+    start_afresh();
+    source = graph;
     snprintf(modelled, sizeof modelled, "%s", strchr(choose("", "solver=cpu-contract"), ' '));
     bench_for = rigged_bench;
     CHECK(strstr(choose("", "solver=cpu-contract search first=2 budget=1000"), modelled));
-    CHECK(strstr(answer, "search") && said("computes 'y' wrongly") && said("elements differ"));
+    CHECK(strstr(answer, "search") && said("wrongly, and is left out") && said("elements differ"));
+}
+
+static void check_real_bench(void)
+{
+    catch_idler("export graph g(a: f32[9, 40]) -> (y) { weight w: f32[40, 24]; y = matmul(a, w)");
+
+    /* Truth values are never more than one apart, and still do not pass for rounding. */
+    catch_idler("export graph g(a: f32[40, 40]) -> (y) { y = matmul(a, a) > 0");
+
+    /* It is the kernel's own floats that set the tolerance, not the graph's narrowest. */
+    catch_idler("export graph g(inout y: f32[40, 40], a: f32[40, 40]) -> (z) {"
+                "y = y + matmul(a, a) / 1000; z = f8e5m2(reduce_sum(y, axes=[0]))");
 }
 
 int main(void)

@@ -34,6 +34,13 @@ for kernel in einkorn_json("explain", "g.ein", "--db", "new/g.db")[0]["kernels"]
 call("einkorn", "verify", "g.ein", "--db", "new/g.db")
 assert {k["outcome"] for k in outcomes("g.ein", "--db", "new/g.db").values()} == {"recorded"}
 
+# A sum in another order may round to the next integer, and is not wrong for that.
+Path("rounded.ein").write_text(
+    "export graph g(x: f32[32, 1500], w: f32[1500, 32]) -> (y) { y = i32(matmul(x, w) * 3000); }"
+)
+(rounded,) = outcomes("rounded.ein", "--no-db").values()
+assert (rounded["outcome"], rounded["wrong"]) == ("tuned", 0), rounded
+
 # Shards share the kernels out, whether they count from 0 or from 1.
 write_maps("maps.ein", range(100, 106))
 shards = [outcomes("maps.ein", "--db", f"{i}.db", "--shard", f"{i}/2") for i in (1, 2)]
