@@ -175,10 +175,11 @@ static void multiply_rows(const ek_sim_worker *w, const ek_sim_step *step, const
 #pragma GCC unroll 4
         for (int q = 0; q < 4; q++)
             sums[q] = integers ? (quad){0} : *(const quad *)(holders[q] + from);
-        for (unsigned k = 0; k < depth; k++)
+        for (unsigned k = 0; k < depth; k++) {
 #pragma GCC unroll 4
             for (int q = 0; q < 4; q++)
                 sums[q] += ((const quad *)&a->at[k][first])[q] * b->at[k][column];
+        }
 #pragma GCC unroll 4
         for (int q = 0; q < 4; q++)
             *(quad *)(holders[q] + to) =
