@@ -294,11 +294,14 @@ static ek_status report(ek_context *cx, const reader *r)
         else
             ek_error(cx, refusal->loc, "%s", refusal->text);
     }
-    if (!r->served.count && !r->refused.count)
-        ek_error(cx, (ek_loc){.source = r->source},
-                 "no line is an MIOpenDriver command; MIOPEN_ENABLE_LOGGING_CMD=1 makes MIOpen "
-                 "print them on standard error");
-    return r->served.count ? EK_OK : EK_INVALID;
+    if (r->served.count)
+        return EK_OK;
+    if (!r->refused.count)
+        ek_error(
+            cx, (ek_loc){.source = r->source},
+            "no line is an MIOpenDriver command in UTF-8; MIOPEN_ENABLE_LOGGING_CMD=1 makes MIOpen "
+            "print them on standard error");
+    return EK_INVALID;
 }
 
 ek_status ek_miopen_read(ek_module *m, ek_bytes bytes, const ek_parse_options *options)

@@ -135,8 +135,7 @@ static void put_summary(writer *w)
         put_extents(w, " n=", &c->n);
         put_extents(w, " k=", &c->k);
     } else {
-        if (k->buffers.count)
-            ek_text_format(&w->text, "%s ", ek_dtype_name(k->buffers.items[0].dtype));
+        ek_text_format(&w->text, "%s ", ek_dtype_name(k->anchor->type->dtype));
         ek_text_put(&w->text, k->attention         ? "attention"
                               : k->reduction_count ? "reduction"
                                                    : "map");
