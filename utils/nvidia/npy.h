@@ -45,8 +45,13 @@ static npy npy_read(const char *path)
     if (!code || !at || prefix[9] != 0)
         errx(2, "%s is not an .npy file of ours", path);
     memcpy(array.code, code + strlen("'descr': '<"), 2);
-    for (at++; *at && *at != ')' && array.rank < NPY_MAX_RANK; at += strspn(at, ", "))
-        array.shape[array.rank++] = (int)strtol(at, &at, 10);
+    for (char *end; *at != ')' && array.rank < NPY_MAX_RANK; at = end) {
+        int extent = (int)strtol(at + 1, &end, 10);
+
+        if (end == at + 1)
+            break;
+        array.shape[array.rank++] = extent;
+    }
     npy_allocate(&array);
     if (fread(array.data, 1, array.bytes, file) != array.bytes || fclose(file) != 0)
         errx(2, "%s is too short", path);

@@ -37,7 +37,7 @@ static ek_bit_map with_waves(ek_emitter *e, const ek_mma_plan *plan, const ek_mm
         lanes.images[above] = 0;
     if (side == &plan->m)
         bit += ek_log2(plan->n.waves);
-    for (int step = side->fragment; step < pitch(side); step *= 2)
+    for (int step = side->fragment; step < pitch(side) && bit < EK_MAP_BITS; step *= 2)
         lanes.images[bit++] = step;
     return lanes;
 }
