@@ -26,4 +26,15 @@ static inline void check_text(const char *found, const char *wanted, const char 
 #define CHECK(condition) check_that(!!(condition), __FILE__, __LINE__, #condition)
 #define CHECK_TEXT(found, wanted) check_text(found, wanted, __FILE__, __LINE__)
 
+/* Reads a whole file, which must fit, and returns its size. */
+static inline size_t check_read(const char *path, void *bytes, size_t capacity)
+{
+    FILE *file = fopen(path, "rb");
+
+    CHECK(file);
+    size_t size = fread(bytes, 1, capacity, file);
+    CHECK(fclose(file) == 0 && size < capacity);
+    return size;
+}
+
 #endif

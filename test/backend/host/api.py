@@ -11,13 +11,11 @@ from safetensors.numpy import save_file
 
 here = Path(__file__).parent
 save_file({"w": 2 * np.eye(4, dtype="f4"), "v": np.eye(4, dtype="f4")}, "w.safetensors")
-Path("more.ein").write_text(
-    'export graph twice_more(x: f32[4, 4]) -> (y) { weight w: f32[4, 4] = "v"; y = x + w; }'
-)
 
 for target, flags in [("cpu", ["-fopenmp"]), ("gfx942", ["-DON_GPU", "-D__HIP_PLATFORM_AMD__"])]:
     links = build(here / "Inputs/pair.ein", target, "--weights", "w.safetensors")
-    links = [*links, *build("more.ein", target, "--weights", "w.safetensors", folder="other")]
+    more = build(here / "Inputs/more.ein", target, "--weights", "w.safetensors", folder="other")
+    links = [*links, *more]
     sources = [here / "Inputs/client.c", "out/twice.c", "out/tally.c", "other/twice_more.c"]
     call(*STRICT, *flags, "-I.", f"-I{here / '../../unit'}", *sources, *links, "-o", "client")
     call("./client", OMP_NUM_THREADS="3")

@@ -11,14 +11,8 @@ from safetensors.numpy import save_file
 
 here = Path(__file__).parent
 save_file({"w": np.ones(4, "f4")}, "w.safetensors")
-Path("scale.ein").write_text("""weights "w.safetensors";
-dim N in 0..=4;
-export graph scale(x: f32[N, 4]) -> (y) {
-  weight w: f32[4];
-  y = relu(x * w);
-}""")
-options = ["--target", "gfx942,gfx1100", "--main", "--emit", "asm"]
-call("einkorn", "build", "scale.ein", "-o", "out", *options)
+options = ["--target", "gfx942,gfx1100", "--main", "--emit", "asm", "--weights", "w.safetensors"]
+call("einkorn", "build", here / "Inputs/scale.ein", "-o", "out", *options)
 
 per_target = [f"scale.{t}.{kind}" for t in ["gfx942", "gfx1100"] for kind in ["hsaco", "s"]]
 wanted = {"scale.h", "scale.c", "scale_main.c", "scale.weights", *per_target}

@@ -51,11 +51,7 @@ static unsigned char weights[1 << 14];
 
 static size_t read_weights(const char *path)
 {
-    FILE *file = fopen(path, "rb");
-    size_t size = fread(weights, 1, sizeof weights, file);
-
-    fclose(file);
-    return size;
+    return check_read(path, weights, sizeof weights);
 }
 
 static void check_bad_weights(void)

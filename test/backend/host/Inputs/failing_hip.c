@@ -8,6 +8,8 @@ static int calls_left, live, launches, current_device;
 static const char *architecture = "gfx942:sramecc+:xnack-";
 static char device_memory[1 << 12] __attribute__((aligned(256)));
 
+/* The signatures are HIP's. NOLINTBEGIN(*-unused-parameter*) */
+
 #define MAY_FAIL()         \
     if (calls_left-- == 0) \
     return hipErrorOutOfMemory
@@ -104,15 +106,15 @@ static scale_status run(const scale *model, int64_t rows)
     return scale_run(model, &(scale_dims){rows}, &io, NULL, 0, &launches);
 }
 
+/* NOLINTEND(*-unused-parameter*) */
+
 int main(void)
 {
     static char weights[1 << 12];
-    FILE *file = fopen("out/scale.weights", "rb");
-    size_t size = fread(weights, 1, sizeof weights, file);
+    size_t size = check_read("out/scale.weights", weights, sizeof weights);
     scale *model;
     int failures = 0;
 
-    fclose(file);
     for (; calls_left = failures, scale_create(&model, weights, size); failures++) {
         CHECK(!model && live == 0);
         CHECK(strstr(scale_status_text(SCALE_STATUS_NO_MEMORY), " failed: out of memory"));

@@ -1,11 +1,10 @@
 /* A HIP runtime with a planted fault: the second kernel that it meets is never launched. */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <string.h>
 
 typedef int launcher(void *function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
                      unsigned, void *stream, void **parameters, void **extra);
-launcher hipModuleLaunchKernel;
+launcher hipModuleLaunchKernel; /* NOLINT(misc-use-internal-linkage): it is found by dlsym */
 
 int hipModuleLaunchKernel(void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                           unsigned block_x, unsigned block_y, unsigned block_z, unsigned lds_bytes,

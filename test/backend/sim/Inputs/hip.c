@@ -64,9 +64,8 @@ static void test_device(void)
 static void test_loading(const char *path)
 {
     static char image[1 << 16];
-    FILE *file = fopen(path, "rb");
 
-    CHECK(file && fread(image, 1, sizeof image, file) > 0 && feof(file) && fclose(file) == 0);
+    check_read(path, image, sizeof image);
     OK(hipModuleLoadData(&module, image));
     FAILS(hipModuleGetFunction(&add, module, "subtract"), 500);
     OK(hipModuleGetFunction(&add, module, "add"));
