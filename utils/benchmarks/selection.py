@@ -79,4 +79,4 @@ def report(pattern: re.Pattern[str], settings: Settings) -> None:
             times = f"{kernel['model_us']:10.1f}{kernel['best_us']:10.1f}"
             print(f"{name:<36}{times}{ratios[-1]:8.2f}  {kernel['pin']}", flush=True)
     if ratios:
-        print(f"{f'geometric mean of {len(ratios)}':<56}{statistics.geometric_mean(ratios):8.2f}")
+        print(f"{f'geometric mean of {len(ratios)}':<56}{statistics.geometric_mean(ratios):8.3f}")
