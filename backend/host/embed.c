@@ -87,7 +87,7 @@ static void print_relocations(const embedder *e, const Elf64_Shdr *list)
     const Elf64_Rela *first = contents(e, (size_t)(list - e->sections));
     const Elf64_Sym *symbols = contents(e, list->sh_link);
 
-    for (const Elf64_Rela *r = first; r < first + list->sh_size / sizeof *r; r++) {
+    for (const Elf64_Rela *r = first; r < first + list->sh_size / list->sh_entsize; r++) {
         const Elf64_Sym *to = &symbols[ELF64_R_SYM(r->r_info)];
 
         ek_text_format(
@@ -130,9 +130,10 @@ static void print_function(const embedder *e, const char *name, const Elf64_Sym 
 static void print_functions(const embedder *e, size_t table)
 {
     const Elf64_Sym *first = contents(e, table);
+    size_t count = e->sections[table].sh_size / sizeof *first;
 
     ek_text_put(e->out, "\".pushsection .text; .balign 16\\n\"\n");
-    for (const Elf64_Sym *s = first; s < first + e->sections[table].sh_size / sizeof *s; s++)
+    for (const Elf64_Sym *s = first; s < first + count; s++)
         if (s->st_info == ELF64_ST_INFO(STB_GLOBAL, STT_FUNC) && s->st_shndx != SHN_UNDEF)
             print_function(e, symbol_name(e, table, s), s);
     ek_text_put(e->out, "\".popsection\\n\"\n");
@@ -144,8 +145,10 @@ void ek_c_object_embed(ek_text *out, const char *name, ek_bytes object)
     embedder e = {out, name, object.data, machines, .section_count = header->e_shnum};
 
     e.sections = (const Elf64_Shdr *)(e.bytes + header->e_shoff);
-    while (e.machine->number != header->e_machine)
-        e.machine++;
+    for (size_t i = 0; i < EK_COUNT(machines); i++)
+        if (machines[i].number == header->e_machine)
+            e.machine = &machines[i];
+    assert(e.machine->number == header->e_machine);
 
     ek_text_format(out,
                    "\n/* The kernels' machine code. */\n"

@@ -28,16 +28,15 @@ ek_status ek_execution_prepare(ek_arena *arena, const ek_executable *executable,
                                ek_execution **execution);
 
 /* Uploads other inputs of the same sizes, to an execution that borrows none. */
-ek_status ek_execution_refill(const ek_execution *execution, const ek_tensor *const *inputs);
+ek_status ek_execution_refill(const ek_execution *x, const ek_tensor *const *inputs);
 
 /* Runs `count` steps of the plan from number `first` on, and waits for them. */
-ek_status ek_execution_run(const ek_execution *execution, size_t first, size_t count);
+ek_status ek_execution_run(const ek_execution *x, size_t first, size_t count);
 
 /* Copies what is at `place` to the host. */
-ek_status ek_execution_read(const ek_execution *execution, const ek_place *place,
-                            ek_tensor *tensor);
+ek_status ek_execution_read(const ek_execution *x, const ek_place *place, ek_tensor *tensor);
 
 /* Where the result of this name is. */
-ek_place ek_execution_find_result(const ek_execution *execution, const char *name);
+ek_place ek_execution_find_result(const ek_execution *x, const char *name);
 
 #endif

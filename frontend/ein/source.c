@@ -121,9 +121,10 @@ static char *unquote(ek_parser *p, ek_arena *arena, const char *quoted, size_t l
     for (const char *at = quoted + 1; at < quoted + length - 1; at++) {
         ek_place place = {p->token.offset + (uint32_t)(at - quoted), p->token.line};
 
-        if (*at != '\\')
-            *out = *at;
-        else if (!(*out = unescape(&at))) {
+        *out = *at;
+        if (*at == '\\')
+            *out = unescape(&at);
+        if (!*out) {
             ek_syntax_error(
                 p, place, "unknown escape; there are \\\\, \\\", \\`, \\{, \\} and \\x01 to \\x7F");
             return NULL;

@@ -140,6 +140,7 @@ static const ek_expr *read_head(ek_builder *b, const ek_node *n, ek_node *operan
     const ek_size *heads = extent_of(n, HEAD), *own_heads = extent_of(operand, HEAD);
     const ek_size *subscripts[EK_MAX_RANK];
 
+    assert(rank >= -HEAD && rank <= EK_MAX_RANK);
     for (int axis = 0; axis < rank; axis++)
         subscripts[axis] = at[axis];
     if (own_heads != heads)
@@ -179,6 +180,7 @@ static ek_node *build_scores(ek_builder *b, const ek_node *n)
     int rank = attention_rank(n);
     const ek_size *features = extent_of(n->in[Q], FEATURE), *at[EK_MAX_RANK];
 
+    assert(rank >= -HEAD);
     for (int axis = 0; axis < rank - 1; axis++)
         at[axis] = ek_build_index(b, NULL, n->type->extents[axis]);
     at[rank - 1] = ek_build_index(b, "t", extent_of(n->in[K], TOKEN));

@@ -13,6 +13,7 @@ enum { EK_DTYPE_COUNT = EK_F8E5M2FNUZ + 1 };
 
 /* Bits, so that a set of classes is a mask. */
 typedef enum ek_class {
+    EK_CLASS_NONE = 0,
     EK_CLASS_BOOL = 1,
     EK_CLASS_SIGNED = 2,
     EK_CLASS_UNSIGNED = 4,

@@ -148,6 +148,20 @@ static bool is_product(const ek_expr *e)
     return e->kind == EK_EXPR_PRIM && e->prim == EK_PRIM_MUL;
 }
 
+/* A positive scale keeps the order of the scores, so it can wait for the exponential's own. */
+static const ek_expr *strip_slope(ek_attention *a, const ek_expr *score)
+{
+    a->slope = 1;
+    for (int side = 0; is_product(score) && side < 2; side++) {
+        const ek_expr *factor = score->args[side];
+        if (factor->kind == EK_EXPR_CONSTANT && factor->value.f > 0x1p-32 && factor->value.f <= 1) {
+            a->slope = factor->value.f;
+            return score->args[!side];
+        }
+    }
+    return score;
+}
+
 void ek_kernel_read_attention(ek_kernel *k, const ek_attention_match *match)
 {
     const ek_expr *dot = term(k, EK_ATTENTION_DOT), *mix = term(k, EK_ATTENTION_MIX);
@@ -173,7 +187,7 @@ void ek_kernel_read_attention(ek_kernel *k, const ek_attention_match *match)
     a->batch = rows_led_by(k, staged & scored, 0);
     a->value = rows_led_by(k, staged & ~scored, 0);
     a->query = rows_led_by(k, ~staged, 0);
-    a->score = strip_mask(k->m, a, score);
+    a->score = strip_slope(a, strip_mask(k->m, a, score));
     if (!a->visible)
         a->visible = a->key.points;
     a->query = rows_led_by(k, ~staged, a->visible->indices);

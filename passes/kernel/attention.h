@@ -17,10 +17,12 @@ struct ek_attention {
 
     /*
      * A query sees the keys below `visible`, which never falls from one query to the next and may
-     * lie outside the keys' range. Those have `score`, an expression of the dot; the rest, -inf.
+     * lie outside the keys' range. Those have `slope` times `score`, an expression of the dot; the
+     * rest, -inf.
      */
     const ek_size *visible;
     const ek_expr *score;
+    double slope; /* positive */
 
     double floor; /* of the peak; -inf for none */
     bool normalised;

@@ -1,4 +1,6 @@
 /* Rows and sweeps for the kinds that are no index statement: store, scatter, scan and sort. */
+#include <assert.h>
+
 #include "passes/kernel/internal.h"
 
 static const ek_expr *add_axis(ek_flattener *f, ek_axes *axes, const ek_size *extent)
@@ -51,6 +53,7 @@ static void sweep_scatter(ek_flattener *f, const ek_node *n, ek_sweep *sweep)
     const ek_expr *from[EK_MAX_RANK], *to[EK_MAX_RANK];
     int along = (int)ek_node_int(n, "axis");
 
+    assert(along >= 0 && picks->rank >= 0);
     add_rows(f, n->type, along, to);
     for (int axis = 0; axis < n->type->rank; axis++)
         if (axis != along)

@@ -6,10 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-static inline void check_that(int holds, const char *file, int line, const char *text)
+__attribute__((noreturn)) static inline void check_failed(const char *file, int line,
+                                                          const char *text)
 {
-    if (holds)
-        return;
     fprintf(stderr, "%s:%d: failed: %s\n", file, line, text);
     exit(1);
 }
@@ -23,7 +22,7 @@ static inline void check_text(const char *found, const char *wanted, const char 
     exit(1);
 }
 
-#define CHECK(condition) check_that(!!(condition), __FILE__, __LINE__, #condition)
+#define CHECK(condition) ((condition) ? (void)0 : check_failed(__FILE__, __LINE__, #condition))
 #define CHECK_TEXT(found, wanted) check_text(found, wanted, __FILE__, __LINE__)
 
 /* Reads a whole file, which must fit, and returns its size. */

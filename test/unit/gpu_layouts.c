@@ -47,9 +47,9 @@ static void check_table(const char *table, char matrix, const ek_fragment *fragm
     CHECK(fgets(wanted, sizeof wanted, file)); /* the heading */
     for (int lane = 0; lane < wave; lane++) {
         CHECK(fgets(wanted, sizeof wanted, file));
-        wanted[strcspn(wanted, "\r\n")] = '\0';
+        char *rest = wanted;
         print_lane(found, sizeof found, matrix, fragment, lane);
-        CHECK_TEXT(found, wanted);
+        CHECK_TEXT(found, strsep(&rest, "\r\n"));
     }
     CHECK(!fgets(wanted, sizeof wanted, file));
     CHECK(fclose(file) == 0);

@@ -62,7 +62,8 @@ LLVMValueRef ek_emit_bit_map(ek_emitter *e, const ek_bit_map *map, LLVMValueRef 
     /* Bits that move by the same distance move together. */
     for (int shift = 1 - EK_MAP_BITS; shift < 24; shift++) {
         int mask = 0;
-        for (int bit = EK_MAX(-shift, 0); 1 << bit < limit && bit + shift < 24; bit++)
+        for (int bit = EK_MAX(-shift, 0); bit < EK_MAP_BITS && 1 << bit < limit && bit + shift < 24;
+             bit++)
             mask |= (map->images[bit] >> (bit + shift) & 1) << bit;
         if (!mask)
             continue;

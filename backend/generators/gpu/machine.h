@@ -44,7 +44,7 @@ LLVMValueRef ek_emit_uniform(ek_emitter *e, LLVMValueRef index);
 LLVMValueRef ek_emit_exchange(ek_emitter *e, LLVMValueRef value, int distance);
 
 /* 2 to the power of f32 values, in one instruction each. Subnormal results are 0. */
-LLVMValueRef ek_emit_exp2(ek_emitter *e, LLVMValueRef powers);
+LLVMValueRef ek_emit_exp2(ek_emitter *e, LLVMValueRef value);
 
 /* a b + c, on fragments: the operands in their stored type, the sums in their held one. */
 LLVMValueRef ek_emit_matrix_op(ek_emitter *e, const ek_matrix_op *op, LLVMValueRef a,

@@ -19,9 +19,13 @@ static LLVMValueRef apply(ek_emitter *e, ek_prim prim, LLVMValueRef a, LLVMValue
     return ek_emit_prim(e, prim, EK_F32, args);
 }
 
+/* Any peak will do for a row with a NaN, and saying so saves an instruction for each score. */
 static LLVMValueRef higher(ek_emitter *e, LLVMValueRef a, LLVMValueRef b)
 {
-    return ek_emit_binary(e, "llvm.maxnum", a, b);
+    LLVMValueRef highest = ek_emit_binary(e, "llvm.maxnum", a, b);
+
+    LLVMSetFastMathFlags(highest, LLVMFastMathNoNaNs);
+    return highest;
 }
 
 static LLVMValueRef plus(ek_emitter *e, LLVMValueRef a, LLVMValueRef b)
@@ -31,9 +35,10 @@ static LLVMValueRef plus(ek_emitter *e, LLVMValueRef a, LLVMValueRef b)
 
 ek_softmax ek_softmax_make(ek_emitter *e, int mix_count, int lanes)
 {
+    const ek_attention *a = e->kernel->attention;
     ek_softmax row = {.mixes = EK_NEW(e->arena, LLVMValueRef, mix_count), .mix_count = mix_count};
 
-    row.peak = ek_variable(e, number(e, fmax(e->kernel->attention->floor, -FLT_MAX)));
+    row.peak = ek_variable(e, number(e, fmax(a->floor / a->slope, -FLT_MAX)));
     row.total = ek_variable(e, number(e, 0));
     for (int i = 0; i < mix_count; i++)
         row.mixes[i] = ek_variable(e, LLVMConstNull(ek_held_type(e, EK_F32, lanes)));
@@ -44,12 +49,14 @@ ek_softmax ek_softmax_make(ek_emitter *e, int mix_count, int lanes)
 LLVMValueRef ek_softmax_lifted_powers(ek_emitter *e, const ek_softmax *row, LLVMValueRef scores,
                                       int lift)
 {
-    LLVMValueRef below = apply(e, EK_PRIM_SUB, scores, ek_get(e, row->peak));
+    /* Additions are packed two to an instruction, and subtractions are not. */
+    LLVMValueRef below = plus(e, scores, LLVMBuildFNeg(e->builder, ek_get(e, row->peak), ""));
     LLVMTypeRef type = LLVMTypeOf(below);
-    LLVMValueRef args[] = {below, ek_floats(type, M_LOG2E), ek_floats(type, lift)};
+    LLVMValueRef slope = ek_floats(type, M_LOG2E * e->kernel->attention->slope);
+    LLVMValueRef args[] = {below, slope, ek_floats(type, lift)};
 
     return ek_emit_exp2(e, lift ? ek_emit_intrinsic(e, "llvm.fma", &type, 1, args, EK_COUNT(args))
-                                : apply(e, EK_PRIM_MUL, below, args[1]));
+                                : apply(e, EK_PRIM_MUL, below, slope));
 }
 
 LLVMValueRef ek_softmax_powers(ek_emitter *e, const ek_softmax *row, LLVMValueRef scores)
@@ -73,7 +80,7 @@ void ek_softmax_raise(ek_emitter *e, const ek_softmax *row, LLVMValueRef candida
 {
     LLVMValueRef before = ek_get(e, row->peak);
 
-    ek_set(e, row->peak, higher(e, before, candidate));
+    ek_set(e, row->peak, LLVMBuildFreeze(e->builder, higher(e, before, candidate), ""));
     scale(e, row, ek_softmax_powers(e, row, before));
 }
 

@@ -16,7 +16,7 @@ ek_softmax ek_softmax_make(ek_emitter *e, int mix_count, int lanes);
 /* Raises the peak to `candidate`, if that is higher. */
 void ek_softmax_raise(ek_emitter *e, const ek_softmax *row, LLVMValueRef candidate);
 
-/* exp(scores - peak) */
+/* exp(slope * (scores - peak)), with the attention's slope */
 LLVMValueRef ek_softmax_powers(ek_emitter *e, const ek_softmax *row, LLVMValueRef scores);
 
 /* The same times 2 to the `lift`, for no more instructions. */
@@ -31,7 +31,7 @@ void ek_softmax_add(ek_emitter *e, LLVMValueRef variable, LLVMValueRef weight, L
 
 /*
  * A peak or a total over the lanes of some vectors, and over the threads that differ in the bits
- * of `partners`. A peak ignores NaN, which still reaches the sums through its own power.
+ * of `partners`. A NaN leaves the peak undefined, and reaches the sums through its own power.
  */
 LLVMValueRef ek_softmax_peak_of(ek_emitter *e, const LLVMValueRef *vectors, int count,
                                 int partners);

@@ -13,7 +13,7 @@ draw = np.random.default_rng(1)
 q, k, v = (
     draw.normal(size=(heads, n, 40)).astype("f2") for heads, n in ((4, 37), (2, 71), (2, 71))
 )
-pin = '@solver("attention-mma", tile_q=64, tile_k=32, tile_v=64, waves=2, split=1)'
+pin = '@solver("attention-mma", tile_q=64, tile_k=32, tile_v=64, waves=4, split=1)'
 wanted = attention(q, k, v, causal=True)
 cases.add(f"y = attention(q, k, v, causal=true) {pin};", wanted, q=q, k=k, v=v)
 

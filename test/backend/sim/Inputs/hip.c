@@ -18,7 +18,8 @@ static int64_t *values;
 
 static void expect(hipError_t found, int wanted, int line)
 {
-    check_that((int)found == wanted, __FILE__, line, hipGetErrorName(found));
+    if ((int)found != wanted)
+        check_failed(__FILE__, line, hipGetErrorName(found));
 }
 
 static hipError_t launch(unsigned groups, unsigned items, hipStream_t stream, int64_t *to,
