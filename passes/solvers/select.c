@@ -137,12 +137,18 @@ static void keep_listed(const ek_controls *controls, ek_offers *offers)
             *offer = (ek_offer){offer->solver, .refusal = "not among the solvers asked for"};
 }
 
+/* The generic solver's estimate is the roughest, so it must win by a wide margin. */
+static double handicapped_us(const ek_solution *s)
+{
+    return s->solver == &ek_solver_generic ? 2 * s->estimated_us : s->estimated_us;
+}
+
 const ek_solution *ek_offers_best(const ek_offers *offers)
 {
     const ek_solution *best = NULL;
 
     EK_EACH (offer, offers)
-        if (!offer->refusal && (!best || offer->best.estimated_us < best->estimated_us))
+        if (!offer->refusal && (!best || handicapped_us(&offer->best) < handicapped_us(best)))
             best = &offer->best;
     return best;
 }
