@@ -72,7 +72,9 @@ static const char *pointer_text(ek_c_file *file, const ek_c_model *model, const 
     const char *base = place->space == EK_IN_CONSTANTS ? "weights" : "arena";
 
     if (place->space == EK_IN_ARGUMENT)
-        return ek_arena_format(file->arena, "{io->%s}", model->io_members[place->argument]);
+        base = ek_arena_format(file->arena, "%sio->%s",
+                               ek_size_is(place->offset, 0) ? "" : "(const char *)",
+                               model->io_members[place->argument]);
     if (ek_size_is(place->offset, 0))
         return ek_arena_format(file->arena, "{%s}", base);
     return ek_arena_format(file->arena, "{%s + %s}", base,

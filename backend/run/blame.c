@@ -122,7 +122,10 @@ static ek_status check_step(const inquiry *q, const ek_execution *x, const ek_st
             continue;
 
         ek_tensor *stored = ek_tensor_new(q->passing, n->type, x->binding);
-        EK_TRY(ek_execution_read(x, &step->places[i], stored));
+        ek_place whole = step->places[i];
+        whole.offset =
+            ek_size_sub(cx, whole.offset, ek_buffer_skipped_bytes(cx, &kernel->buffers.items[i]));
+        EK_TRY(ek_execution_read(x, &whole, stored));
 
         ek_comparison c =
             ek_tensors_compare(undo_layout(q->passing, n, stored), ek_pointers_find(values, n),

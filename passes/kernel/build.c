@@ -171,6 +171,7 @@ static ek_status build_kernel(group_builder *b, const ek_graph *g, const ek_node
         return refuse_member(k, nodes->items[EK_MAX_NESTING]);
     b->f.k = *built = k;
     EK_TRY(add_sweeps(b));
+    ek_slices_apply(&b->f);
     if (b->f.aligned_arguments)
         ek_kernel_align_dims(k, g);
     ek_kernel_tidy_axes(k);

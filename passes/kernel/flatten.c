@@ -19,6 +19,7 @@ int ek_flat_buffer(ek_flattener *f, ek_node *n)
                 (ek_buffer){.node = n,
                             .owner = owner,
                             .dtype = n->type->dtype,
+                            .start = ek_size_constant(cx, 0),
                             .elements = ek_type_elements(cx, n->type),
                             .constant = f->usage[n->id].is_constant,
                             .alignment = is_callers && !f->aligned_arguments
@@ -35,6 +36,7 @@ const ek_expr *ek_flat_offset(ek_flattener *f, const ek_node *n, const ek_expr *
     const ek_expr *from_data = NULL;
     int order[EK_MAX_RANK];
 
+    ek_slices_note(f, n, subscripts);
     ek_layout_get(n, order);
     for (int i = n->type->rank - 1; i >= 0; i--) {
         const ek_expr *subscript = subscripts[order[i]];

@@ -13,7 +13,7 @@ typedef struct ek_flattener {
     int64_t number; /* of the group */
     bool aligned_arguments;
     const ek_node *reductions[EK_MAX_REDUCTIONS];
-    ek_table buffers, values;
+    ek_table buffers, values, slices;
     const ek_node *not_inlinable; /* the first that was read at a subscript made of data */
 } ek_flattener;
 
@@ -29,6 +29,10 @@ const ek_expr *ek_flat_value(ek_flattener *f, ek_node *n, const ek_expr *const *
 /* Part of the body of `n`, with its indices set to `at`. */
 const ek_expr *ek_flat_body(ek_flattener *f, const ek_node *n, const ek_expr *part,
                             const ek_size *const *at, const ek_expr *condition);
+
+/* Hear of each access, and in the end narrow each buffer to the slice that holds them all. */
+void ek_slices_note(ek_flattener *f, const ek_node *n, const ek_expr *const *subscripts);
+void ek_slices_apply(ek_flattener *f);
 
 /* The rows and sweeps of a kernel whose anchor is no statement: an update, a scan or a sort. */
 void ek_sweeps_of_special(ek_flattener *f);

@@ -33,11 +33,16 @@ typedef struct ek_buffer {
     ek_node *node;  /* whose value it holds once the kernel has run */
     ek_node *owner; /* the same, or the start of a chain of in-place updates */
     ek_dtype dtype;
-    const ek_size *elements;
+    const ek_size *start, *elements; /* the part of the tensor that the kernel is given */
     bool written;  /* buffers that are not written may alias each other; no others do */
     bool constant; /* known when the weights are */
     int alignment; /* in bytes, of its start */
 } ek_buffer;
+
+static inline const ek_size *ek_buffer_skipped_bytes(ek_context *cx, const ek_buffer *buffer)
+{
+    return ek_size_affine(cx, buffer->start, ek_dtype_bytes(buffer->dtype), 0);
+}
 
 typedef struct ek_reduction {
     int number; /* EK_EXPR_REDUCED refers to it by this, in later sweeps */

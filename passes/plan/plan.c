@@ -64,9 +64,11 @@ static ek_status place_buffer(planner *p, const ek_buffer *buffer, ek_place *pla
 
     if (buffer->constant)
         return place_constant(p, buffer->node, place);
-    if (!argument)
-        return place_in_arena(p->m->cx, buffer->owner, "arena", place);
-    *place = *argument;
+    if (argument)
+        *place = *argument;
+    else
+        EK_TRY(place_in_arena(p->m->cx, buffer->owner, "arena", place));
+    place->offset = ek_size_add(p->m->cx, place->offset, ek_buffer_skipped_bytes(p->m->cx, buffer));
     return EK_OK;
 }
 

@@ -35,7 +35,7 @@ typedef struct ek_constant_pool {
 typedef struct ek_place {
     enum { EK_IN_ARGUMENT, EK_IN_CONSTANTS, EK_IN_ARENA } space;
     size_t argument;
-    const ek_size *offset; /* in bytes; 0 in an argument */
+    const ek_size *offset; /* in bytes */
 } ek_place;
 
 /*
