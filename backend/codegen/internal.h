@@ -66,7 +66,6 @@ bool ek_lanes_share_sign(const ek_evaluation *v, const ek_size *size);
 
 /* A number that divides the first lane's value; 0 for the constant 0. */
 int64_t ek_lanes_divisor(const ek_evaluation *v, const ek_size *size);
-int64_t ek_common_divisor(int64_t a, int64_t b);
 
 /* Where the lanes of a load or a store lie in a buffer, and which of them take part. */
 typedef struct ek_access {

@@ -1,25 +1,12 @@
 /* How a size changes from lane to lane. This decides between vector, scalar and gathered access. */
 #include "backend/codegen/internal.h"
 
-int64_t ek_common_divisor(int64_t a, int64_t b)
-{
-    uint64_t x = a < 0 ? -(uint64_t)a : (uint64_t)a, y = b < 0 ? -(uint64_t)b : (uint64_t)b;
-
-    while (y) {
-        uint64_t rest = x % y;
-
-        x = y;
-        y = rest;
-    }
-    return x > INT64_MAX ? INT64_C(1) << 62 : (int64_t)x;
-}
-
 /* Either factor divides a product that is too large to hold. */
 static int64_t divisor_of_product(int64_t a, int64_t b)
 {
     int64_t product;
 
-    return ek_common_divisor(__builtin_mul_overflow(a, b, &product) ? a : product, 0);
+    return ek_gcd(__builtin_mul_overflow(a, b, &product) ? a : product, 0);
 }
 
 static int64_t divisor_of_parts(const ek_evaluation *v, const ek_size *size)
@@ -29,7 +16,7 @@ static int64_t divisor_of_parts(const ek_evaluation *v, const ek_size *size)
     for (size_t i = 0; i < size->count; i++) {
         int64_t part = ek_lanes_divisor(v, size->parts[i].size);
 
-        divisor = ek_common_divisor(divisor, divisor_of_product(size->parts[i].factor, part));
+        divisor = ek_gcd(divisor, divisor_of_product(size->parts[i].factor, part));
     }
     return divisor;
 }
@@ -45,7 +32,7 @@ int64_t ek_lanes_divisor(const ek_evaluation *v, const ek_size *size)
     case EK_SIZE_INDEX:
         return size->value == point->along ? point->lanes : 1;
     case EK_SIZE_SUM:
-        return ek_common_divisor(size->value, divisor_of_parts(v, size));
+        return ek_gcd(size->value, divisor_of_parts(v, size));
     case EK_SIZE_PRODUCT:
         for (size_t i = 0; i < size->count; i++)
             product = divisor_of_product(product, ek_lanes_divisor(v, size->parts[i].size));
@@ -65,7 +52,7 @@ static bool stays_in_period(const ek_evaluation *v, const ek_size *size, int64_t
     int64_t grain = is_sum ? divisor_of_parts(v, size) : ek_lanes_divisor(v, size);
     int64_t span, last;
 
-    grain = ek_common_divisor(grain, period);
+    grain = ek_gcd(grain, period);
     return !__builtin_mul_overflow(step, v->point->lanes - 1, &span) &&
            !__builtin_add_overflow(is_sum ? ek_floor_mod(size->value, grain) : 0, span, &last) &&
            last >= 0 && last < grain;

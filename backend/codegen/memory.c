@@ -50,7 +50,7 @@ static bool add_term(ek_evaluation *v, const ek_expr *term, ek_access *access)
     int64_t divisor = size ? ek_lanes_divisor(v, size) : divisor_of_term(v, term);
 
     access->offset = access->offset ? ek_add(v->e, access->offset, first) : first;
-    access->divisor = ek_common_divisor(access->divisor, divisor);
+    access->divisor = ek_gcd(access->divisor, divisor);
     return ek_lanes_of(first) == 1 && !__builtin_add_overflow(access->step, step, &access->step);
 }
 
@@ -92,8 +92,7 @@ static unsigned alignment_of(const ek_emitter *e, const ek_access *access)
     const ek_buffer *buffer = buffer_of(e, access);
     int bytes = ek_dtype_bytes(buffer->dtype);
 
-    return (unsigned)(bytes *
-                      ek_common_divisor(EK_MAX(buffer->alignment / bytes, 1), access->divisor));
+    return (unsigned)(bytes * ek_gcd(EK_MAX(buffer->alignment / bytes, 1), access->divisor));
 }
 
 /* A GPU adds an unsigned 32-bit count of bytes to a uniform base at no cost. */
@@ -206,7 +205,7 @@ static LLVMValueRef load_alternate(ek_emitter *e, const ek_access *access, int l
         ek_access run = {.buffer = access->buffer,
                          .offset = ek_add(e, access->offset, ek_int(e, start)),
                          .step = 1,
-                         .divisor = ek_common_divisor(access->divisor, start),
+                         .divisor = ek_gcd(access->divisor, start),
                          .condition = access->condition};
 
         for (int i = 0; i < lanes; i++)

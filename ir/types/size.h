@@ -135,6 +135,9 @@ int64_t ek_size_evaluate(const ek_size *size, const ek_binding *binding);
 /* Its value with each dim at the geometric middle of its range, for cost estimates. */
 double ek_size_typical(const ek_size *size);
 
+/* Not negative, and 0 only if both are. */
+int64_t ek_gcd(int64_t a, int64_t b);
+
 /* The language's `//` and `%` on i64. */
 int64_t ek_floor_div(int64_t a, int64_t b);
 int64_t ek_floor_mod(int64_t a, int64_t b);

@@ -59,6 +59,4 @@ const ek_size *ek_size_add_scaled(ek_context *cx, const ek_size *a, int64_t fact
 /* Turns `c * (x // c) + x % c` back into `x`. */
 const ek_size *ek_size_rejoin(ek_context *cx, const ek_size *sum);
 
-int64_t ek_gcd(int64_t a, int64_t b);
-
 #endif

@@ -85,7 +85,7 @@ ek_span ek_span_part(ek_emitter *e, LLVMValueRef count, LLVMValueRef part, LLVMV
 
 int64_t ek_span_multiple(const ek_span *span, const ek_size *count)
 {
-    return ek_common_divisor(ek_size_divisor(count), span->whole ? 0 : EK_MAX(span->multiple, 1));
+    return ek_gcd(ek_size_divisor(count), span->whole ? 0 : EK_MAX(span->multiple, 1));
 }
 
 ek_blocks ek_blocks_begin(ek_emitter *e, const ek_span *span, int64_t longest, int size)
@@ -97,8 +97,7 @@ ek_blocks ek_blocks_begin(ek_emitter *e, const ek_span *span, int64_t longest, i
         blocks.span = (ek_span){
             .start = blocks.loop.counter,
             .stop = ek_min(e, ek_add(e, blocks.loop.counter, ek_int(e, size)), span->stop),
-            .multiple =
-                span->whole ? size : (int)ek_common_divisor(EK_MAX(span->multiple, 1), size),
+            .multiple = span->whole ? size : (int)ek_gcd(EK_MAX(span->multiple, 1), size),
         };
     }
     return blocks;
@@ -164,7 +163,7 @@ static void begin_part(ek_emitter *e, ek_runs *runs, ek_point *point, const ek_l
     LLVMValueRef extent = run->length, first = span->start, count = ek_span_length(e, span);
 
     run->alignment = (int64_t)lines->grain * EK_MAX(span->multiple, 1);
-    run->multiple = ek_common_divisor(run->alignment, run->multiple);
+    run->multiple = ek_gcd(run->alignment, run->multiple);
     if (lines->outer.count) {
         ek_loop *loop = &runs->loops[runs->loop_count++];
         LLVMValueRef per_line = ek_ceil_div(e, extent, ek_int(e, lines->grain));
@@ -176,7 +175,7 @@ static void begin_part(ek_emitter *e, ek_runs *runs, ek_point *point, const ek_l
         loop->step = count;
         ek_point_place(e, point, &lines->outer, run->line);
         run->alignment = lines->grain > 1 ? lines->grain : run->multiple;
-        run->multiple = ek_common_divisor(run->alignment, run->multiple);
+        run->multiple = ek_gcd(run->alignment, run->multiple);
     }
     run->first = first;
     run->length = count;
