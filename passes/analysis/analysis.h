@@ -25,6 +25,11 @@ static inline bool ek_is_map(const ek_node *n)
     return n->op->kind == EK_OP_INDEX && !ek_expr_has(n->body, EK_EXPR_REDUCE);
 }
 
+static inline bool ek_is_product(const ek_expr *e)
+{
+    return e->kind == EK_EXPR_PRIM && e->prim == EK_PRIM_MUL;
+}
+
 /* How the graph uses a node. */
 typedef struct ek_usage {
     ek_nodes readers; /* over data edges, in order, once for each edge */

@@ -90,11 +90,10 @@ const ek_expr *ek_contracted_product(const ek_node *n)
         return NULL;
 
     const ek_expr *product = ek_strip_widening(n->body->args[0]);
-    if (product->kind != EK_EXPR_PRIM || product->prim != EK_PRIM_MUL)
+    if (!ek_is_product(product))
         return NULL;
     /* In a product of three, the last factor may be a mere scale. */
-    while (!ek_expr_has(product->args[1], EK_EXPR_READ) && product->args[0]->kind == EK_EXPR_PRIM &&
-           product->args[0]->prim == EK_PRIM_MUL)
+    while (!ek_expr_has(product->args[1], EK_EXPR_READ) && ek_is_product(product->args[0]))
         product = product->args[0];
 
     const ek_expr *a = product->args[0], *b = product->args[1];

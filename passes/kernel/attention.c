@@ -143,16 +143,11 @@ static ek_dtype choose_multiplied(const ek_kernel *k, const ek_attention *a, ek_
     return serves ? narrow : EK_F32;
 }
 
-static bool is_product(const ek_expr *e)
-{
-    return e->kind == EK_EXPR_PRIM && e->prim == EK_PRIM_MUL;
-}
-
 /* A positive scale keeps the order of the scores, so it can wait for the exponential's own. */
 static const ek_expr *strip_slope(ek_attention *a, const ek_expr *score)
 {
     a->slope = 1;
-    for (int side = 0; is_product(score) && side < 2; side++) {
+    for (int side = 0; ek_is_product(score) && side < 2; side++) {
         const ek_expr *factor = score->args[side];
         if (factor->kind == EK_EXPR_CONSTANT && factor->value.f > 0x1p-32 && factor->value.f <= 1) {
             a->slope = factor->value.f;
@@ -168,7 +163,7 @@ void ek_kernel_read_attention(ek_kernel *k, const ek_attention_match *match)
     const ek_expr *score = k->sweeps.items[EK_ATTENTION_PEAK].reductions.items[0].value;
 
     /* Constants may have folded a product away. */
-    if (!is_product(dot) || !is_product(mix))
+    if (!ek_is_product(dot) || !ek_is_product(mix))
         return;
 
     int q_side = (dot->args[0]->indices & k->sweeps.items[EK_ATTENTION_PEAK].axes.indices) != 0;

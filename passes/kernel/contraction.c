@@ -4,11 +4,6 @@
 
 enum { MOST_FACTORS = 8 };
 
-static bool is_product(const ek_expr *e)
-{
-    return e->kind == EK_EXPR_PRIM && e->prim == EK_PRIM_MUL;
-}
-
 const ek_expr *ek_kernel_product(const ek_kernel *k)
 {
     const ek_sweep *sweeps = k->sweeps.items;
@@ -21,12 +16,12 @@ const ek_expr *ek_kernel_product(const ek_kernel *k)
     const ek_expr *value = sweeps[0].reductions.items[0].value;
     if (ek_dtype_is(value->dtype, EK_CLASS_FLOAT))
         value = ek_strip_widening(value);
-    return is_product(value) ? value : NULL;
+    return ek_is_product(value) ? value : NULL;
 }
 
 static size_t list_factors(const ek_expr *e, const ek_expr **factors, size_t room)
 {
-    if (!is_product(e) || room == 1) {
+    if (!ek_is_product(e) || room == 1) {
         factors[0] = e;
         return 1;
     }
