@@ -6,6 +6,7 @@
 #include "backend/api/compile.h"
 #include "backend/host/constants.h"
 #include "backend/run/compare.h"
+#include "ir/core/clock.h"
 #include "ir/ops/op.h"
 
 static ek_status upload_constants(ek_runner *r, const ek_constant_pool *pool)

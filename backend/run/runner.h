@@ -60,7 +60,6 @@ ek_status ek_run_evaluate(ek_run *run, const ek_graph *g, ek_arena *arena, ek_te
 /* Times `count` steps of a run that has been executed, from number `first` on. */
 ek_status ek_run_time(const ek_run *run, size_t first, size_t count, double seconds,
                       ek_timing *timing);
-double ek_milliseconds_now(void);
 
 /* See ek_runner_verify(). */
 ek_status ek_verify_trials(const ek_runner *runner, const ek_trial *const **trials);

@@ -1,18 +1,10 @@
 /* Times launches by the wall clock. */
 #include <stdlib.h>
-#include <time.h>
 
 #include "backend/run/runner.h"
+#include "ir/core/clock.h"
 
 enum { MIN_REPEATS = 3, MAX_REPEATS = 1000000, WARM_UP_SHARE = 10 };
-
-double ek_milliseconds_now(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
-}
 
 static int compare_times(const void *a, const void *b)
 {

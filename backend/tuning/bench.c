@@ -8,6 +8,7 @@
 #include "backend/run/compare.h"
 #include "backend/run/runner.h"
 #include "backend/tuning/operands.h"
+#include "ir/core/clock.h"
 #include "passes/kernel/resize.h"
 
 #if defined(__x86_64__)

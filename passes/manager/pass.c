@@ -2,8 +2,8 @@
 #include "passes/manager/pass.h"
 
 #include <string.h>
-#include <time.h>
 
+#include "ir/core/clock.h"
 #include "ir/graph/verify.h"
 #include "ir/infer/infer.h"
 
@@ -124,25 +124,17 @@ static ek_status meet_needs(ek_graph *g, const ek_pass *pass, const ek_pass_opti
     return EK_OK;
 }
 
-static double now_ms(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
-}
-
 static ek_status run_pass(ek_graph *g, const ek_pass *pass, const ek_pass_options *options)
 {
     EK_TRY(meet_needs(g, pass, options));
 
-    double start = now_ms();
+    double start = ek_milliseconds_now();
     set_properties(g, ek_graph_properties(g) & (pass->keeps | pass->needs));
     EK_TRY(pass->run(g, options));
     ek_graph_sweep(g);
     set_properties(g, ek_graph_properties(g) | pass->makes);
 
-    double milliseconds = now_ms() - start;
+    double milliseconds = ek_milliseconds_now() - start;
     if (options->verify_each && verify(g) != EK_OK)
         return ek_fail(g->m->cx, EK_INTERNAL, g->loc, "the pass '%s' broke the IR of '%s'",
                        pass->name, g->name);
