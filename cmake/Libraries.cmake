@@ -27,9 +27,10 @@ endfunction()
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ir/*.c frontend/*.c passes/*.c)
 include(cmake/Parser.cmake)
+include(cmake/Protobuf.cmake)
 einkorn_library(einkorn
-  SOURCES ${core_sources} ${parser_sources}
-  LIBRARIES PkgConfig::JANSSON PkgConfig::XXHASH PkgConfig::YAML m)
+  SOURCES ${core_sources} ${parser_sources} ${protobuf_sources}
+  LIBRARIES PkgConfig::JANSSON PkgConfig::PROTOBUF_C PkgConfig::XXHASH PkgConfig::YAML m)
 
 file(GLOB_RECURSE backend_sources CONFIGURE_DEPENDS backend/*.c backend/*.cpp)
 list(FILTER backend_sources EXCLUDE REGEX "/backend/(sim/hip|sim/cuda|host/templates)/[^/]*$")

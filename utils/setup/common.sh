@@ -1,7 +1,7 @@
 # Shared by utils/quickstart, utils/test and .ci/run. Source it from the repository's root.
 
 BUILD_PACKAGES=(build-essential cmake ninja-build pkg-config flex bison llvm-22-dev liblld-22-dev
-    libjansson-dev libxxhash-dev libyaml-dev libzstd-dev zlib1g-dev)
+    libjansson-dev libprotobuf-c-dev protobuf-c-compiler libxxhash-dev libyaml-dev libzstd-dev zlib1g-dev)
 TEST_PACKAGES=(llvm-22-tools lld-22 clang-22 python3-venv libamdhip64-dev graphviz locales qemu-user
     gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
 
@@ -32,10 +32,10 @@ install_packages() {
 # On any system, stops with a list of everything that a build lacks.
 check_build_tools() {
     local name llvm_config missing=()
-    for name in cc c++ cmake ninja pkg-config flex bison; do
+    for name in cc c++ cmake ninja pkg-config flex bison protoc-gen-c; do
         command -v "$name" >/dev/null || missing+=("$name")
     done
-    for name in jansson libxxhash yaml-0.1 libzstd zlib; do
+    for name in jansson libprotobuf-c libxxhash yaml-0.1 libzstd zlib; do
         pkg-config --exists "$name" 2>/dev/null || missing+=("$name, with its headers")
     done
     llvm_config=$(command -v llvm-config-22 || command -v llvm-config || true)

@@ -1,0 +1,11 @@
+# Compiles every .proto file of the frontend, as `protobuf_sources`. For frontend/onnx/onnx.proto,
+# include "frontend/onnx/onnx.pb-c.h".
+
+file(GLOB_RECURSE protos CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} frontend/*.proto)
+set(protobuf_sources)
+foreach(proto ${protos})
+  string(REGEX REPLACE "\\.proto$" ".pb-c" stem ${generated}/${proto})
+  add_custom_command(OUTPUT ${stem}.c ${stem}.h DEPENDS ${proto} VERBATIM
+    COMMAND ${PROTOC_C} --c_out=${generated} ${proto} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  list(APPEND protobuf_sources ${stem}.c ${stem}.h)
+endforeach()
