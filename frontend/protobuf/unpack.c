@@ -216,11 +216,11 @@ ek_status ek_protobuf_unpack(ek_arena *arena, const ProtobufCMessageDescriptor *
     return *message ? EK_OK : refuse(&d, part.data, descriptor, "it cannot be decoded");
 }
 
-ek_bytes ek_protobuf_bytes(ProtobufCBinaryData field)
+ek_bytes ek_protobuf_bytes(ProtobufCBinaryData unpacked)
 {
     ek_bytes bytes = {"", 0};
 
-    if (field.len == sizeof bytes)
-        memcpy(&bytes, field.data, sizeof bytes);
+    if (unpacked.len == sizeof bytes)
+        memcpy(&bytes, unpacked.data, sizeof bytes);
     return bytes;
 }

@@ -17,7 +17,7 @@ ek_status ek_protobuf_unpack(ek_arena *arena, const ProtobufCMessageDescriptor *
                              ek_bytes file, ek_bytes part, ek_loc loc, ProtobufCMessage **message);
 
 /* What a `bytes` field of an unpacked message holds: a part of the file. Empty if it is absent. */
-ek_bytes ek_protobuf_bytes(ProtobufCBinaryData field);
+ek_bytes ek_protobuf_bytes(ProtobufCBinaryData unpacked);
 
 /* Takes a varint off the front of `rest`. False if it is cut off or too long. */
 bool ek_protobuf_varint(ek_bytes *rest, uint64_t *value);
