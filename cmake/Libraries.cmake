@@ -1,6 +1,8 @@
 # libeinkorn (ir, frontend, passes; no LLVM) and libeinkorn-backend, each shared and static.
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
+set(public_headers
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 
 # Makes NAME (shared) and NAME-static from one set of objects.
 function(einkorn_library name)
@@ -13,16 +15,19 @@ function(einkorn_library name)
   add_library(${name} SHARED $<TARGET_OBJECTS:${name}-objects>)
   set_target_properties(${name} PROPERTIES
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
-  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/include)
-  target_link_libraries(${name} PRIVATE ${arg_BASE} ${arg_LIBRARIES})
+  target_include_directories(${name} PUBLIC ${public_headers})
+  target_link_libraries(${name} PUBLIC ${arg_BASE} PRIVATE ${arg_LIBRARIES})
   target_link_options(${name} PRIVATE
     LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 
   add_library(${name}-static STATIC $<TARGET_OBJECTS:${name}-objects>)
   set_target_properties(${name}-static PROPERTIES OUTPUT_NAME ${name})
-  target_include_directories(${name}-static PUBLIC ${PROJECT_SOURCE_DIR}/include)
-  target_link_libraries(${name}-static PUBLIC
-    $<$<BOOL:${arg_BASE}>:${arg_BASE}-static> ${arg_LIBRARIES})
+  target_include_directories(${name}-static PUBLIC ${public_headers})
+  einkorn_link_flags(flags ${arg_LIBRARIES})
+  list(TRANSFORM arg_BASE APPEND -static)
+  target_link_libraries(${name}-static PUBLIC ${arg_BASE}
+    "$<BUILD_INTERFACE:${arg_LIBRARIES}>" "$<INSTALL_INTERFACE:${flags}>")
+  set(${name}_link_flags ${flags} PARENT_SCOPE)
 endfunction()
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ir/*.c frontend/*.c passes/*.c)
@@ -38,6 +43,11 @@ include(cmake/Templates.cmake)
 einkorn_library(einkorn-backend BASE einkorn
   SOURCES ${backend_sources} ${template_sources}
   LIBRARIES einkorn-llvm-c PkgConfig::JANSSON PkgConfig::XXHASH OpenMP::OpenMP_C
-            Threads::Threads ${CMAKE_DL_LIBS} m)
+            Threads::Threads ${CMAKE_DL_LIBS} stdc++ m)
+
+einkorn_publish(einkorn core)
+einkorn_publish(einkorn-static core-static)
+einkorn_publish(einkorn-backend einkorn)
+einkorn_publish(einkorn-backend-static static)
 
 include(cmake/Simulator.cmake)

@@ -24,12 +24,17 @@ config.environment["PYTHONPATH"] = str(source / "support")
 config.environment["XDG_CACHE_HOME"] = str(build / "test/cache")
 config.environment["XDG_DATA_HOME"] = str(build / "test/data")  # not the user's tuning database
 config.environment["OMP_WAIT_POLICY"] = "passive"  # tests share the cores, so none may spin
+config.environment["PKG_CONFIG_PATH"] = config.installed_libdir + "/pkgconfig"
+config.environment["CMAKE_PREFIX_PATH"] = str(build / "test/installed")
 
 sanitizers = " -fsanitize=address,undefined" if config.sanitized else ""
+config.environment["CC"] = config.c_compiler + sanitizers  # for CMake
 config.substitutions += [
     ("%python", sys.executable),
     ("%cc", config.c_compiler + sanitizers),
     ("%libdir", str(build / "lib")),
+    ("%installed-libdir", config.installed_libdir),
+    ("%installed", str(build / "test/installed")),
     ("%root", str(source.parent)),
 ]
 

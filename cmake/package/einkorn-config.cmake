@@ -1,0 +1,2 @@
+# find_package(einkorn) reads this.
+include(${CMAKE_CURRENT_LIST_DIR}/einkorn-targets.cmake)

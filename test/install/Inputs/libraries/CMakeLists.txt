@@ -1,0 +1,11 @@
+cmake_minimum_required(VERSION 3.25)
+project(libraries C)
+find_package(einkorn 0.1 REQUIRED)
+
+foreach(library einkorn static core core-static)
+  add_executable(with-${library} main.c)
+  target_link_libraries(with-${library} PRIVATE einkorn::${library})
+  if(library MATCHES core)
+    target_compile_definitions(with-${library} PRIVATE CORE_ONLY)
+  endif()
+endforeach()
