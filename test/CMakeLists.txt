@@ -11,7 +11,7 @@ endforeach()
 
 # The installed copy that tests call %installed. As a component it leaves install_manifest.txt alone.
 set(installed ${CMAKE_CURRENT_BINARY_DIR}/installed)
-file(GLOB_RECURSE installed_files CONFIGURE_DEPENDS ../include/* ../cmake/package/*)
+file(GLOB_RECURSE installed_files CONFIGURE_DEPENDS ../include/* ../cmake/*)
 add_custom_command(OUTPUT installed.stamp
   COMMAND ${CMAKE_COMMAND} -E rm -rf ${installed}
   COMMAND ${CMAKE_COMMAND} -E env --unset=DESTDIR ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR}
