@@ -8,7 +8,7 @@
 #include "ir/core/context.h"
 #include "ir/core/text.h"
 
-enum { ALIGNMENT = 16, FIRST_CHUNK = 4096, LARGEST_CHUNK = 1 << 20 };
+enum { ALIGNMENT = 16, FIRST_CHUNK = 4096, ROOM_AT_A_MARK = 1 << 16, LARGEST_CHUNK = 1 << 20 };
 
 struct ek_chunk {
     struct ek_chunk *older;
@@ -33,16 +33,31 @@ static char *add_chunk(ek_arena *arena, size_t size, size_t usual_size)
     return (char *)(chunk + 1);
 }
 
+static size_t next_usual_size(const ek_arena *arena)
+{
+    return arena->chunks ? EK_MIN(2 * arena->chunks->size, LARGEST_CHUNK) : FIRST_CHUNK;
+}
+
+static bool has_room(const ek_arena *arena, size_t size)
+{
+    return arena->next && size <= (size_t)(arena->end - arena->next);
+}
+
+static void start_chunk(ek_arena *arena)
+{
+    size_t usual = next_usual_size(arena);
+
+    arena->next = add_chunk(arena, usual, usual);
+    arena->end = arena->next + usual;
+}
+
 static char *take(ek_arena *arena, size_t size)
 {
-    if (!arena->next || size > (size_t)(arena->end - arena->next)) {
-        size_t usual = arena->chunks ? EK_MIN(2 * arena->chunks->size, LARGEST_CHUNK) : FIRST_CHUNK;
-
+    if (!has_room(arena, size)) {
         /* A large block gets a chunk to itself, so that the current one is not abandoned. */
-        if (size > usual / 4)
-            return add_chunk(arena, size, usual);
-        arena->next = add_chunk(arena, usual, usual);
-        arena->end = arena->next + usual;
+        if (size > next_usual_size(arena) / 4)
+            return add_chunk(arena, size, next_usual_size(arena));
+        start_chunk(arena);
     }
     arena->next += size;
     return arena->next - size;
@@ -96,23 +111,43 @@ void ek_arena_defer(ek_arena *arena, void (*release)(void *), void *resource)
     arena->cleanups = cleanup;
 }
 
-void ek_arena_release(ek_arena *arena)
+ek_arena ek_arena_mark(ek_arena *arena)
+{
+    /* A loop that rewinds to the end of a chunk would get and free the next one every time. */
+    while (!has_room(arena, ROOM_AT_A_MARK))
+        start_chunk(arena);
+    return *arena;
+}
+
+void ek_arena_rewind(ek_arena *arena, ek_arena mark)
 {
     /* The arena may itself lie in one of its chunks. */
     ek_arena held = *arena;
 
-    *arena = (ek_arena){.cx = held.cx};
-    while (held.cleanups) {
+    *arena = mark;
+    while (held.cleanups != mark.cleanups) {
         struct ek_cleanup *cleanup = held.cleanups;
         held.cleanups = cleanup->older;
         cleanup->release(cleanup->resource);
         free(cleanup);
     }
-    while (held.chunks) {
+    if (mark.next) {
+        size_t used = (size_t)((held.end == mark.end ? held.next : mark.end) - mark.next);
+
+        ASAN_UNPOISON_MEMORY_REGION(mark.next, used);
+        memset(mark.next, 0, used);
+        ASAN_POISON_MEMORY_REGION(mark.next, used);
+    }
+    while (held.chunks != mark.chunks) {
         struct ek_chunk *chunk = held.chunks;
         held.chunks = chunk->older;
         free(chunk);
     }
+}
+
+void ek_arena_release(ek_arena *arena)
+{
+    ek_arena_rewind(arena, (ek_arena){.cx = arena->cx});
 }
 
 static void release_child(void *child)

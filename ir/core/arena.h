@@ -34,6 +34,13 @@ void ek_arena_defer(ek_arena *arena, void (*release)(void *), void *resource);
 /* Frees everything. The arena is empty afterwards, and can be used again. */
 void ek_arena_release(ek_arena *arena);
 
+/*
+ * Rewinding frees what was allocated, and calls what was deferred, since the mark. Nothing older
+ * may be left pointing there, so no older list or table of that arena may grow in between.
+ */
+ek_arena ek_arena_mark(ek_arena *arena);
+void ek_arena_rewind(ek_arena *arena, ek_arena mark);
+
 /* An arena that can be released early, and is released with its parent at the latest. */
 ek_arena *ek_arena_child(ek_arena *parent);
 

@@ -25,7 +25,7 @@ typedef struct ek_guard {
 
 struct ek_context {
     ek_arena arena;   /* sizes, types and registrations */
-    ek_arena scratch; /* released when the outermost public call returns */
+    ek_arena scratch; /* rewound after each pass, and released after each public call */
     ek_table sizes, types;
 
     ek_diagnostic_handler *handler;

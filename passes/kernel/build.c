@@ -200,7 +200,10 @@ ek_status ek_kernels_build(ek_graph *g, const ek_target *target, ek_kernels *ker
         ek_kernel *k;
         if (nodes->count == 0)
             continue;
+
+        ek_arena mark = ek_arena_mark(&m->cx->scratch);
         EK_TRY(build_kernel(&b, g, nodes, &k));
+        ek_arena_rewind(&m->cx->scratch, mark);
         EK_PUSH(&m->arena, kernels, k);
     }
     return EK_OK;

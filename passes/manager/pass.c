@@ -128,11 +128,14 @@ static ek_status run_pass(ek_graph *g, const ek_pass *pass, const ek_pass_option
 {
     EK_TRY(meet_needs(g, pass, options));
 
+    ek_arena *scratch = &g->m->cx->scratch, mark = ek_arena_mark(scratch);
     double start = ek_milliseconds_now();
     set_properties(g, ek_graph_properties(g) & (pass->keeps | pass->needs));
     EK_TRY(pass->run(g, options));
     ek_graph_sweep(g);
     set_properties(g, ek_graph_properties(g) | pass->makes);
+
+    ek_arena_rewind(scratch, mark);
 
     double milliseconds = ek_milliseconds_now() - start;
     if (options->verify_each && verify(g) != EK_OK)

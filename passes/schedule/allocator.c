@@ -1,5 +1,6 @@
 /*
- * Greedy by size: the largest block first, each into the lowest gap among those live with it.
+ * Greedy by size: the largest block first, each into the lowest gap among those live with it. That
+ * is quadratic where very many are live at once, so there each takes over a dead one's place.
  *
  * Offsets come from the sizes' upper bounds. Where that would waste much on a small run, the same
  * greedy step deals the blocks into slots instead, each as large as its largest block really is.
@@ -10,10 +11,14 @@
 
 enum { TOLERABLE_WASTE = 16 << 20, DEEPEST_SLOT_SIZE = 8 };
 
+/* The average count of rivals that is too many; the bits that a class of sizes tells apart. */
+enum { CROWD = 256, CLASS_BITS = 4 };
+
 typedef struct item {
     ek_block *block;
     int64_t bound, start, stop; /* start == stop until it is placed */
     size_t reach;               /* the latest `last` in its subtree */
+    struct item *next;          /* of those that die at one step; then of the dead in its class */
 } item;
 
 /* The items are an implicit search tree on `first`: the middle of each range is its root. */
@@ -55,12 +60,73 @@ static int lowest_first(const void *a, const void *b)
     return (x->start > y->start) - (x->start < y->start);
 }
 
+/* Rounds a size up, by an eighth at most, and numbers the result. */
+static size_t find_class(uint64_t *size)
+{
+    int shift = EK_MAX(64 - __builtin_clzll(*size | 1) - CLASS_BITS, 0);
+    uint64_t leading = (*size + (UINT64_C(1) << shift) - 1) >> shift;
+
+    *size = leading << shift;
+    return ((size_t)shift << (CLASS_BITS - 1)) + leading;
+}
+
+static int64_t place_in_turn(ek_arena *arena, item *items, size_t count, bool in_slots)
+{
+    item **dying = EK_NEW(arena, item *, items[count / 2].reach + 1);
+    item **dead = EK_NEW(arena, item *, 64 << CLASS_BITS);
+    size_t step = 0;
+    int64_t top = 0;
+
+    for (item *it = items; it < items + count; it++) {
+        for (; step < it->block->first; step++)
+            while (dying[step]) {
+                item *old = dying[step];
+                size_t class = find_class(&(uint64_t){(uint64_t)(old->stop - old->start)});
+
+                dying[step] = old->next;
+                old->next = dead[class];
+                dead[class] = old;
+            }
+
+        uint64_t size = in_slots ? 1 : (uint64_t)it->bound;
+        item **vacated = &dead[find_class(&size)];
+
+        it->start = *vacated ? (*vacated)->start : top;
+        if (__builtin_add_overflow(it->start, size, &it->stop))
+            return -1;
+        top = EK_MAX(top, it->stop);
+        *vacated = *vacated ? (*vacated)->next : NULL;
+        it->next = dying[it->block->last];
+        dying[it->block->last] = it;
+    }
+    return top;
+}
+
+/* Counts each pair of rivals at the earlier one, by bisection. */
+static bool is_crowded(const item *items, size_t count)
+{
+    size_t pairs = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        size_t low = i, high = count;
+
+        while (high - low > 1) {
+            size_t middle = low + (high - low) / 2;
+            *(items[middle].block->first <= items[i].block->last ? &low : &high) = middle;
+        }
+        pairs += low - i;
+    }
+    return 2 * pairs > CROWD * count;
+}
+
 /* Returns the highest stop, or -1 on overflow. With `in_slots`, every item has the size 1. */
 static int64_t place(ek_arena *arena, item *items, size_t count, bool in_slots)
 {
     item **order = EK_NEW(arena, item *, count), **rivals = EK_NEW(arena, item *, count);
     int64_t top = 0;
 
+    if (is_crowded(items, count))
+        return place_in_turn(arena, items, count, in_slots);
     for (size_t i = 0; i < count; i++) {
         order[i] = &items[i];
         items[i].start = items[i].stop = 0;

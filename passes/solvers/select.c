@@ -99,10 +99,12 @@ ek_offer ek_solver_ask(const ek_kernel *k, const ek_target *t, const ek_request 
 
     if (offer.refusal)
         return offer;
+
+    ek_arena *scratch = &k->m->cx->scratch, mark = ek_arena_mark(scratch);
     if (__builtin_popcount(request->fixed) < ek_solver_param_count(solver))
-        solver->space(k->unpacked, t, &k->m->cx->scratch, &space);
+        solver->space(k->unpacked, t, scratch, &space);
     if (space.count == 0)
-        EK_PUSH(&k->m->cx->scratch, &space, request->params);
+        EK_PUSH(scratch, &space, request->params);
 
     EK_EACH (params, &space) {
         ek_solution s = {.solver = solver, .params = *params};
@@ -112,8 +114,9 @@ ek_offer ek_solver_ask(const ek_kernel *k, const ek_target *t, const ek_request 
         if (!offer.refusal)
             offer.refusal = refusal;
     }
-    if (offer.best.solver)
-        offer.refusal = NULL;
+    /* A refusal's words may lie in the scratch arena. */
+    offer.refusal = offer.best.solver ? NULL : ek_arena_format(&k->m->arena, "%s", offer.refusal);
+    ek_arena_rewind(scratch, mark);
     return offer;
 }
 

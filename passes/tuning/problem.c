@@ -151,9 +151,12 @@ ek_problem ek_problem_of(ek_arena *arena, const ek_kernel *k)
     writer whole = {k->unpacked, .text = {.arena = &k->m->cx->scratch}};
     writer brief = {k->unpacked, .text = {.arena = arena}};
 
-    put_kernel(&whole);
     put_summary(&brief);
 
+    ek_arena mark = ek_arena_mark(whole.text.arena);
+    put_kernel(&whole);
+
     uint64_t hash = XXH3_64bits(whole.text.bytes, whole.text.length);
+    ek_arena_rewind(whole.text.arena, mark);
     return (ek_problem){ek_arena_format(arena, "%016" PRIx64, hash), ek_text_get(&brief.text)};
 }
