@@ -16,6 +16,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--filter", type=re.compile, default="", help="a pattern for case names")
     parser.add_argument("--threads", type=int, default=2, help="for both sides (2)")
     parser.add_argument("--rounds", type=int, default=3, help="turns that each side takes (3)")
+    parser.add_argument("--target", default="cpu", help="einkorn's, in the CPU suites (cpu)")
+    parser.add_argument("--chart", type=Path, help="an SVG file for `models` to draw")
     parser.add_argument("--einkorn", type=Path, default=harness.ROOT / "build/bin/einkorn")
     arguments = parser.parse_args()
     if unknown := sorted(set(arguments.suites) - set(names)):
@@ -30,7 +32,13 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     arguments = parse_arguments()
-    settings = harness.Settings(arguments.einkorn.resolve(), arguments.threads, arguments.rounds)
+    settings = harness.Settings(
+        arguments.einkorn.resolve(),
+        arguments.threads,
+        arguments.rounds,
+        arguments.target,
+        arguments.chart,
+    )
     try:
         harness.run_suites(arguments.suites, arguments.filter, settings)
     except harness.BenchError as error:

@@ -23,8 +23,8 @@ Array = NDArray[np.float32]
 ROOT = Path(__file__).resolve().parents[2]
 
 TOLERANCE = 1e-4  # of the largest value in the result
-PEER_SECONDS = 0.4  # of each turn
-SETTLE_SECONDS = 0.2  # OpenBLAS's threads spin for a while after a call
+PEER_SECONDS = 1.0  # of each turn, as long as `einkorn run --bench` takes
+SETTLE_SECONDS = 0.2  # a peer's threads spin for a while after a call
 
 # OpenBLAS falls back on these when it does not know the processor, and would be too easy to beat.
 SLOW_KERNELS = {"katmai", "prescott", "core2", "nehalem", "sandybridge", "armv8"}
@@ -43,6 +43,8 @@ class Settings:
     einkorn: Path
     threads: int
     rounds: int
+    target: str = "cpu"
+    chart: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -120,18 +122,17 @@ def write_case(case: Case, folder: Path) -> list[str]:
 def time_einkorn(arguments: list[str], folder: Path, settings: Settings) -> float:
     """Seconds for the fastest run. The result is left in the folder `out`."""
     command = [str(settings.einkorn), "run", *arguments, "--bench", "--json", "-o", "out"]
-    command += ["--threads", str(settings.threads)]
+    command += ["--threads", str(settings.threads), "--target", settings.target, "--no-db"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         raise BenchError(f"einkorn ended with status {done.returncode}:\n{done.stderr}")
     return float(json.loads(done.stdout)[0]["min_ms"]) / 1e3
 
 
-def check_result(case: Case, ours: Array) -> None:
-    theirs = case.peer()
+def check_close(name: str, ours: Array, theirs: Array) -> None:
     error = np.abs(ours - theirs.reshape(ours.shape)).max() / np.abs(theirs).max()
     if not error <= TOLERANCE:
-        raise BenchError(f"{case.name}: the results differ by {error:.3g} of the largest value")
+        raise BenchError(f"{name}: the results differ by {error:.3g} of the largest value")
 
 
 def measure(case: Case, settings: Settings) -> tuple[float, float]:
@@ -143,7 +144,7 @@ def measure(case: Case, settings: Settings) -> tuple[float, float]:
             (time_peer(case.peer), time_einkorn(arguments, folder, settings))
             for _ in range(settings.rounds)
         ]
-        check_result(case, np.load(folder / "out/y.npy"))
+        check_close(case.name, np.load(folder / "out/y.npy"), case.peer())
     return min(ours for _, ours in turns), min(theirs for theirs, _ in turns)
 
 

@@ -1,0 +1,13 @@
+"""Whole networks beside ONNX Runtime and OpenVINO. A case is named as in "ResNet-50, batch 8"."""
+
+import re
+
+from ..harness import Settings, Unavailable
+
+
+def report(pattern: re.Pattern[str], settings: Settings) -> None:
+    try:
+        from .suite import run
+    except ModuleNotFoundError as error:
+        raise Unavailable(f"{error.name} is not installed; add --full") from error
+    run(pattern, settings)
