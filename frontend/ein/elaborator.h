@@ -88,7 +88,14 @@ typedef enum ek_nesting {
     EK_NESTING_KINDS
 } ek_nesting;
 
-typedef enum ek_work { EK_WORK_NODES, EK_WORK_CALLS, EK_WORK_ITERATIONS, EK_WORK_KINDS } ek_work;
+typedef enum ek_work {
+    EK_WORK_NODES,
+    EK_WORK_CALLS,
+    EK_WORK_ITERATIONS,
+    EK_WORK_STEPS, /* parts of expressions that were evaluated */
+    EK_WORK_BYTES,
+    EK_WORK_KINDS
+} ek_work;
 
 typedef struct ek_operand {
     ek_node *node;
@@ -110,6 +117,7 @@ typedef struct ek_elaborator {
 
     int nesting[EK_NESTING_KINDS];
     uint64_t work[EK_WORK_KINDS];
+    size_t bytes_before; /* that the arenas held when the entry points began */
     uint64_t sure_nodes; /* those whose making depends on no value, only on which statements run */
     uint64_t decisions;  /* runs of an `if` or a `for` that a local could steer */
 
@@ -121,6 +129,7 @@ typedef struct ek_elaborator {
     const char *scope;        /* empty, or ends with a dot */
 
     ek_mode mode;
+    const ek_expr *recent[256];   /* by a hash of where each was written */
     EK_LIST(ek_operand) operands; /* of every body being built, outermost first */
     size_t first_operand;
     ek_index indices[EK_MAX_INDICES];
@@ -152,6 +161,7 @@ bool ek_nest(ek_elaborator *el, ek_place place, ek_nesting what);
 void ek_unnest(ek_elaborator *el, ek_nesting what);
 bool ek_can_afford(ek_elaborator *el, ek_place place, ek_work what, uint64_t amount);
 bool ek_spend(ek_elaborator *el, ek_place place, ek_work what, uint64_t amount);
+size_t ek_bytes_held(const ek_elaborator *el);
 
 /* scope.c */
 

@@ -203,7 +203,7 @@ static ek_value evaluate(ek_elaborator *el, const ek_ast *e)
 
 ek_value ek_evaluate_expression(ek_elaborator *el, const ek_ast *e)
 {
-    if (!ek_nest(el, e->place, EK_NESTING_EXPRESSIONS))
+    if (!ek_spend(el, e->place, EK_WORK_STEPS, 1) || !ek_nest(el, e->place, EK_NESTING_EXPRESSIONS))
         return EK_BAD_VALUE;
 
     ek_value value = evaluate(el, e);

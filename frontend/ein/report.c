@@ -113,25 +113,35 @@ void ek_unnest(ek_elaborator *el, ek_nesting what)
 
 bool ek_can_afford(ek_elaborator *el, ek_place place, ek_work what, uint64_t amount)
 {
-    static const char *const names[] = {
-        [EK_WORK_NODES] = "nodes",
-        [EK_WORK_CALLS] = "inlined calls",
-        [EK_WORK_ITERATIONS] = "loop iterations",
+    static const struct {
+        const char *name;
+        uint64_t per_node;
+    } kinds[] = {
+        [EK_WORK_NODES] = {"nodes", 1},
+        [EK_WORK_CALLS] = {"inlined calls", 1},
+        [EK_WORK_ITERATIONS] = {"loop iterations", EK_ITERATIONS_PER_NODE},
+        [EK_WORK_STEPS] = {"steps of evaluation", EK_STEPS_PER_NODE},
+        [EK_WORK_BYTES] = {"bytes of unrolled code", EK_BYTES_PER_NODE},
     };
     uint64_t limit = el->options->max_nodes ? el->options->max_nodes : EK_DEFAULT_MAX_NODES;
 
     /* A lower limit on nodes is no reason to refuse loops and calls that make few. */
     if (what != EK_WORK_NODES)
         limit = EK_MAX(limit, EK_DEFAULT_MAX_NODES);
-    if (what == EK_WORK_ITERATIONS)
-        limit = EK_MIN(limit, INT64_MAX / EK_ITERATIONS_PER_NODE) * EK_ITERATIONS_PER_NODE;
+    if (__builtin_mul_overflow(limit, kinds[what].per_node, &limit) || limit > INT64_MAX)
+        limit = INT64_MAX;
     if (amount > limit - el->work[what]) {
         ek_report(el, place, "too many %s: the limit is %" PRIu64 "; --max-nodes raises it",
-                  names[what], limit);
+                  kinds[what].name, limit);
         el->reader.stopped = true;
         return false;
     }
     return true;
+}
+
+size_t ek_bytes_held(const ek_elaborator *el)
+{
+    return el->arena->bytes + el->m->arena.bytes + el->cx->arena.bytes + el->cx->scratch.bytes;
 }
 
 bool ek_spend(ek_elaborator *el, ek_place place, ek_work what, uint64_t amount)

@@ -248,5 +248,6 @@ void ek_run_statements(ek_elaborator *el, const ek_statement *first)
     };
 
     for (const ek_statement *s = first; s && is_running(el); s = s->next)
-        runners[s->kind](el, s);
+        if (ek_can_afford(el, s->place, EK_WORK_BYTES, ek_bytes_held(el) - el->bytes_before))
+            runners[s->kind](el, s);
 }

@@ -25,10 +25,16 @@ ek_value ek_value_from_tensor(ek_node *n)
     return n ? (ek_value){EK_VALUE_TENSOR, .tensor = n} : EK_BAD_VALUE;
 }
 
+/* The iterations of a loop mostly write the same, so they share it. */
 static const ek_expr *write_at(ek_elaborator *el, ek_place place, ek_expr shape)
 {
     shape.loc = ek_loc_at(el, place);
-    return ek_expr_written(el->m, &shape);
+
+    const ek_expr **recent =
+        &el->recent[ek_hash_mix(shape.loc.offset, shape.kind) % EK_COUNT(el->recent)];
+    if (!*recent || !ek_expr_is_written_as(*recent, &shape))
+        *recent = ek_expr_written(el->m, &shape);
+    return *recent;
 }
 
 ek_value ek_value_from_expr(ek_elaborator *el, ek_place place, ek_expr shape)

@@ -29,6 +29,7 @@ static char *add_chunk(ek_arena *arena, size_t size, size_t usual_size)
         ek_out_of_memory(arena->cx);
     *chunk = (struct ek_chunk){arena->chunks, usual_size};
     arena->chunks = chunk;
+    arena->bytes += size;
     ASAN_POISON_MEMORY_REGION(chunk + 1, size);
     return (char *)(chunk + 1);
 }

@@ -20,6 +20,7 @@ typedef struct ek_arena {
     struct ek_chunk *chunks;
     struct ek_cleanup *cleanups;
     char *next, *end;
+    size_t bytes; /* that its chunks hold */
 } ek_arena;
 
 /* Zeroed, and aligned to 16 bytes. */

@@ -14,7 +14,11 @@ enum {
     EK_MAX_RANK = 16,
     EK_MAX_INDICES = 64, /* of one statement, so that a set of them is one word */
     EK_DEFAULT_MAX_NODES = 4000000,
-    EK_ITERATIONS_PER_NODE = 4 /* the limit on loop iterations follows the limit on nodes */
+
+    /* The other limits on unrolling follow the limit on nodes. */
+    EK_ITERATIONS_PER_NODE = 4,
+    EK_STEPS_PER_NODE = 32,
+    EK_BYTES_PER_NODE = 400
 };
 
 typedef struct ek_guard {

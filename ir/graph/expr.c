@@ -51,6 +51,12 @@ static bool same_expr(const void *stored, const void *wanted)
     return same;
 }
 
+bool ek_expr_is_written_as(const ek_expr *e, const ek_expr *shape)
+{
+    return same_expr(e, shape) && e->to == shape->to && e->loc.source == shape->loc.source &&
+           e->loc.offset == shape->loc.offset && e->loc.call == shape->loc.call;
+}
+
 static const ek_expr *intern(ek_module *m, ek_expr shape)
 {
     derive_facts(&shape);

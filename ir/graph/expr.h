@@ -64,6 +64,7 @@ static inline const ek_expr *ek_read_fallback(const ek_expr *read)
 
 /* Copies `shape` and its arguments as they are, and fills in the derived fields. */
 const ek_expr *ek_expr_written(ek_module *m, const ek_expr *shape);
+bool ek_expr_is_written_as(const ek_expr *e, const ek_expr *shape);
 
 /*
  * Typed expressions; the operands' types must already agree. These fold constants, turn i64
