@@ -42,18 +42,24 @@ static void add_lines(ek_arena *arena, ek_loc loc, line_list *lines)
                       .text = text_of_line(arena, loc)));
 }
 
+const ek_source_line *const *ek_kernel_source_lines(ek_arena *arena, const ek_kernel *k)
+{
+    line_list lines = {0};
+
+    EK_EACH (n, &k->nodes)
+        add_lines(arena, (*n)->loc, &lines);
+    EK_PUSH(arena, &lines, NULL);
+    return lines.items;
+}
+
 static void describe_statements(ek_arena *arena, const ek_kernel *k, ek_kernel_info *info)
 {
     const char **fused = EK_NEW(arena, const char *, k->nodes.count + 1);
-    line_list lines = {0};
 
-    for (size_t i = 0; i < k->nodes.count; i++) {
+    for (size_t i = 0; i < k->nodes.count; i++)
         fused[i] = k->nodes.items[i]->name;
-        add_lines(arena, k->nodes.items[i]->loc, &lines);
-    }
-    EK_PUSH(arena, &lines, NULL);
     info->fused = fused;
-    info->lines = lines.items;
+    info->lines = ek_kernel_source_lines(arena, k);
 }
 
 static const ek_solver_param *const *describe_params(ek_arena *arena, const ek_solution *solution)

@@ -280,11 +280,7 @@ static ek_status time_all(const ek_runner *r, double seconds, const ek_timing **
 {
     EK_NEED(r->cx, timing);
     EK_TRY(start_timing(r, seconds));
-
-    ek_timing *all = EK_PUBLIC(r->last_arena, ek_timing, .name = r->graph->name);
-    EK_TRY(ek_run_time(r->last, 0, r->executable.code->plan->steps.count, seconds, all));
-    *timing = all;
-    return EK_OK;
+    return ek_run_time(r->last, seconds, timing);
 }
 
 ek_status ek_runner_time(ek_runner *runner, double seconds, const ek_timing **timing)
@@ -292,30 +288,32 @@ ek_status ek_runner_time(ek_runner *runner, double seconds, const ek_timing **ti
     EK_ENTRY(runner, runner->cx, time_all(runner, seconds, timing));
 }
 
-/* In order, so that each kernel finds what the ones before it left. */
 static ek_status time_each(const ek_runner *r, double seconds, const ek_timing *const **kernels)
 {
     EK_NEED(r->cx, kernels);
     EK_TRY(start_timing(r, seconds));
-
-    const ek_plan *plan = r->executable.code->plan;
-    size_t count = plan->steps.count;
-    const ek_timing **timings = EK_NEW(r->last_arena, const ek_timing *, count + 1);
-
-    for (size_t i = 0; i < count; i++) {
-        ek_timing *one =
-            EK_PUBLIC(r->last_arena, ek_timing, .name = plan->steps.items[i].kernel->name);
-
-        EK_TRY(ek_run_time(r->last, i, 1, seconds / (double)count, one));
-        timings[i] = one;
-    }
-    *kernels = timings;
-    return EK_OK;
+    return ek_run_profile(r->last, seconds, kernels);
 }
 
 ek_status ek_runner_profile(ek_runner *runner, double seconds, const ek_timing *const **kernels)
 {
     EK_ENTRY(runner, runner->cx, time_each(runner, seconds, kernels));
+}
+
+static ek_status measure_peaks(const ek_runner *r, const ek_peaks **peaks)
+{
+    ek_device *device = r->executable.device;
+
+    EK_NEED(r->cx, peaks);
+    if (!device || !device->kind->measure)
+        return ek_fail(r->cx, EK_NO_DEVICE, EK_NOWHERE,
+                       "peaks are measured on a CPU, and this is %s", r->info.description);
+    return device->kind->measure(device, peaks);
+}
+
+ek_status ek_runner_measure_peaks(ek_runner *runner, const ek_peaks **peaks)
+{
+    EK_ENTRY(runner, runner->cx, measure_peaks(runner, peaks));
 }
 
 static ek_status count_each(const ek_runner *r, const ek_counts *const **kernels)

@@ -1,19 +1,26 @@
-/* Runs kernels on this machine: ORC links their object, and OpenMP supplies the threads. */
+/* Runs kernels on this machine: ORC links their object, and a team of threads shares each. */
 #include <llvm-c/Core.h>
 #include <llvm-c/LLJIT.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 
+#include "backend/host/templates/team.h"
 #include "backend/run/device.h"
+#include "backend/run/probes.h"
+#include "ir/core/clock.h"
 
-typedef void cpu_function(const void *arguments, int64_t thread, int64_t threads);
+/* The memory is far more than a cache holds. Its odd size keeps the streams in different sets. */
+enum { PROBE_TURNS = 1 << 18, PROBE_BYTES = 383 << 20, PROBE_MS = 100, PROBE_REPEATS = 3 };
 
 typedef struct cpu_device {
     ek_device device;
+    const ek_target *target;
     int threads;
+    ek_team team; /* started by the first launch that is worth sharing */
     LLVMOrcLLJITRef jit;
-    cpu_function **functions;
+    ek_cpu_kernel **functions;
+    ek_peaks peaks;    /* zeroed until they are measured */
     char problem[512]; /* the first that ORC reported */
 } cpu_device;
 
@@ -37,30 +44,40 @@ static ek_status check(cpu_device *cpu, LLVMErrorRef error)
                    cpu->problem);
 }
 
+static ek_status add_object(cpu_device *cpu, ek_bytes bytes)
+{
+    if (!cpu->jit) {
+        ek_llvm_initialize();
+        EK_TRY(check(cpu, LLVMOrcCreateLLJIT(&cpu->jit, NULL)));
+        LLVMOrcExecutionSessionSetErrorReporter(LLVMOrcLLJITGetExecutionSession(cpu->jit),
+                                                keep_problem, cpu);
+    }
+
+    LLVMMemoryBufferRef object =
+        LLVMCreateMemoryBufferWithMemoryRangeCopy(bytes.data, bytes.size, "kernels");
+    return check(
+        cpu, LLVMOrcLLJITAddObjectFile(cpu->jit, LLVMOrcLLJITGetMainJITDylib(cpu->jit), object));
+}
+
+static ek_status find_function(cpu_device *cpu, const char *symbol, ek_cpu_kernel **function)
+{
+    LLVMOrcExecutorAddress address;
+
+    EK_TRY(check(cpu, LLVMOrcLLJITLookup(cpu->jit, &address, symbol)));
+    memcpy((void *)function, &address, sizeof address);
+    return EK_OK;
+}
+
 static ek_status load(ek_device *device, const ek_code *code)
 {
     cpu_device *cpu = (cpu_device *)device;
 
     if (!code->functions.count)
         return EK_OK;
-    cpu->functions = EK_NEW(device->arena, cpu_function *, code->functions.count);
-
-    ek_llvm_initialize();
-    EK_TRY(check(cpu, LLVMOrcCreateLLJIT(&cpu->jit, NULL)));
-    LLVMOrcExecutionSessionSetErrorReporter(LLVMOrcLLJITGetExecutionSession(cpu->jit), keep_problem,
-                                            cpu);
-
-    LLVMMemoryBufferRef object =
-        LLVMCreateMemoryBufferWithMemoryRangeCopy(code->object.data, code->object.size, "kernels");
-    EK_TRY(check(
-        cpu, LLVMOrcLLJITAddObjectFile(cpu->jit, LLVMOrcLLJITGetMainJITDylib(cpu->jit), object)));
-
-    for (size_t i = 0; i < code->functions.count; i++) {
-        LLVMOrcExecutorAddress address;
-
-        EK_TRY(check(cpu, LLVMOrcLLJITLookup(cpu->jit, &address, code->functions.items[i].symbol)));
-        memcpy((void *)&cpu->functions[i], &address, sizeof address);
-    }
+    cpu->functions = EK_NEW(device->arena, ek_cpu_kernel *, code->functions.count);
+    EK_TRY(add_object(cpu, code->object));
+    for (size_t i = 0; i < code->functions.count; i++)
+        EK_TRY(find_function(cpu, code->functions.items[i].symbol, &cpu->functions[i]));
     return EK_OK;
 }
 
@@ -83,34 +100,63 @@ static void release(ek_device *device, void *memory, size_t size)
     munmap(memory, size);
 }
 
-/* Every thread of the team calls this, and so meets the same barriers. */
-static void run_share(const cpu_device *cpu, const ek_launch *launches, size_t count)
+static void run(cpu_device *cpu, ek_cpu_kernel *function, int64_t shares, const void *arguments)
 {
-
-    for (size_t i = 0; i < count; i++) {
-        int64_t threads = EK_MIN((int64_t)cpu->threads, launches[i].grid[0]);
-
-#pragma omp for schedule(static, 1) nowait
-        for (int64_t thread = 0; thread < threads; thread++)
-            cpu->functions[launches[i].function](launches[i].slots, thread, threads);
-
-        /* Launches that thread 0 runs alone are in order already. */
-        if (i + 1 < count && (threads > 1 || launches[i + 1].grid[0] > 1)) {
-#pragma omp barrier
-        }
-    }
+    if (shares > 1 && !cpu->team.process)
+        ek_team_start(&cpu->team, cpu->threads);
+    ek_team_run(&cpu->team, function, shares, arguments);
 }
 
 static ek_status launch(ek_device *device, const ek_launch *launches, size_t count)
 {
-    const cpu_device *cpu = (const cpu_device *)device;
-    uint32_t team = 1;
+    cpu_device *cpu = (cpu_device *)device;
 
-    for (size_t i = 0; i < count; i++)
-        team = EK_MAX(team, EK_MIN(launches[i].grid[0], (uint32_t)cpu->threads));
+    for (const ek_launch *l = launches; l < launches + count; l++)
+        run(cpu, cpu->functions[l->function], l->grid[0], l->slots);
+    return EK_OK;
+}
 
-#pragma omp parallel num_threads(team)
-    run_share(cpu, launches, count);
+/* In billions a second, at best, of what each thread does `per_turn` of. */
+static ek_status probe(cpu_device *cpu, const char *symbol, ek_probe_arguments arguments,
+                       int per_turn, double *rate)
+{
+    double start = ek_milliseconds_now(), now = start;
+    ek_cpu_kernel *function;
+
+    EK_TRY(find_function(cpu, symbol, &function));
+    for (int repeat = 0; repeat < PROBE_REPEATS || now - start < PROBE_MS; repeat++) {
+        double before = ek_milliseconds_now();
+
+        run(cpu, function, cpu->threads, &arguments);
+        now = ek_milliseconds_now();
+
+        double done = (double)arguments.turns * per_turn * (double)(cpu->team.helpers + 1);
+        *rate = EK_MAX(*rate, done / (now - before) / 1e6);
+    }
+    return EK_OK;
+}
+
+static ek_status measure(ek_device *device, const ek_peaks **peaks)
+{
+    cpu_device *cpu = (cpu_device *)device;
+    ek_arena *scratch = &device->arena->cx->scratch;
+    ek_peaks found = {.size = sizeof found};
+    ek_probes probes;
+    void *memory;
+
+    *peaks = &cpu->peaks;
+    if (cpu->peaks.size)
+        return EK_OK;
+    EK_TRY(ek_device_allocate(device, scratch, PROBE_BYTES, &memory));
+    memset(memory, 1, PROBE_BYTES);
+    EK_TRY(ek_probes_compile(scratch, cpu->target, &probes));
+    EK_TRY(add_object(cpu, probes.object));
+    EK_TRY(probe(cpu, "ek_probe_multiply", (ek_probe_arguments){PROBE_TURNS, NULL},
+                 probes.flops_per_turn, &found.gflops));
+    EK_TRY(probe(cpu, "ek_probe_read",
+                 (ek_probe_arguments){PROBE_BYTES / probes.bytes_per_turn / cpu->threads, memory},
+                 probes.bytes_per_turn, &found.gbytes_per_s));
+    cpu->peaks = found;
     return EK_OK;
 }
 
@@ -121,6 +167,7 @@ static void close_device(void *resource)
 
     if (error)
         LLVMConsumeError(error);
+    ek_team_stop(&cpu->team);
 }
 
 ek_device *ek_cpu_device_open(ek_arena *arena, const ek_target *t, int threads, const char **why)
@@ -131,7 +178,8 @@ ek_device *ek_cpu_device_open(ek_arena *arena, const ek_target *t, int threads, 
                                         .load = load,
                                         .allocate = allocate,
                                         .release = release,
-                                        .launch = launch};
+                                        .launch = launch,
+                                        .measure = measure};
 
     if (!ek_host_can_run(t)) {
         *why = "this machine's processor lacks its instructions";
@@ -139,6 +187,7 @@ ek_device *ek_cpu_device_open(ek_arena *arena, const ek_target *t, int threads, 
     }
 
     cpu_device *cpu = EK_NEW(arena, cpu_device, 1);
+    cpu->target = t;
     cpu->threads = ek_thread_count(threads);
     cpu->device = (ek_device){&kind, arena,
                               ek_arena_format(arena, "this CPU, on %d thread%s", cpu->threads,

@@ -45,6 +45,9 @@ typedef struct ek_device_kind {
 
     /* Runs one launch, and adds what it did to `counts`. NULL if the device cannot count. */
     ek_status (*count)(ek_device *device, const ek_launch *launch, ek_counts *counts);
+
+    /* See ek_runner_measure_peaks(). NULL if the device has no probes. */
+    ek_status (*measure)(ek_device *device, const ek_peaks **peaks);
 } ek_device_kind;
 
 /* The first member of each kind's own state. It lives in `arena`, and closes with it. */

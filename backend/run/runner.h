@@ -57,9 +57,9 @@ ek_status ek_run_execute(const ek_runner *runner, ek_run *run);
 /* The results of an expanded graph for the run's inputs, as the reference evaluator gives them. */
 ek_status ek_run_evaluate(ek_run *run, const ek_graph *g, ek_arena *arena, ek_tensor ***results);
 
-/* Times `count` steps of a run that has been executed, from number `first` on. */
-ek_status ek_run_time(const ek_run *run, size_t first, size_t count, double seconds,
-                      ek_timing *timing);
+/* See ek_runner_time() and ek_runner_profile(). The run has been executed, and owns the timings. */
+ek_status ek_run_time(const ek_run *run, double seconds, const ek_timing **timing);
+ek_status ek_run_profile(const ek_run *run, double seconds, const ek_timing *const **kernels);
 
 /* See ek_runner_verify(). */
 ek_status ek_verify_trials(const ek_runner *runner, const ek_trial *const **trials);

@@ -47,6 +47,9 @@ ek_status ek_graph_write(ek_graph *graph, const char *format, ek_writer *writer,
 /* As ek_module_write(), to a file that is replaced whole or not at all. */
 ek_status ek_module_save(ek_module *module, const char *format, const char *path);
 
+/* Writes any bytes in that way, for a client's own reports. */
+ek_status ek_file_save(ek_context *context, const char *path, const void *bytes, size_t size);
+
 /* The calls below, and those that compile, first run `shapes` on a graph that has not had it. */
 
 /* An input, a weight or a result. */

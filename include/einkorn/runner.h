@@ -6,7 +6,7 @@
 #ifndef EINKORN_RUNNER_H
 #define EINKORN_RUNNER_H
 
-#include <einkorn/options.h>
+#include <einkorn/program.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -68,15 +68,34 @@ typedef struct ek_timing {
     const char *name; /* of the graph or the kernel */
     size_t repeats;
     double min_ms, median_ms;
+
+    /* At the run's sizes: a multiply-add is two operations, and bytes that are touched count once.
+     */
+    double flops, bytes;
+
+    /* Of a kernel; NULL for a graph. The lines end with NULL. */
+    const char *solver, *pin;
+    const ek_source_line *const *lines;
 } ek_timing;
 
 /*
- * Repeat the last run's launches for about `seconds`, after warming up: all together, or a kernel
- * at a time (the list ends with NULL). Timings live until the next run. On the simulator and the
- * reference evaluator, whose times mean nothing, these give EK_NO_DEVICE.
+ * Repeat the last run's launches for about `seconds`, after warming up. A profile reads the clock
+ * between kernels, so each finds the caches as the one before left them; its list ends with NULL.
+ * Timings live until the next run. On the simulator and the reference evaluator, whose times mean
+ * nothing, these give EK_NO_DEVICE.
  */
 ek_status ek_runner_time(ek_runner *runner, double seconds, const ek_timing **timing);
 ek_status ek_runner_profile(ek_runner *runner, double seconds, const ek_timing *const **kernels);
+
+/* The most that the runner's threads can do together. */
+typedef struct ek_peaks {
+    size_t size;
+    double gflops;       /* in f32 multiply-adds on registers */
+    double gbytes_per_s; /* reading from memory, past every cache */
+} ek_peaks;
+
+/* The first call takes a few tenths of a second. EK_NO_DEVICE anywhere but on a CPU. */
+ek_status ek_runner_measure_peaks(ek_runner *runner, const ek_peaks **peaks);
 
 /* What the simulator saw of one kernel. An instruction is one access or product by one wave. */
 typedef struct ek_counts {

@@ -65,3 +65,16 @@ ek_status ek_module_save(ek_module *module, const char *format, const char *path
 {
     EK_ENTRY(module, module->cx, save_ir(module, format, path));
 }
+
+static ek_status save_bytes(ek_context *cx, const char *path, const void *bytes, size_t size)
+{
+    EK_NEED(cx, path);
+    if (size)
+        EK_NEED(cx, bytes);
+    return ek_files_write(cx, &(ek_output){path, &(ek_bytes){bytes, size}, 1}, 1);
+}
+
+ek_status ek_file_save(ek_context *context, const char *path, const void *bytes, size_t size)
+{
+    EK_ENTRY(context, context, save_bytes(context, path, bytes, size));
+}

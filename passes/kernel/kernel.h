@@ -145,4 +145,8 @@ void ek_packing_note(ek_module *m, ek_node *anchor, const ek_packing *lhs, const
 double ek_kernel_bytes(const ek_kernel *k);      /* each buffer's part that is touched, once */
 double ek_kernel_operations(const ek_kernel *k); /* in ek_expr_cost()'s units */
 
+/* At a run's sizes. Every primitive is one operation, but only a contraction's products count. */
+double ek_kernel_bytes_at(const ek_kernel *k, const ek_binding *binding);
+double ek_kernel_flops_at(const ek_kernel *k, const ek_binding *binding);
+
 #endif

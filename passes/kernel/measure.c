@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "passes/kernel/attention.h"
 #include "passes/kernel/internal.h"
 
 ek_roots ek_kernel_roots(const ek_kernel *k, const ek_sweep *sweep)
@@ -75,42 +76,75 @@ void ek_kernel_measure(ek_kernel *k)
     k->dims = ek_module_marked_dims(&k->m->arena, k->m, &dims);
 }
 
-static double points_among(const ek_axes *axes, uint64_t indices)
+/* A NULL binding gives typical sizes. */
+static double size_at(const ek_size *size, const ek_binding *binding)
+{
+    return binding ? (double)ek_size_evaluate(size, binding) : ek_size_typical(size);
+}
+
+static double points_among(const ek_axes *axes, uint64_t indices, const ek_binding *binding)
 {
     double points = 1;
 
     EK_EACH (index, axes)
         if ((*index)->indices & indices)
-            points *= ek_size_typical((*index)->extent);
+            points *= size_at((*index)->extent, binding);
     return points;
 }
 
 /* How often a sweep runs for each row, counting only the indices given. */
-static double repeats(const ek_kernel *k, const ek_sweep *sweep, uint64_t indices)
+static double repeats(const ek_kernel *k, const ek_sweep *sweep, uint64_t indices,
+                      const ek_binding *binding)
 {
-    return sweep->order == EK_ORDER_NESTED ? points_among(&k->sweeps.items[1].axes, indices) : 1;
+    return sweep->order == EK_ORDER_NESTED
+               ? points_among(&k->sweeps.items[1].axes, indices, binding)
+               : 1;
 }
 
-double ek_kernel_bytes(const ek_kernel *k)
+double ek_kernel_bytes_at(const ek_kernel *k, const ek_binding *binding)
 {
     double *touched = EK_NEW(&k->m->cx->scratch, double, k->buffers.count), bytes = 0;
 
     EK_EACH (sweep, &k->sweeps) {
         ek_exprs loads = ek_kernel_collect(k, sweep, EK_EXPR_LOAD);
         EK_EACH (load, &loads)
-            touched[(*load)->slot] += points_among(&k->rows, (*load)->indices) *
-                                      points_among(&sweep->axes, (*load)->indices) *
-                                      repeats(k, sweep, (*load)->indices);
+            touched[(*load)->slot] += points_among(&k->rows, (*load)->indices, binding) *
+                                      points_among(&sweep->axes, (*load)->indices, binding) *
+                                      repeats(k, sweep, (*load)->indices, binding);
         EK_EACH (store, &sweep->stores)
             touched[store->buffer] +=
-                ek_size_typical(k->rows.points) * ek_size_typical(sweep->axes.points);
+                size_at(k->rows.points, binding) * size_at(sweep->axes.points, binding);
     }
     for (size_t i = 0; i < k->buffers.count; i++) {
         const ek_buffer *buffer = &k->buffers.items[i];
         bytes +=
-            fmin(touched[i], ek_size_typical(buffer->elements)) * ek_dtype_bytes(buffer->dtype);
+            fmin(touched[i], size_at(buffer->elements, binding)) * ek_dtype_bytes(buffer->dtype);
     }
     return bytes;
+}
+
+double ek_kernel_bytes(const ek_kernel *k)
+{
+    return ek_kernel_bytes_at(k, NULL);
+}
+
+double ek_kernel_flops_at(const ek_kernel *k, const ek_binding *binding)
+{
+    const ek_attention *a = k->attention;
+    double for_each_row = 0;
+
+    if (a)
+        return 2 * size_at(a->batch.points, binding) * size_at(a->query.points, binding) *
+               size_at(a->key.points, binding) *
+               (size_at(a->depth.points, binding) + size_at(a->value.points, binding));
+    if (k->contraction)
+        return 2 * size_at(k->rows.points, binding) * size_at(k->contraction->k.points, binding);
+    EK_EACH (sweep, &k->sweeps) {
+        size_t count = ek_kernel_collect(k, sweep, EK_EXPR_PRIM).count + sweep->reductions.count;
+
+        for_each_row += (double)count * size_at(sweep->axes.points, binding);
+    }
+    return for_each_row * size_at(k->rows.points, binding);
 }
 
 double ek_kernel_operations(const ek_kernel *k)
@@ -124,8 +158,8 @@ double ek_kernel_operations(const ek_kernel *k)
                 ek_expr_cost(k->m->cx, reduction->value) + ek_prim_get(reduction->reducer)->cost;
         EK_EACH (store, &sweep->stores)
             cost += ek_expr_cost(k->m->cx, store->value) + 1;
-        operations +=
-            (double)cost * ek_size_typical(sweep->axes.points) * repeats(k, sweep, UINT64_MAX);
+        operations += (double)cost * ek_size_typical(sweep->axes.points) *
+                      repeats(k, sweep, UINT64_MAX, NULL);
     }
     return operations * ek_size_typical(k->rows.points);
 }

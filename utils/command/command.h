@@ -131,6 +131,7 @@ json_t *ek_cli_add_record(ek_cli *cli, const ek_graph *graph);
 json_t *ek_cli_text(const char *text);
 json_t *ek_cli_real(double value);
 json_t *ek_cli_texts(const char *const *texts);
+json_t *ek_cli_lines(const ek_source_line *const *lines);
 json_t *ek_cli_extents(const int64_t *extents, int rank);
 
 /* Each takes `value`, and returns it to be filled in. */
@@ -147,6 +148,30 @@ const char *ek_cli_plural(size_t count);
 
 /* Exits if memory has run out. */
 void *ek_cli_allocated(void *memory);
+
+/* profile.c */
+void ek_cli_put_timing(json_t *record, const ek_timing *timing);
+ek_status ek_cli_profile(ek_cli *cli, json_t *record, const ek_graph *graph, ek_runner *runner,
+                         double seconds);
+
+/* trace.c. A timeline in the Trace Event format. Spans on one lane of a process must not overlap.
+ */
+typedef struct ek_cli_trace {
+    FILE *stream;
+    char *text;
+    size_t length, events;
+} ek_cli_trace;
+
+void ek_cli_trace_start(ek_cli_trace *trace);
+void ek_cli_trace_name_process(ek_cli_trace *trace, int process, const char *name);
+void ek_cli_trace_name_lane(ek_cli_trace *trace, int process, int lane, const char *name);
+
+/* `details`, an object or NULL, is borrowed. */
+void ek_cli_trace_span(ek_cli_trace *trace, int process, int lane, const char *name,
+                       double start_us, double duration_us, json_t *details);
+
+/* Writes the file, and frees the trace. */
+ek_status ek_cli_trace_finish(ek_cli *cli, ek_cli_trace *trace, const char *path);
 
 /* summary.c */
 ek_status ek_cli_summarise(ek_cli *cli, json_t *record, const char *name, const ek_tensor *tensor);

@@ -6,16 +6,10 @@
 
 static void print_origin(ek_cli *cli, json_t *record, const ek_kernel_info *kernel)
 {
-    json_t *lines = ek_cli_put(record, "lines", json_array());
-
-    EK_CLI_EACH (line, kernel->lines) {
-        json_t *place = ek_cli_append(lines, json_object());
-
-        ek_cli_put(place, "file", ek_cli_text((*line)->file));
-        ek_cli_put(place, "line", json_integer((*line)->line));
+    ek_cli_put(record, "lines", ek_cli_lines(kernel->lines));
+    EK_CLI_EACH (line, kernel->lines)
         ek_cli_say(cli, "  %-10s%s:%d: %s\n", line == kernel->lines ? "source" : "", (*line)->file,
                    (*line)->line, (*line)->text);
-    }
 
     ek_cli_put(record, "fused", ek_cli_texts(kernel->fused));
     ek_cli_say(cli, "  fused     ");

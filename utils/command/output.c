@@ -81,6 +81,19 @@ json_t *ek_cli_texts(const char *const *texts)
     return array;
 }
 
+json_t *ek_cli_lines(const ek_source_line *const *lines)
+{
+    json_t *array = json_array();
+
+    EK_CLI_EACH (line, lines) {
+        json_t *place = ek_cli_append(array, json_object());
+
+        ek_cli_put(place, "file", ek_cli_text((*line)->file));
+        ek_cli_put(place, "line", json_integer((*line)->line));
+    }
+    return array;
+}
+
 json_t *ek_cli_extents(const int64_t *extents, int rank)
 {
     json_t *array = json_array();

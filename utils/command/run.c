@@ -17,9 +17,14 @@ typedef struct job {
     json_t *record;
 } job;
 
+static bool is_profiled(const ek_cli *cli)
+{
+    return ek_cli_get(cli, EK_OPTION_PROFILE) || ek_cli_get(cli, EK_OPTION_TRACE);
+}
+
 static bool is_timed(const ek_cli *cli)
 {
-    return ek_cli_get(cli, EK_OPTION_BENCH) || ek_cli_get(cli, EK_OPTION_PROFILE);
+    return ek_cli_get(cli, EK_OPTION_BENCH) || is_profiled(cli);
 }
 
 static ek_status check_assignments(ek_cli *cli, const char *const *assignments)
@@ -143,13 +148,6 @@ static ek_status compare_results(job *j)
     return status;
 }
 
-static void put_timing(json_t *record, const ek_timing *timing)
-{
-    ek_cli_put(record, "min_ms", ek_cli_real(timing->min_ms));
-    ek_cli_put(record, "median_ms", ek_cli_real(timing->median_ms));
-    ek_cli_put(record, "repeats", json_integer((json_int_t)timing->repeats));
-}
-
 static ek_status bench(job *j)
 {
     const ek_runner_info *info = ek_runner_get_info(j->runner);
@@ -157,33 +155,10 @@ static ek_status bench(job *j)
 
     EK_CLI_TRY(ek_runner_time(j->runner, timing_seconds, &timing));
     ek_cli_put(j->record, "compile_ms", ek_cli_real(info->compile_ms));
-    put_timing(j->record, timing);
+    ek_cli_put_timing(j->record, timing);
     ek_cli_say(j->cli, "%s: median %.4g ms, min %.4g ms, in %zu runs on %s; compiled in %.0f ms\n",
                timing->name, timing->median_ms, timing->min_ms, timing->repeats, info->description,
                info->compile_ms);
-    return EK_OK;
-}
-
-static ek_status profile(job *j)
-{
-    const ek_timing *const *timings;
-    double total = 0;
-
-    EK_CLI_TRY(ek_runner_profile(j->runner, timing_seconds, &timings));
-    EK_CLI_EACH (timing, timings)
-        total += (*timing)->median_ms;
-
-    json_t *kernels = ek_cli_put(j->record, "kernels", json_array());
-    ek_cli_say(j->cli, "%10s  %10s  %6s  kernel\n", "median ms", "min ms", "share");
-    EK_CLI_EACH (timing, timings) {
-        const ek_timing *t = *timing;
-        json_t *entry = ek_cli_append(kernels, json_object());
-
-        ek_cli_put(entry, "name", ek_cli_text(t->name));
-        put_timing(entry, t);
-        ek_cli_say(j->cli, "%10.4f  %10.4f  %5.1f%%  %s\n", t->median_ms, t->min_ms,
-                   total > 0 ? 100 * t->median_ms / total : 0, t->name);
-    }
     return EK_OK;
 }
 
@@ -200,8 +175,8 @@ static ek_status perform(job *j)
         EK_CLI_TRY(summarise_results(j));
     if (ek_cli_get(j->cli, EK_OPTION_BENCH))
         EK_CLI_TRY(bench(j));
-    if (ek_cli_get(j->cli, EK_OPTION_PROFILE))
-        EK_CLI_TRY(profile(j));
+    if (is_profiled(j->cli))
+        EK_CLI_TRY(ek_cli_profile(j->cli, j->record, j->graph, j->runner, timing_seconds));
     return folder ? ek_runner_save_results(j->runner, folder) : EK_OK;
 }
 
@@ -238,8 +213,8 @@ static ek_status run_graph(ek_cli *cli, ek_graph *graph)
 
 static ek_status run(ek_cli *cli, ek_module *module)
 {
-    bool has_files =
-        cli->operands[1] || ek_cli_get(cli, EK_OPTION_OUTPUT) || ek_cli_get(cli, EK_OPTION_EXPECT);
+    bool has_files = cli->operands[1] || ek_cli_get(cli, EK_OPTION_OUTPUT) ||
+                     ek_cli_get(cli, EK_OPTION_EXPECT) || ek_cli_get(cli, EK_OPTION_TRACE);
 
     if (!has_files || !ek_module_get_graph(module, 1))
         return ek_cli_each_graph(cli, module, run_graph);

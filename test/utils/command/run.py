@@ -52,9 +52,16 @@ assert "but f32[5, 4] is expected" in einkorn(*run, "--expect", "y=x=1.npy", sta
 [timed] = json.loads(einkorn(*run, "--bench", "--json", "--threads", "1").stdout)
 assert timed["graph"] == "layer" and timed["dims"] == {"B": 5}
 assert timed["compile_ms"] > 0 and 0 <= timed["min_ms"] <= timed["median_ms"]
-[profiled] = json.loads(einkorn(*run, "--profile", "--json", "--threads", "1").stdout)
+[profiled] = json.loads(einkorn(*run, "--trace", "t.json", "--json", "--threads", "1").stdout)
 [explained] = json.loads(einkorn("explain", LAYER, "--json").stdout)
 assert [k["name"] for k in profiled["kernels"]] == [k["name"] for k in explained["kernels"]]
+product = profiled["kernels"][0]
+assert product["lines"] == explained["kernels"][0]["lines"] and product["flops"] == 2 * 5 * 8 * 4
+rate = product["flops"] / product["median_ms"] / 1e6
+assert np.isclose(product["of_peak_flops"], rate / profiled["peak_gflops"])
+spans = [e for e in json.loads(Path("t.json").read_text())["traceEvents"] if e["ph"] == "X"]
+assert [span["name"] for span in spans] == [k["name"] for k in profiled["kernels"]]
+assert np.isclose(spans[0]["dur"], product["median_ms"] * 1e3)
 
 # Seeded values follow the seed, and dims are at their highest.
 first, again, other = (einkorn("run", LAYER, "--random", "--seed", seed) for seed in "112")
