@@ -1,6 +1,7 @@
 # libeinkorn (ir, frontend, passes; no LLVM) and libeinkorn-backend, each shared and static.
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
+include(cmake/Exports.cmake)
 set(public_headers
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 
@@ -17,8 +18,8 @@ function(einkorn_library name)
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
   target_include_directories(${name} PUBLIC ${public_headers})
   target_link_libraries(${name} PUBLIC ${arg_BASE} PRIVATE ${arg_LIBRARIES})
-  target_link_options(${name} PRIVATE
-    LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  target_link_options(${name} PRIVATE ${exports_options})
+  set_target_properties(${name} PROPERTIES LINK_DEPENDS ${exports_map})
 
   add_library(${name}-static STATIC $<TARGET_OBJECTS:${name}-objects>)
   set_target_properties(${name}-static PROPERTIES OUTPUT_NAME ${name})

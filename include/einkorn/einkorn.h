@@ -16,5 +16,6 @@
 #include <einkorn/runner.h>
 #include <einkorn/tensor.h>
 #include <einkorn/tuning.h>
+#include <einkorn/types.h>
 
 #endif

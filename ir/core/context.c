@@ -64,7 +64,10 @@ ek_status ek_guard_escaped(ek_context *cx)
     ek_diagnostic report = {
         .size = sizeof report, .severity = EK_ERROR, .message = "out of memory"};
 
-    ek_guard_leave(cx, EK_NO_MEMORY);
+    ek_status status = ek_guard_leave(cx, cx->escaping);
+
+    if (status != EK_NO_MEMORY)
+        return status;
     cx->error_count++;
     if (cx->handler)
         cx->handler(&report, cx->handler_user);
@@ -73,6 +76,12 @@ ek_status ek_guard_escaped(ek_context *cx)
 
 _Noreturn void ek_out_of_memory(ek_context *cx)
 {
+    ek_abandon(cx, EK_NO_MEMORY);
+}
+
+_Noreturn void ek_abandon(ek_context *cx, ek_status status)
+{
     assert(cx->guard && "a public call allocated outside EK_GUARDED");
+    cx->escaping = status;
     longjmp(cx->guard->escape, 1);
 }

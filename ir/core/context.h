@@ -31,18 +31,22 @@ struct ek_context {
     ek_arena arena;   /* sizes, types and registrations */
     ek_arena scratch; /* rewound after each pass, and released after each public call */
     ek_table sizes, types;
+    ek_table texts; /* those of them that the public API has given out */
 
     ek_diagnostic_handler *handler;
     void *handler_user;
     size_t error_count;
 
     ek_guard *guard;
+    ek_status escaping; /* what the guard that is being jumped to will return */
     locale_t c_locale;
 
     /* Beside the built-in tables. */
     EK_LIST(const struct ek_op *) ops;
     EK_LIST(const struct ek_pass *) passes;
     EK_LIST(const struct ek_solver *) solvers;
+    EK_LIST(const struct ek_summary_builder *) formatters;
+    EK_LIST(void *) plugins; /* dlopen()'s handles */
 };
 
 void ek_guard_enter(ek_context *cx, ek_guard *guard);
@@ -51,6 +55,12 @@ ek_status ek_guard_escaped(ek_context *cx);
 
 /* Leaves the innermost guarded call with EK_NO_MEMORY. */
 _Noreturn void ek_out_of_memory(ek_context *cx);
+
+/*
+ * Leaves it with a status that has been reported: for a plugin that failed where built-in code
+ * cannot. A plugin reaches us only through guarded calls, so no jump crosses its frames.
+ */
+_Noreturn void ek_abandon(ek_context *cx, ek_status status);
 
 /*
  * The body of a public function: returns the status of `call`, which runs in the C locale, or
@@ -63,6 +73,20 @@ _Noreturn void ek_out_of_memory(ek_context *cx);
         if (setjmp(guard_.escape))         \
             return ek_guard_escaped(cx);   \
         return ek_guard_leave(cx, (call)); \
+    } while (0)
+
+/* For a handle that remembers its first failure in `status`: runs `call` unless there has been one.
+ */
+#define EK_STICKY(cx, status, call)                \
+    do {                                           \
+        ek_guard guard_;                           \
+        if ((status) != EK_OK)                     \
+            break;                                 \
+        ek_guard_enter(cx, &guard_);               \
+        if (setjmp(guard_.escape))                 \
+            (status) = ek_guard_escaped(cx);       \
+        else                                       \
+            (status) = ek_guard_leave(cx, (call)); \
     } while (0)
 
 #endif

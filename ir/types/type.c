@@ -138,6 +138,8 @@ void ek_type_print(ek_text *out, const ek_type *type)
     if (type->element)
         ek_type_print(out, type->element);
     switch (type->kind) {
+    case EK_TYPE_NONE:
+        break;
     case EK_TYPE_SCALAR:
         ek_text_put(out, ek_dtype_name(type->dtype));
         break;

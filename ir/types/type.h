@@ -2,19 +2,16 @@
 #ifndef EK_IR_TYPE_H
 #define EK_IR_TYPE_H
 
+#include <einkorn/types.h>
+
 #include "ir/types/dtype.h"
 #include "ir/types/size.h"
 
-typedef enum ek_type_kind {
-    EK_TYPE_SCALAR,
-    EK_TYPE_VARIABLE, /* an element type called `name`, which `shapes` binds */
-    EK_TYPE_VECTOR,   /* `extents[0]` lanes of `element` */
-    EK_TYPE_TENSOR,
-    EK_TYPE_POINTER,  /* to `element` */
-    EK_TYPE_SIGNATURE /* `parameter_count` parameters in `members`, then the results */
-} ek_type_kind;
-
-typedef struct ek_type {
+/*
+ * A variable is called `name`. A vector has `extents[0]` lanes of `element`, and a pointer points
+ * to `element`. A signature has `parameter_count` parameters in `members`, then its results.
+ */
+struct ek_type {
     ek_type_kind kind;
     ek_dtype dtype; /* of the elements; EK_UNTYPED while a variable stands for them */
     uint64_t hash;
@@ -24,7 +21,7 @@ typedef struct ek_type {
     const ek_size *const *extents;
     int member_count, parameter_count;
     const struct ek_type *const *members;
-} ek_type;
+};
 
 const ek_type *ek_type_scalar(ek_context *cx, ek_dtype dtype);
 const ek_type *ek_type_variable(ek_context *cx, const char *name);

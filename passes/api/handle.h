@@ -12,12 +12,19 @@
         EK_GUARDED(cx, call);      \
     } while (0)
 
-#define EK_NEED(cx, argument)                                                       \
-    do {                                                                            \
-        if (!(argument)) {                                                          \
-            ek_fail(cx, EK_MISUSE, EK_NOWHERE, "'%s' must not be null", #argument); \
-            return EK_MISUSE;                                                       \
-        }                                                                           \
+/* Reports a wrong call, and is EK_MISUSE. */
+#define EK_REFUSE(cx, ...) (ek_fail(cx, EK_MISUSE, EK_NOWHERE, __VA_ARGS__), EK_MISUSE)
+
+#define EK_NEED(cx, argument)                                         \
+    do {                                                              \
+        if (!(argument))                                              \
+            return EK_REFUSE(cx, "'%s' must not be null", #argument); \
+    } while (0)
+
+#define EK_NEED_NAME(cx, name)                                             \
+    do {                                                                   \
+        if (!(name) || !*(name))                                           \
+            return EK_REFUSE(cx, "'%s' must not be null or empty", #name); \
     } while (0)
 
 /* A public struct in `arena`, with its size set and the given designated fields. */

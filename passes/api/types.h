@@ -1,0 +1,13 @@
+/* Checks of the sizes and types that a public call is given. Each reports EK_MISUSE. */
+#ifndef EK_PASSES_API_TYPES_H
+#define EK_PASSES_API_TYPES_H
+
+#include "ir/types/type.h"
+
+/* It is not null, and is of this context. A size must also be free of indices. */
+ek_status ek_size_check(ek_context *cx, const ek_size *size);
+ek_status ek_type_check(ek_context *cx, const ek_type *type);
+
+ek_status ek_dtype_check(ek_context *cx, ek_dtype dtype);
+
+#endif
