@@ -115,6 +115,9 @@ typedef struct ek_elaborator {
     ek_table reported; /* places, by their address in the source */
     EK_LIST(ek_requirement) requirements;
 
+    ek_entry ranks;         /* RANKS, which every definition sees */
+    bool ranks_are_settled; /* it has been read or declared, so no `const` may change it */
+
     int nesting[EK_NESTING_KINDS];
     uint64_t work[EK_WORK_KINDS];
     size_t bytes_before; /* that the arenas held when the entry points began */
@@ -314,11 +317,12 @@ void ek_signature_bind_variables(ek_elaborator *el, const ek_definition *d);
 typedef struct ek_statement_notes {
     const char *scope;
     ek_nodes after;
-    const ek_ast *inputs;
+    const ek_ast *inputs, *shard;
     ek_annotation *kept;
+    bool on_weight;
 } ek_statement_notes;
 
-ek_statement_notes ek_notes_evaluate(ek_elaborator *el, const ek_ast *notes);
+ek_statement_notes ek_notes_evaluate(ek_elaborator *el, const ek_ast *notes, bool on_weight);
 void ek_notes_apply(ek_elaborator *el, const ek_statement_notes *notes, ek_node *n);
 void ek_notes_apply_to_graph(ek_elaborator *el, const ek_ast *notes);
 
@@ -336,6 +340,7 @@ void ek_check_dormant_code(ek_elaborator *el, const ek_definition *d);
 void ek_run_global(ek_elaborator *el, const ek_statement *s);
 
 /* Reports each `-D` that nothing in the main unit or its imports took. */
+void ek_ranks_define(ek_elaborator *el);
 void ek_defines_check(ek_elaborator *el, const ek_unit *unit);
 
 /* Reads a file and those it imports, and runs their globals. */

@@ -4,6 +4,7 @@
 
 #include "frontend/ein/elaborator.h"
 #include "ir/core/file.h"
+#include "ir/ops/ranks.h"
 
 typedef struct declared_dim {
     ek_loc loc;
@@ -153,6 +154,62 @@ static ek_value evaluate_dim(ek_elaborator *el, const ek_ast *e)
     return share_dim(el, e, range);
 }
 
+static bool is_rank_count(ek_value value)
+{
+    return ek_value_is(value, EK_CLASS_INTEGER) && value.scalar.i >= 1 &&
+           value.scalar.i <= EK_MAX_RANKS;
+}
+
+static const char *describe_bad_ranks(ek_elaborator *el, ek_value value)
+{
+    return ek_arena_format(el->arena,
+                           "RANKS must be an integer from 1 to %d, the limit on ranks, but is %s",
+                           EK_MAX_RANKS, ek_value_describe(el, value));
+}
+
+static void set_ranks(ek_elaborator *el, int64_t ranks)
+{
+    el->m->ranks = ranks;
+    el->ranks.value = (ek_value){EK_VALUE_CONSTANT, EK_LITERAL_INT, .scalar.i = ranks};
+}
+
+void ek_ranks_define(ek_elaborator *el)
+{
+    el->ranks = (ek_entry){.name = ek_symbol_of(&el->reader, "RANKS"), .defined = true};
+    set_ranks(el, 1);
+
+    const ek_define *define = take_define(el, el->ranks.name);
+    ek_value value = define ? evaluate_define(el, define, NULL) : EK_BAD_VALUE;
+    if (is_rank_count(value))
+        set_ranks(el, value.scalar.i);
+    else if (value.kind != EK_VALUE_BAD)
+        ek_reader_report(&el->reader, ek_loc_of_file(el->arena, "-D RANKS"),
+                         describe_bad_ranks(el, value));
+}
+
+/* `const RANKS = 2;` gives all the files its value, unless `-D` does. */
+static void declare_ranks(ek_elaborator *el, const ek_statement *s, const ek_ast *e)
+{
+    if (s->kind == EK_STATEMENT_DIM) {
+        ek_report(el, e->place, "RANKS is a constant, and cannot be a dim");
+        return;
+    }
+
+    ek_value value = ek_compile_time(el, e->parts.first);
+    if (value.kind == EK_VALUE_BAD || take_define(el, e->name))
+        return;
+    if (!is_rank_count(value))
+        ek_report(el, e->place, "%s", describe_bad_ranks(el, value));
+    else if (el->ranks_are_settled && value.scalar.i != el->m->ranks)
+        ek_report(el, e->place,
+                  "RANKS is in use as %" PRId64
+                  " already; declare it once, ahead of its uses and of imports",
+                  el->m->ranks);
+    else
+        set_ranks(el, value.scalar.i);
+    el->ranks_are_settled = true;
+}
+
 static void define_globals(ek_elaborator *el, const ek_statement *s)
 {
     ek_unit *unit = el->frame->unit;
@@ -161,6 +218,10 @@ static void define_globals(ek_elaborator *el, const ek_statement *s)
         const ek_entry *earlier = ek_pointers_find(&unit->globals, e->name);
         ek_entry entry = {.name = e->name, .place = e->place, .defined = true};
 
+        if (e->name == el->ranks.name) {
+            declare_ranks(el, s, e);
+            continue;
+        }
         if (earlier) {
             ek_report_clash(el, e->place, e->name->text, ek_loc_at(el, earlier->place));
             continue;

@@ -232,7 +232,7 @@ static void check_port_name(ek_elaborator *el, const ek_ast_parameter *p)
 
 static void add_input(ek_elaborator *el, const ek_ast_parameter *p, const ek_type *type)
 {
-    ek_statement_notes notes = ek_notes_evaluate(el, p->notes);
+    ek_statement_notes notes = ek_notes_evaluate(el, p->notes, false);
     ek_node *n = ek_add_node(el, p->place, ek_op_of_kind(EK_OP_INPUT), NULL, 0);
     bool known = !type || type->dtype != EK_UNTYPED;
 

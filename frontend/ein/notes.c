@@ -74,13 +74,28 @@ static void take_inputs(ek_elaborator *el, const ek_ast *note, ek_statement_note
     notes->inputs = note;
 }
 
+static void take_shard(ek_elaborator *el, const ek_ast *note, ek_statement_notes *notes)
+{
+    const ek_ast *axis = note->parts.first;
+
+    if (!notes->on_weight)
+        ek_report(el, note->place, "'@shard' belongs on the declaration of a weight");
+    else if (notes->shard)
+        ek_report(el, note->place, "'@shard' is given twice");
+    else if (note->parts.count != 1 || axis->kind != EK_AST_KEYED ||
+             strcmp(axis->name->text, "axis") != 0)
+        ek_report(el, note->place, "'@shard' takes one value, as in '@shard(axis=0)'");
+    else
+        notes->shard = note;
+}
+
 static const struct {
     const char *name;
     void (*take)(ek_elaborator *el, const ek_ast *note, ek_statement_notes *notes);
 } known_notes[] = {
     {"scope", take_scope}, {"after", take_after},  {"solver", take_solver}, {"inputs", take_inputs},
     {"kernel", take_any},  {"layout", take_any},   {"stored", take_any},    {"plan", take_any},
-    {"arena", take_any},   {"constant", take_any},
+    {"arena", take_any},   {"constant", take_any}, {"shard", take_shard},
 };
 
 static void take(ek_elaborator *el, const ek_ast *note, ek_statement_notes *notes)
@@ -102,9 +117,9 @@ static void take(ek_elaborator *el, const ek_ast *note, ek_statement_notes *note
     }
 }
 
-ek_statement_notes ek_notes_evaluate(ek_elaborator *el, const ek_ast *notes)
+ek_statement_notes ek_notes_evaluate(ek_elaborator *el, const ek_ast *notes, bool on_weight)
 {
-    ek_statement_notes evaluated = {.scope = el->scope};
+    ek_statement_notes evaluated = {.scope = el->scope, .on_weight = on_weight};
 
     for (const ek_ast *note = notes; note; note = note->next)
         take(el, note, &evaluated);

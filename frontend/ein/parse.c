@@ -16,6 +16,8 @@ ek_status ek_parse_ein(ek_module *m, const char *text, size_t length,
         .scope = "",
     };
 
+    ek_ranks_define(&el);
+
     const ek_unit *unit = ek_unit_load(&el, m->path, text, length);
     ek_defines_check(&el, unit);
     el.bytes_before = ek_bytes_held(&el);

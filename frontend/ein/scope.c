@@ -39,6 +39,8 @@ const ek_entry *ek_name_find(const ek_elaborator *el, const ek_symbol *name)
 {
     if (name->local > el->frame->first_local && el->locals.items[name->local - 1].defined)
         return &el->locals.items[name->local - 1];
+    if (name == el->ranks.name)
+        return &el->ranks;
     return sees_globals(el->frame) ? ek_pointers_find(&el->frame->unit->globals, name) : NULL;
 }
 
@@ -64,6 +66,7 @@ ek_value ek_name_value(ek_elaborator *el, const ek_symbol *name, ek_place place)
 {
     const ek_entry *entry = ek_name_find(el, name);
 
+    el->ranks_are_settled |= entry == &el->ranks;
     if (entry)
         return entry->value;
     if (!el->frame->damaged && !el->frame->unit->damaged && !ek_is_reported(el, place))

@@ -1,13 +1,16 @@
 /* Runs the statements of a definition's body. */
 #include "frontend/ein/elaborator.h"
+#include "ir/ops/ranks.h"
 
 static bool is_running(const ek_elaborator *el)
 {
     return !el->reader.stopped && !el->frame->abandoned;
 }
 
-static ek_node *evaluate_weight(ek_elaborator *el, const ek_statement *s, const ek_type *type)
+static ek_node *evaluate_weight(ek_elaborator *el, const ek_statement *s, const ek_type *type,
+                                const ek_ast *shard)
 {
+    int64_t axis = 0;
     const char *key = s->value ? ek_compile_time_string(el, s->value, "a weight's key")
                                : s->targets.first->name->text;
 
@@ -15,12 +18,17 @@ static ek_node *evaluate_weight(ek_elaborator *el, const ek_statement *s, const 
         if (frame->definition->kind == EK_DEFINITION_OP)
             ek_report(el, s->place, "an op owns no weights; make '%s' a graph, or pass this to it",
                       frame->definition->name->text);
-    if (!key || !type)
+    if (!key || !type ||
+        (shard &&
+         !ek_compile_time_int(el, shard->parts.first->parts.first, "the axis of a shard", &axis)))
         return NULL;
 
-    ek_node *n = ek_add_node(el, s->place, ek_op_of_kind(EK_OP_WEIGHT), NULL, 0);
-    ek_attr attr = ek_attr_keyed("key", ek_attr_of_string(el->m, ek_scoped_name(el, key)));
-    n->attrs = ek_arena_copy(&el->m->arena, &attr, 1, sizeof attr);
+    ek_node *n =
+        ek_add_node(el, s->place, shard ? ek_shard_op() : ek_op_of_kind(EK_OP_WEIGHT), NULL, 0);
+    ek_attr attrs[] = {ek_attr_keyed("key", ek_attr_of_string(el->m, ek_scoped_name(el, key))),
+                       ek_attr_keyed("axis", ek_attr_of_int(el->m, axis)),
+                       ek_attr_keyed("ranks", ek_attr_of_int(el->m, el->m->ranks))};
+    n->attrs = EK_COPY(&el->m->arena, attrs, (size_t)n->op->param_count);
     return n;
 }
 
@@ -76,7 +84,7 @@ static ek_node *evaluate_single(ek_elaborator *el, const ek_statement *s,
 {
     const ek_type *type = s->type ? ek_compile_time_type(el, s->type) : NULL;
     const ek_node *before = el->g->last;
-    ek_node *n = s->kind == EK_STATEMENT_WEIGHT  ? evaluate_weight(el, s, type)
+    ek_node *n = s->kind == EK_STATEMENT_WEIGHT  ? evaluate_weight(el, s, type, notes->shard)
                  : s->kind == EK_STATEMENT_INDEX ? ek_evaluate_index_statement(el, s)
                                                  : ek_evaluate_tensor(el, s->value, notes->inputs);
 
@@ -94,7 +102,7 @@ static ek_node *evaluate_single(ek_elaborator *el, const ek_statement *s,
 
 static void run_assignment(ek_elaborator *el, const ek_statement *s)
 {
-    ek_statement_notes notes = ek_notes_evaluate(el, s->notes);
+    ek_statement_notes notes = ek_notes_evaluate(el, s->notes, s->kind == EK_STATEMENT_WEIGHT);
     const char *outer_scope = el->scope;
     const ek_node *before = el->g->last;
     ek_node *single = NULL, **results = &single;

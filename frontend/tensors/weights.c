@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "frontend/tensors/safetensors.h"
-#include "ir/ops/op.h"
+#include "ir/ops/ranks.h"
 
 struct ek_weights {
     ek_context *cx;
@@ -110,14 +110,14 @@ static ek_status check(const ek_weights *weights, const ek_node *weight, const e
         return ek_error(cx, weight->loc, "weight '%s' in '%s' cannot be used: %s", stored->key,
                         stored->path, stored->unusable);
 
-    bool shaped = has_shape(&stored->tensor, weight->type);
+    const ek_type *declared = ek_node_whole_type(cx, weight);
+    bool shaped = has_shape(&stored->tensor, declared);
 
     if (shaped && converts(stored->tensor.dtype, weight->type->dtype))
         return EK_OK;
     return ek_error(cx, weight->loc, "weight '%s' is declared as %s, but is %s in '%s'%s",
-                    stored->key, ek_type_text(cx, weight->type),
-                    ek_tensor_text(cx, &stored->tensor), stored->path,
-                    shaped ? "; only floats are converted" : "");
+                    stored->key, ek_type_text(cx, declared), ek_tensor_text(cx, &stored->tensor),
+                    stored->path, shaped ? "; only floats are converted" : "");
 }
 
 ek_status ek_weights_match(const ek_weights *weights, const ek_graph *g, bool allow_missing)

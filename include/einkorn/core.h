@@ -55,6 +55,15 @@ typedef enum ek_dtype {
     EK_DTYPE_LAST = 127
 } ek_dtype;
 
+/* What ranks do together. Sums are of all ranks, and blocks lie in order of rank. */
+typedef enum ek_collective {
+    EK_NO_COLLECTIVE,
+    EK_ALL_REDUCE,     /* each receives the sum of all that is sent */
+    EK_ALL_GATHER,     /* each sends one block, and receives everyone's */
+    EK_REDUCE_SCATTER, /* each sends a block for every rank, and receives the sum of its own */
+    EK_ALL_TO_ALL      /* each sends a block for every rank, and receives one from every rank */
+} ek_collective;
+
 typedef enum ek_severity { EK_ERROR, EK_WARNING, EK_NOTE } ek_severity;
 
 /* Valid only during the callback. A note belongs to the error or warning before it. */

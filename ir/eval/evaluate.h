@@ -26,4 +26,9 @@ typedef struct ek_evaluation {
 ek_status ek_evaluate(ek_module *m, const ek_evaluation *how, ek_node *const *wanted, size_t count,
                       ek_arena *arena, ek_tensor **values);
 
+/* The same for several ranks, in step. `how` has an entry for each, and `values` a row for each. */
+ek_status ek_evaluate_ranks(ek_module *m, const ek_evaluation *how, size_t ranks,
+                            ek_node *const *wanted, size_t count, ek_arena *arena,
+                            ek_tensor **values);
+
 #endif

@@ -10,8 +10,9 @@ typedef struct ek_task {
     const ek_node *node;
     const ek_binding *binding;
     const ek_tensor *const *in;
-    ek_tensor *out;  /* zeroed, and not empty */
-    ek_arena *arena; /* released when the task is done */
+    ek_tensor *out;     /* zeroed, and not empty */
+    ek_arena *arena;    /* released when the task is done */
+    size_t rank, ranks; /* for a collective, whose `in` has what each rank sends */
 } ek_task;
 
 void ek_evaluate_statement(const ek_task *task);
@@ -19,5 +20,6 @@ void ek_evaluate_store(const ek_task *task);
 void ek_evaluate_scatter(const ek_task *task);
 void ek_evaluate_scan(const ek_task *task);
 void ek_evaluate_sort(const ek_task *task);
+void ek_evaluate_collective(const ek_task *task);
 
 #endif

@@ -4,11 +4,12 @@
 #include <math.h>
 
 #include "ir/eval/elements.h"
-#include "ir/ops/op.h"
+#include "ir/ops/ranks.h"
 
 /* What the users of a value want of it. This flows from the results back to the leaves. */
 typedef struct use {
     double fan_in;       /* it is a factor in sums of this many products; 0 if in none */
+    bool partial;        /* it is one rank's share of a sum */
     const ek_size *axis; /* it indexes an axis this long */
     bool positive;       /* it is divided by, or under a root or a logarithm */
     bool gain;           /* it scales an activation */
@@ -22,6 +23,7 @@ typedef struct study {
     ek_arena *arena;
     use *uses;       /* by node id */
     origin *origins; /* likewise */
+    double ranks;
     const ek_node *node;
     ek_table seen; /* the uses of the node's expressions so far */
 } study;
@@ -36,8 +38,9 @@ static bool merge(use *into, use more)
     into->positive |= more.positive;
     into->gain |= more.gain;
     into->bits |= more.bits;
+    into->partial |= more.partial;
     return into->fan_in != old.fan_in || into->axis != old.axis || into->positive != old.positive ||
-           into->gain != old.gain || into->bits != old.bits;
+           into->gain != old.gain || into->bits != old.bits || into->partial != old.partial;
 }
 
 static origin node_origin(const study *s, const ek_node *n)
@@ -139,7 +142,7 @@ static void visit(study *s, const ek_expr *e, use wanted, double terms)
     } else if (e->kind == EK_EXPR_CAST) {
         visit(s, e->args[0], wanted, terms);
     } else if (e->kind == EK_EXPR_REDUCE) {
-        terms = e->prim == EK_PRIM_ADD ? fmax(terms, 1) : 0;
+        terms = e->prim == EK_PRIM_ADD ? fmax(terms, wanted.partial ? s->ranks : 1) : 0;
         EK_EACH_INDEX (number, e->over)
             terms *= ek_size_typical(s->node->indices[number].extent);
         visit(s, e->args[0], (use){.positive = wanted.positive}, terms);
@@ -172,9 +175,18 @@ static void record(ek_random *random, const ek_node *leaf, use found)
                      EK_COPY(random->arena, &found, 1));
 }
 
+/* So a weight is seeded alike, however many ranks share it. */
+static void pass_across_ranks(study *s, const ek_node *n)
+{
+    use wanted = s->uses[n->id];
+
+    wanted.partial = ek_collective_sums(n->op->collective);
+    merge(&s->uses[n->in[0]->id], wanted);
+}
+
 void ek_random_study(ek_random *random, ek_graph *g)
 {
-    study s = {.arena = ek_arena_child(random->arena)};
+    study s = {.arena = ek_arena_child(random->arena), .ranks = (double)g->m->ranks};
     size_t count;
 
     g = ek_graph_clone(g);
@@ -192,6 +204,8 @@ void ek_random_study(ek_random *random, ek_graph *g)
             record(random, n, s.uses[n->id]);
         else if (n->op->kind == EK_OP_INDEX)
             visit(&s, n->body, s.uses[n->id], 0);
+        else if (ek_is_collective(n))
+            pass_across_ranks(&s, n);
         else if (n->op->kind == EK_OP_SCATTER)
             merge(&s.uses[n->in[1]->id], (use){.axis = n->type->extents[ek_node_int(n, "axis")]});
     }
@@ -267,7 +281,7 @@ ek_tensor *ek_random_tensor(const ek_random *random, const ek_node *leaf, const 
     const use *known = ek_names_find(is_weight ? &random->weights : &random->inputs, name);
     use u = known ? *known : (use){0};
     uint64_t state = ek_hash_mix(ek_hash_mix(ek_hash_string(name), is_weight), random->seed);
-    ek_tensor *tensor = ek_tensor_new(arena, leaf->type, binding);
+    ek_tensor *tensor = ek_tensor_new(arena, ek_node_whole_type(arena->cx, leaf), binding);
     int64_t elements = ek_tensor_elements(tensor);
     bool floats = ek_dtype_is(tensor->dtype, EK_CLASS_FLOAT);
     known_dims dims = {arena->cx, is_weight ? NULL : binding}; /* a weight serves every size */

@@ -14,6 +14,7 @@ ek_module *ek_module_new(ek_context *cx, const char *path)
 
     m->cx = cx;
     m->arena = arena;
+    m->ranks = 1;
     m->path = memcpy(m + 1, path, length + 1);
     return m;
 }

@@ -75,6 +75,7 @@ struct ek_module {
     const char *path;         /* of the main source */
     const char *weights_path; /* as seen from the working folder; NULL if none is named */
     ek_loc weights_loc;
+    int64_t ranks;                 /* RANKS: how many devices run each graph together */
     EK_LIST(const ek_size *) dims; /* in order of declaration */
     EK_LIST(ek_graph *) graphs;
 };

@@ -2,6 +2,7 @@
 #include <assert.h>
 #include <string.h>
 
+#include "ir/ops/ranks.h"
 #include "ir/ops/rules.h"
 
 // clang-format off
@@ -24,7 +25,12 @@ static const ek_op ops[] = {
 #undef EK_OP
 };
 
-enum { FIRST_CALLABLE = 4 };
+enum { SHARD = 4, FIRST_CALLABLE };
+
+const ek_op *ek_shard_op(void)
+{
+    return &ops[SHARD];
+}
 
 const ek_op *ek_op_at(size_t position)
 {

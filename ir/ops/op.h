@@ -9,12 +9,13 @@ typedef enum ek_op_kind {
     EK_OP_LIBRARY, /* has an expansion */
     EK_OP_MAP,     /* `body` over whole tensors, broadcast; it has an expansion too */
     EK_OP_INPUT,
-    EK_OP_WEIGHT,  /* attribute: key */
-    EK_OP_INDEX,   /* an index statement */
-    EK_OP_STORE,   /* inputs: x, part. Attribute: at */
-    EK_OP_SCATTER, /* inputs: x, i, part. Attributes: axis, add */
-    EK_OP_SCAN,    /* `cumsum`. Attribute: axis */
-    EK_OP_SORT     /* `top_k_indices`. Attributes: k, axis */
+    EK_OP_WEIGHT,    /* attribute: key */
+    EK_OP_INDEX,     /* an index statement */
+    EK_OP_STORE,     /* inputs: x, part. Attribute: at */
+    EK_OP_SCATTER,   /* inputs: x, i, part. Attributes: axis, add */
+    EK_OP_SCAN,      /* `cumsum`. Attribute: axis */
+    EK_OP_SORT,      /* `top_k_indices`. Attributes: k, axis */
+    EK_OP_COLLECTIVE /* an exchange among ranks; see ranks.h */
 } ek_op_kind;
 
 typedef enum ek_param_kind {
@@ -60,6 +61,8 @@ struct ek_op {
 
     /* For an op with several results: the ops, of one signature, that give one each. */
     const char *results[2];
+
+    ek_collective collective; /* what it exchanges among ranks, itself or in its expansion */
 };
 
 /* Registered ops, then library ops. NULL if there is none. */

@@ -113,11 +113,17 @@ static ek_status normalise_axis(ek_inference *inference, const ek_node *n, const
     return EK_OK;
 }
 
+ek_status ek_rule_named_axis(ek_inference *inference, ek_node *n, const char *name, int rank,
+                             int *axis)
+{
+    EK_TRY(normalise_axis(inference, n, name, own_attr(inference, n, name), rank));
+    *axis = (int)ek_node_int(n, name);
+    return EK_OK;
+}
+
 ek_status ek_rule_axis(ek_inference *inference, ek_node *n, int rank, int *axis)
 {
-    EK_TRY(normalise_axis(inference, n, "axis", own_attr(inference, n, "axis"), rank));
-    *axis = (int)ek_node_int(n, "axis");
-    return EK_OK;
+    return ek_rule_named_axis(inference, n, "axis", rank, axis);
 }
 
 ek_status ek_rule_axes(ek_inference *inference, ek_node *n, const char *name, int rank)

@@ -45,6 +45,11 @@ ek_expansion ek_expand_layer_norm, ek_expand_rms_norm, ek_expand_batch_norm, ek_
 ek_shape_rule ek_shape_softmax, ek_shape_attention;
 ek_expansion ek_expand_softmax, ek_expand_log_softmax, ek_expand_attention;
 
+/* ranks.c */
+ek_shape_rule ek_infer_shard, ek_shape_all_reduce, ek_shape_all_gather, ek_shape_reduce_scatter,
+    ek_shape_all_to_all, ek_shape_blocks;
+ek_expansion ek_expand_all_gather, ek_expand_reduce_scatter, ek_expand_all_to_all;
+
 /* For shape rules. Each reports its own error, at the node and after the op's name. */
 
 ek_status ek_rule_error(ek_inference *inference, const ek_node *n, const char *format, ...)
@@ -75,6 +80,8 @@ ek_status ek_rule_broadcasts(ek_inference *inference, const ek_node *n, const ek
 
 /* These check `axis`, or a list of distinct axes, and rewrite negative ones in the node. */
 ek_status ek_rule_axis(ek_inference *inference, ek_node *n, int rank, int *axis);
+ek_status ek_rule_named_axis(ek_inference *inference, ek_node *n, const char *name, int rank,
+                             int *axis);
 ek_status ek_rule_axes(ek_inference *inference, ek_node *n, const char *name, int rank);
 
 /* A list of at most EK_MAX_RANK sizes. */

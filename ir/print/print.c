@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "ir/ops/ranks.h"
 #include "ir/print/spelling.h"
 #include "ir/types/name.h"
 
@@ -80,7 +81,7 @@ static void print_type_of(printer *p, const ek_node *n)
 {
     if (ek_node_shown_type(n)) {
         ek_text_put(p->out, ": ");
-        ek_type_print(p->out, ek_node_shown_type(n));
+        ek_type_print(p->out, n->type ? ek_node_whole_type(p->out->arena->cx, n) : n->declared);
     }
 }
 
@@ -183,6 +184,8 @@ static void print_node(printer *p, const ek_node *n)
         ek_spell_expr(&s, n->body);
     else
         print_call(p, &s, n);
+    if (ek_is_shard(n))
+        ek_text_format(p->out, " @shard(axis=%" PRId64 ")", ek_node_int(n, "axis"));
     if (kind == EK_OP_MAP && has_unread_input(p, n))
         print_edges(p, "inputs", n->in, (size_t)n->in_count);
     print_node_notes(p, n);
@@ -290,13 +293,15 @@ static void print_globals(ek_text *out, const ek_module *m)
         ek_string_print(out, absolute_path(&m->cx->scratch, m->weights_path));
         ek_text_put(out, ";\n");
     }
+    if (m->ranks > 1)
+        ek_text_format(out, "const RANKS = %" PRId64 ";\n", m->ranks);
     EK_EACH (dim, &m->dims) {
         ek_text_put(out, "dim ");
         ek_name_print(out, (*dim)->name);
         ek_text_format(out, " in %" PRId64 "..=%" PRId64 ";\n", (*dim)->range.low,
                        (*dim)->range.high);
     }
-    ek_text_put(out, m->weights_path || m->dims.count ? "\n" : "");
+    ek_text_put(out, m->weights_path || m->ranks > 1 || m->dims.count ? "\n" : "");
 }
 
 void ek_graph_print(ek_text *out, ek_graph *g)

@@ -2,7 +2,7 @@
 #ifndef EK_PASSES_ANALYSIS_H
 #define EK_PASSES_ANALYSIS_H
 
-#include "ir/ops/op.h"
+#include "ir/ops/ranks.h"
 
 static inline bool ek_is_leaf(const ek_node *n)
 {
@@ -37,6 +37,7 @@ typedef struct ek_usage {
     ek_node *owner;   /* whose buffer holds it: itself, or the start of its chain of updates */
     ek_node *latest;  /* the end of that chain */
     bool is_result, is_inout;
+    bool is_sent;     /* by a collective, as it lies in memory */
     bool is_awaited;  /* by an ordering edge */
     bool is_constant; /* a weight, or worth computing from weights at build time */
     bool is_decoded;  /* a constant, or a map of such nodes alone, as a dequantised weight is */

@@ -38,8 +38,8 @@ static bool is_constant(ek_module *m, const ek_usage *usage, const ek_node *n)
 
     if (ek_is_leaf(n))
         return n->op->kind == EK_OP_WEIGHT;
-    if (n->in_count == 0 || ek_is_update(n) || usage[n->id].update || usage[n->id].is_result ||
-        (ek_is_reduction(n) && ek_pin_of(n)))
+    if (n->in_count == 0 || ek_is_update(n) || n->op->collective || usage[n->id].update ||
+        usage[n->id].is_result || (ek_is_reduction(n) && ek_pin_of(n)))
         return false;
     for (int i = 0; i < n->in_count; i++)
         if (!usage[n->in[i]->id].is_constant)
@@ -73,6 +73,8 @@ ek_usage *ek_usage_find(ek_graph *g)
             usage[n->in[0]->id].update = n;
         for (int i = 0; i < n->in_count; i++)
             EK_PUSH(&cx->scratch, &usage[n->in[i]->id].readers, n);
+        if (ek_is_collective(n))
+            usage[n->in[0]->id].is_sent = true;
         EK_EACH (earlier, &n->after)
             usage[(*earlier)->id].is_awaited = true;
     }
@@ -100,7 +102,8 @@ bool ek_may_choose_layout(const ek_usage *usage, const ek_node *n)
 {
     const ek_usage *use = &usage[n->id];
 
-    return n->op->kind == EK_OP_INDEX && !use->is_constant && !use->is_result && !use->update;
+    return n->op->kind == EK_OP_INDEX && !use->is_constant && !use->is_result && !use->update &&
+           !use->is_sent;
 }
 
 ek_status ek_groups_find(ek_graph *g, ek_groups *groups)

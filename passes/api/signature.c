@@ -1,7 +1,7 @@
 /* Describes what a graph takes and gives. */
 #include <einkorn/module.h>
 
-#include "ir/ops/op.h"
+#include "ir/ops/ranks.h"
 #include "ir/print/print.h"
 #include "ir/types/name.h"
 #include "passes/api/bounds.h"
@@ -42,7 +42,10 @@ static const ek_value_info *const *describe_weights(ek_graph *g)
         if (n->op->kind != EK_OP_WEIGHT || ek_names_find(&seen, ek_supply_key(n)))
             continue;
         ek_names_put(scratch, &seen, ek_supply_key(n), n);
-        EK_PUSH(scratch, &weights, (ek_port){.name = ek_supply_key(n), .node = n});
+
+        ek_node *stored = EK_COPY(scratch, n, 1);
+        stored->type = ek_node_whole_type(g->m->cx, n);
+        EK_PUSH(scratch, &weights, (ek_port){.name = ek_supply_key(n), .node = stored});
     }
     return describe_ports(g->m, weights.items, weights.count);
 }

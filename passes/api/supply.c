@@ -7,7 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "ir/ops/op.h"
+#include "ir/eval/ranks.h"
+#include "ir/ops/ranks.h"
 #include "passes/api/handle.h"
 #include "passes/api/pipeline.h"
 
@@ -98,7 +99,8 @@ ek_status ek_supply_open(ek_graph *const *graphs, size_t count, const ek_options
     return EK_OK;
 }
 
-static ek_status fetch(const ek_node *leaf, void *user, ek_arena *arena, const ek_tensor **value)
+static ek_status fetch_whole(const ek_node *leaf, void *user, ek_arena *arena,
+                             const ek_tensor **value)
 {
     const ek_supply *supply = user;
 
@@ -111,6 +113,18 @@ static ek_status fetch(const ek_node *leaf, void *user, ek_arena *arena, const e
     if (*value)
         return EK_OK;
     return ek_fail(arena->cx, EK_INTERNAL, leaf->loc, "'%s' has no value", leaf->name);
+}
+
+static ek_status fetch(const ek_node *leaf, void *user, ek_arena *arena, const ek_tensor **value)
+{
+    if (!ek_is_shard(leaf))
+        return fetch_whole(leaf, user, arena, value);
+
+    ek_arena *passing = ek_arena_child(arena);
+    EK_TRY(fetch_whole(leaf, user, passing, value));
+    *value = ek_shard_take(arena, leaf, *value, ((const ek_supply *)user)->rank);
+    ek_arena_release(passing);
+    return EK_OK;
 }
 
 ek_evaluation ek_supply_evaluation(ek_supply *supply, const ek_binding *binding)

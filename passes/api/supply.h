@@ -12,6 +12,7 @@ typedef struct ek_supply {
     ek_random *random;        /* NULL unless the option is set */
     bool seeds_weights;
     ek_table inputs; /* tensors, by name */
+    size_t rank;     /* whose part of each sharded weight it gives */
 } ek_supply;
 
 const char *ek_supply_key(const ek_node *weight);

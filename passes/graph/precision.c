@@ -32,7 +32,8 @@ static bool reads_narrow(ek_context *cx, const ek_usage *usage, const ek_node *r
     const ek_node *source = reader->in[slot];
     const ek_usage *use = &usage[source->id];
 
-    if (source->type->dtype != EK_F32 || usage[reader->id].is_constant || ek_is_update(reader))
+    if (source->type->dtype != EK_F32 || usage[reader->id].is_constant || ek_is_update(reader) ||
+        reader->op->collective)
         return false;
     if (is_contraction(reader))
         return source->type->rank > 1 || slot < 2;

@@ -167,6 +167,8 @@ static ek_status build_kernel(group_builder *b, const ek_graph *g, const ek_node
     if (b->attention)
         k->anchor = b->attention->reductions[EK_ATTENTION_MIX];
     k->name = k->anchor->name;
+    if (ek_is_collective(k->anchor) && nodes->count > 1)
+        return refuse_member(k, nodes->items[nodes->items[0] == k->anchor]);
     if (nodes->count > EK_MAX_NESTING)
         return refuse_member(k, nodes->items[EK_MAX_NESTING]);
     b->f.k = *built = k;

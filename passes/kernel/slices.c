@@ -78,7 +78,8 @@ void ek_slices_apply(ek_flattener *f)
     ek_roots roots = ek_kernel_roots(k, NULL);
 
     EK_EACH (buffer, &k->buffers)
-        if (!buffer->constant && !ek_notes_find(buffer->node->notes, "layout"))
+        if (!buffer->constant && !ek_notes_find(buffer->node->notes, "layout") &&
+            !ek_is_collective(k->anchor))
             narrow(k->m->cx, buffer, ek_pointers_find(&f->slices, buffer->owner));
     EK_EACH (root, &roots)
         **root = ek_expr_rewrite(k->m, **root, move_load, k);

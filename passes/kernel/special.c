@@ -1,4 +1,4 @@
-/* Rows and sweeps for the kinds that are no index statement: store, scatter, scan and sort. */
+/* Rows and sweeps for the kinds that are no index statement: updates, scans, sorts, collectives. */
 #include <assert.h>
 
 #include "passes/kernel/internal.h"
@@ -106,6 +106,16 @@ static void sweep_sort(ek_flattener *f, const ek_node *n, ek_sweep *sweep)
     store_result(f, sweep, at, ek_expr_bool(f->m, true), read_input(f, 0, at));
 }
 
+/* It computes nothing, and only names its buffers: the sent one, then the received one. */
+static void sweep_collective(ek_flattener *f, const ek_node *n, ek_sweep *sweep)
+{
+    (void)sweep;
+    ek_flat_buffer(f, n->in[0]);
+
+    int received = ek_flat_buffer(f, f->k->anchor);
+    f->k->buffers.items[received].written = true;
+}
+
 void ek_sweeps_of_special(ek_flattener *f)
 {
     static void (*const makers[])(ek_flattener *, const ek_node *, ek_sweep *) = {
@@ -113,6 +123,7 @@ void ek_sweeps_of_special(ek_flattener *f)
         [EK_OP_SCATTER] = sweep_scatter,
         [EK_OP_SCAN] = sweep_scan,
         [EK_OP_SORT] = sweep_sort,
+        [EK_OP_COLLECTIVE] = sweep_collective,
     };
     ek_sweep sweep = {.axes = ek_axes_of(f->m, NULL, 0)};
 

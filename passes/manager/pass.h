@@ -40,6 +40,7 @@ typedef struct ek_pass_options {
     struct ek_tuner *tuner;        /* likewise; without it, only pins and the model choose */
     bool separate_kernels;         /* `fuse` gives each statement a kernel to itself */
     ek_table *packings;            /* what `pack` has decided for other graphs; may be NULL */
+    bool keeps_collectives;        /* just as they are written, for a plan that is only described */
     bool verify_each;
 
     /* Called after each pass, if set. */

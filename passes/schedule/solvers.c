@@ -2,6 +2,7 @@
  * The `solvers` pass. Every kind of kernel has the same order of sources: its pin, a record, a
  * search if one is asked for, and the lowest estimate.
  */
+#include "passes/solvers/collective.h"
 #include "passes/tuning/tuner.h"
 
 static bool has_exclusions(const ek_kernel *k, const ek_exclusions *excluded)
@@ -73,6 +74,17 @@ static void choose_by_model(const ek_graph *g, const ek_pass_options *options, e
     ek_note(cx, EK_NOWHERE, "'einkorn explain' says why each other solver lost");
 }
 
+/* No solver is chosen for a collective, but its sum must be one that the library has. */
+static ek_status check_collective(const ek_node *n, const ek_pass_options *options, ek_context *cx)
+{
+    if (options->keeps_collectives || !ek_collective_sums(n->op->collective) ||
+        ek_summed_dtype(options->target, n->type->dtype) == n->type->dtype)
+        return EK_OK;
+    return ek_error(cx, n->loc,
+                    "ranks on %s cannot sum %s; run the pass 'collectives' for this target",
+                    options->target->name, ek_dtype_name(n->type->dtype));
+}
+
 static ek_status run(ek_graph *g, const ek_pass_options *options)
 {
     ek_status status = EK_OK;
@@ -82,14 +94,18 @@ static ek_status run(ek_graph *g, const ek_pass_options *options)
     EK_TRY(ek_kernels_build(g, options->target, &kernels));
 
     ek_choice *choices = EK_NEW(&g->m->cx->scratch, ek_choice, kernels.count);
-    for (size_t i = 0; i < kernels.count; i++) {
-        ek_status own = open_choice(kernels.items[i], options, &asked, &choices[i]);
+    size_t count = 0;
+    EK_EACH (k, &kernels) {
+        const ek_node *n = (*k)->anchor;
+        ek_status own = ek_is_collective(n) && !ek_notes_find(n->notes, "solver")
+                            ? check_collective(n, options, g->m->cx)
+                            : open_choice(*k, options, &asked, &choices[count++]);
         status = status == EK_OK ? own : status;
     }
     EK_TRY(status);
     if (options->tuner)
-        ek_tuner_choose(g, options, choices, kernels.count);
-    for (ek_choice *choice = choices; choice < choices + kernels.count; choice++) {
+        ek_tuner_choose(g, options, choices, count);
+    for (ek_choice *choice = choices; choice < choices + count; choice++) {
         if (!choice->solution.solver)
             choose_by_model(g, options, choice);
         ek_choice_note(choice->kernel, &choice->solution, choice->source);

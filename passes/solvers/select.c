@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "ir/types/name.h"
+#include "passes/solvers/collective.h"
 
 static const char *const source_names[] = {[EK_FROM_MODEL] = "model",
                                            [EK_FROM_PIN] = "pin",
@@ -86,6 +87,8 @@ static const char *refuse_kernel(const ek_kernel *k, const ek_target *t, const e
 {
     bool dynamic = k->dims.count || (request->controls && request->controls->dynamic_only);
 
+    if (ek_is_collective(k->anchor))
+        return "it is a collective, which MPI or RCCL computes";
     if (dynamic && request->solver->needs_fixed_sizes)
         return "it cannot take sizes at run time";
     return request->solver->refuse(k->unpacked, t);
@@ -161,7 +164,7 @@ ek_offers ek_solvers_ask(ek_arena *arena, const ek_kernel *k, const ek_target *t
 {
     ek_offers offers = {0};
 
-    for (size_t i = 0; ek_solver_at(k->m->cx, i); i++) {
+    for (size_t i = 0; !ek_is_collective(k->anchor) && ek_solver_at(k->m->cx, i); i++) {
         ek_request request = {
             .solver = ek_solver_at(k->m->cx, i), .excluded = excluded, .controls = controls};
         EK_PUSH(arena, &offers, ek_solver_ask(k, t, &request));
@@ -252,9 +255,13 @@ ek_status ek_choice_read(const ek_kernel *k, const ek_target *t, ek_solution *so
     const ek_annotation *note = ek_notes_find(k->anchor->notes, "plan");
     const char *origin = ek_attr_as_string(ek_notes_first(k->anchor->notes, "source"));
 
+    *source = EK_FROM_MODEL;
+    if (ek_is_collective(k->anchor)) {
+        *solution = ek_collective_solution(k, t);
+        return EK_OK;
+    }
     if (!note)
         return ek_error(k->m->cx, k->anchor->loc, "'%s' lacks its '@plan' note", k->name);
-    *source = EK_FROM_MODEL;
     for (size_t i = 0; origin && i < EK_COUNT(source_names); i++)
         if (strcmp(origin, source_names[i]) == 0)
             *source = (ek_choice_source)i;
