@@ -97,7 +97,8 @@ static void print_launch(ek_text *out, ek_c_file *file, const ek_c_model *model,
                        extent_text(file, stage, 0), extent_text(file, stage, 1),
                        extent_text(file, stage, 2), stage->block);
     else
-        ek_text_format(out, "%sek_launch(%s, %s,\n", margin, symbol, extent_text(file, stage, 0));
+        ek_text_format(out, "%sek_team_run(team, %s, %s,\n", margin, symbol,
+                       extent_text(file, stage, 0));
     ek_text_format(out, "%s          EK_ARGUMENTS(", margin);
     for (size_t n = 0; n < step->place_count; n++)
         wrapped_add(&arguments, pointer_text(file, model, &step->places[n]));
@@ -132,8 +133,8 @@ static void print_step(ek_text *out, ek_c_file *file, const ek_c_model *model, c
 static void print_launches(ek_text *out, ek_c_file *file, const ek_c_model *model,
                            const ek_code *code)
 {
-    ek_text_format(out, "    %s(void)dims, (void)io, (void)weights, (void)arena;\n",
-                   model->on_gpu ? "(void)queue, " : "");
+    ek_text_format(out, "    (void)%s, (void)dims, (void)io, (void)weights, (void)arena;\n",
+                   model->on_gpu ? "queue" : "team");
     for (size_t number = 0; number < code->plan->steps.count; number++)
         print_step(out, file, model, code, number);
     ek_text_put(out, "}\n");
@@ -252,14 +253,14 @@ static void fill_cpu(ek_fields *fields, ek_c_file *file, const ek_c_model *model
 {
     const ek_code *code = model->codes[0];
     ek_text *out = ek_field(fields, "launches");
-    bool parallel = false;
+    int64_t most_threads = 1;
 
     ek_field_add(fields, "object_file", "%s", ek_c_model_file(model, 0, NULL));
     EK_EACH (function, &code->functions)
-        ek_field_add(fields, "kernel_declarations", "ek_kernel %s;\n", function->symbol);
+        ek_field_add(fields, "kernel_declarations", "ek_cpu_kernel %s;\n", function->symbol);
     ek_text_format(out,
-                   "\nstatic void ek_compute(const %s_dims *dims, const %s_io *io,\n"
-                   "                       const char *weights, char *arena)\n{\n",
+                   "\nstatic void ek_compute(const ek_team *team, const %s_dims *dims,\n"
+                   "    const %s_io *io, const char *weights, char *arena)\n{\n",
                    model->name, model->name);
     print_launches(out, file, model, code);
     fill_feature_checks(fields, code->plan->target);
@@ -268,9 +269,10 @@ static void fill_cpu(ek_fields *fields, ek_c_file *file, const ek_c_model *model
     EK_EACH (first, &code->plan->steps)
         EK_EACH_VARIANT (step, first)
             for (int stage = 0; stage < step->solution.stage_count; stage++)
-                parallel |= step->solution.stages[stage].grid[0]->range.high > 1;
-    if (!parallel)
-        ek_field_add(fields, "parallel_clause", " num_threads(1) /* no kernel is worth sharing */");
+                most_threads =
+                    EK_MAX(most_threads, step->solution.stages[stage].grid[0]->range.high);
+    ek_field_add(fields, "most_threads", "%" PRId64, most_threads);
+    ek_text_put(ek_field(fields, "team"), ek_template_team_h);
 }
 
 void ek_c_platform_fill(ek_fields *fields, ek_c_file *file, const ek_c_model *model)

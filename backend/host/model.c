@@ -133,6 +133,7 @@ void ek_c_header_print(ek_text *out, const ek_c_model *model)
     } else {
         ek_field_add(&fields, "memory", "host memory, each aligned as its elements are");
         ek_field_add(&fields, "run_summary", "computes the results. `stream` is ignored");
+        ek_template_expand(ek_field(&fields, "cpu_calls"), ek_template_cpu_h, &fields);
     }
     ek_template_expand(out, ek_template_model_h, &fields);
 }

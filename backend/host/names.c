@@ -47,7 +47,8 @@ static const char declared[] =
     " rint round scalb scanf select signal signbit sin sinh sleep snprintf sprintf sqrt srand "
     "sscanf"
     " stat std strcat strchr strcmp strcpy strerror strftime strlen strncmp strncpy strrchr strspn"
-    " strstr strtod strtok strtol strtoll sync system tan tanh tgamma time timespec timeval "
+    " strstr strtod strtok strtol strtoll sync syscall system tan tanh tgamma time timespec "
+    "timeval "
     "timezone"
     " tm tmpfile trunc truncate uint ulong umask ushort va_list vfprintf vsnprintf wait write y0 y1"
     " yn ";
@@ -61,9 +62,21 @@ static const char system_prefixes[] =
     " stdlib string strings thrd threads time timer tss unistd wchar ";
 
 /* Everything that a build names after a prefix. */
-static const char *const suffixes[] = {
-    "",     "_",     "_create", "_create_shared", "_destroy",        "_dims",     "_io",
-    "_run", "_main", "_status", "_status_text",   "_workspace_size", "_status_ok"};
+static const char *const suffixes[] = {"",
+                                       "_",
+                                       "_create",
+                                       "_create_shared",
+                                       "_destroy",
+                                       "_dims",
+                                       "_io",
+                                       "_run",
+                                       "_main",
+                                       "_status",
+                                       "_status_text",
+                                       "_workspace_size",
+                                       "_status_ok",
+                                       "_create_in_place",
+                                       "_set_threads"};
 
 static bool is_among(const char *words, const char *name)
 {
@@ -111,6 +124,8 @@ static bool starts_badly(const char *name)
 {
     return !*name || *name == '_' || within(*name, '0', '9') || starts_with(name, "ek_") ||
            starts_with(name, "EK_") || starts_with(name, "HIP_") || starts_with(name, "omp_") ||
+           starts_with(name, "SYS_") || starts_with(name, "PTHREAD_") ||
+           starts_with(name, "SCHED_") || starts_with(name, "CLOCK_") ||
            (starts_with(name, "hip") && within(name[3], 'A', 'Z')) || starts_with(name, "CU_") ||
            starts_with(name, "CUDA") || (starts_with(name, "CU") && within(name[2], 'a', 'z')) ||
            (starts_with(name, "cu") && within(name[2], 'A', 'Z'));

@@ -151,6 +151,7 @@ void ek_c_main_print(ek_text *out, const ek_c_model *model)
     ek_field_add(&fields, "usage", "%s", usage_text(model));
     ek_field_add(&fields, "needs_weights", "%s",
                  model->artefact->constants->bytes ? "true" : "false");
+    ek_text_put(ek_field(&fields, "create"), model->on_gpu ? "create" : "create_in_place");
     ek_text_put(ek_field(&fields, "npy"), ek_template_main_npy_c);
     ek_text_put(ek_field(&fields, "device"), ek_c_runtime_of(model->plan->target)->main_calls);
     ek_text_put(ek_field(&fields, "device_start"),

@@ -7,7 +7,7 @@
 
 extern const char ek_template_model_h[], ek_template_model_c[], ek_template_weights_format_h[];
 extern const char ek_template_gpu_c[], ek_template_hip_c[], ek_template_cuda_c[],
-    ek_template_cpu_c[];
+    ek_template_cpu_c[], ek_template_cpu_h[], ek_template_team_h[];
 extern const char ek_template_main_c[], ek_template_main_npy_c[];
 extern const char ek_template_main_hip_c[], ek_template_main_cuda_c[], ek_template_main_cpu_c[];
 

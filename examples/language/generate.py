@@ -105,7 +105,7 @@ def call(*command: str | Path) -> str:
 
 def link_flags(target: str, simulated: bool, folder: Path) -> list[str]:
     if target.startswith("cpu"):
-        return [*map(str, folder.glob("*.o")), "-fopenmp", "-lm"]
+        return [*map(str, folder.glob("*.o")), "-pthread", "-lm"]
     if simulated:
         prefix = Path(shutil.which("einkorn") or "").resolve().parent.parent
         headers, library = prefix / "include/einkorn-sim", "einkorn-sim"

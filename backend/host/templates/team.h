@@ -23,6 +23,7 @@ enum { EK_FUTEX_WAIT = 128, EK_FUTEX_WAKE = 129 };
 /* All that a helper and the leader exchange. Processors fetch cache lines in pairs. */
 typedef struct __attribute__((__aligned__(128))) ek_seat {
     uint32_t state;
+    int led; /* in the first seat: some thread is leading the team */
     ek_cpu_kernel *kernel;
     const void *arguments;
     int64_t share, shares;
@@ -101,12 +102,9 @@ static inline void *ek_seat_serve(void *own)
     return NULL;
 }
 
-/* Runs a kernel in at most `shares` shares, and waits for them. One thread leads at a time. */
-static inline void ek_team_run(const ek_team *team, ek_cpu_kernel *kernel, int64_t shares,
-                               const void *arguments)
+static inline void ek_team_lead(const ek_team *team, ek_cpu_kernel *kernel, int64_t shares,
+                                const void *arguments)
 {
-    if (shares > team->helpers + 1)
-        shares = team->helpers + 1;
     for (int64_t n = 0; n < shares - 1; n++) {
         team->seats[n].kernel = kernel;
         team->seats[n].arguments = arguments;
@@ -114,14 +112,26 @@ static inline void ek_team_run(const ek_team *team, ek_cpu_kernel *kernel, int64
     }
     for (int64_t n = 0; n < shares - 1; n++)
         ek_seat_set(&team->seats[n], EK_SEAT_OFFERED);
-    if (shares > 0)
-        kernel(arguments, 0, shares);
+    kernel(arguments, 0, shares);
     for (int64_t n = 0; n < shares - 1; n++)
         if (ek_seat_state(&team->seats[n]) == EK_SEAT_OFFERED)
             ek_seat_claim(&team->seats[n], EK_SEAT_IDLE);
     for (int64_t n = 0; n < shares - 1; n++)
         while (ek_seat_state(&team->seats[n]) != EK_SEAT_IDLE)
             ek_seat_wait(&team->seats[n], EK_SEAT_TAKEN);
+}
+
+/* Runs a kernel in at most `shares` shares: alone, if another thread is leading the team. */
+static inline void ek_team_run(const ek_team *team, ek_cpu_kernel *kernel, int64_t shares,
+                               const void *arguments)
+{
+    if (shares > 1 && team->helpers &&
+        !__atomic_exchange_n(&team->seats->led, 1, __ATOMIC_ACQUIRE)) {
+        ek_team_lead(team, kernel, shares > team->helpers ? team->helpers + 1 : shares, arguments);
+        __atomic_store_n(&team->seats->led, 0, __ATOMIC_RELEASE);
+    } else if (shares > 0) {
+        kernel(arguments, 0, 1);
+    }
 }
 
 /* How many cores the calling thread may use. */

@@ -98,6 +98,31 @@ static void check_bad_runs(twice *model, float *x, float *y, void *workspace, si
     CHECK(!twice_run(model, &(twice_dims){0, 0}, &(twice_io){NULL, NULL}, workspace, size, NULL));
 }
 
+#ifndef ON_GPU
+/* What is used in place shows a later change to the bytes. */
+static void check_in_place(float *x, float *y, void *workspace, size_t size)
+{
+    size_t bytes = read_weights("out/pair.weights");
+    char *file = malloc(bytes + 1);
+    twice *model;
+
+    FAILS(twice_create_in_place(&model, memcpy(file + 1, weights, bytes), bytes), BAD_POINTER,
+          "not aligned");
+    FAILS(twice_create_in_place(&model, memcpy(file, weights, bytes), bytes - 1), BAD_WEIGHTS,
+          "should have");
+    CHECK(!model && !twice_create_in_place(&model, file, bytes));
+    FAILS(twice_set_threads(model, -1), BAD_SIZE, "-1 threads");
+    CHECK(!twice_set_threads(model, 2));
+    CHECK(!twice_run(model, &(twice_dims){3, 1}, &(twice_io){x, y}, workspace, size, NULL));
+    CHECK(y[11] == 4 * x[11] + 1);
+    memset(file, 0, bytes);
+    CHECK(!twice_run(model, &(twice_dims){3, 1}, &(twice_io){x, y}, workspace, size, NULL));
+    CHECK(y[11] == 1);
+    twice_destroy(model);
+    free(file);
+}
+#endif
+
 /* The weight is twice the identity. */
 int main(void)
 {
@@ -124,6 +149,9 @@ int main(void)
         CHECK(y[n] == (n > 2 ? 4 * x[n] : 0) + 1);
     for (int n = 0; n < 4; n++)
         CHECK(total[n] == 4 * (x[n] + x[n + 4] + x[n + 8]));
+#ifndef ON_GPU
+    check_in_place(x, y, workspace, size);
+#endif
 
     tally_destroy(borrower);
     twice_destroy(model);
