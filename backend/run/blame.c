@@ -6,7 +6,7 @@
 
 #include "backend/run/compare.h"
 #include "backend/run/runner.h"
-#include "ir/ops/op.h"
+#include "passes/analysis/concatenation.h"
 
 typedef struct inquiry {
     const ek_runner *runner;
@@ -57,31 +57,24 @@ static void blame_pass(inquiry *q)
                 "no kernel is at fault: the graph itself evaluates differently after the passes");
 }
 
-/* Row-major, from a tensor whose axes lie in memory as the node's `@layout` note says. */
-static const ek_tensor *undo_layout(ek_arena *arena, const ek_node *n, const ek_tensor *stored)
+/* A buffer's node, row-major, from the bytes of its owner: which may have a layout, or more parts.
+ */
+static const ek_tensor *undo_layout(ek_arena *arena, const ek_buffer *buffer,
+                                    const ek_tensor *stored, const ek_binding *binding)
 {
-    const ek_attr *order = ek_notes_first(n->notes, "layout");
+    ek_tensor *plain = ek_tensor_new(arena, buffer->node->type, binding);
     size_t width = (size_t)ek_dtype_bytes(stored->dtype);
-    int64_t strides[EK_MAX_RANK] = {0}, count = 1;
+    int64_t strides[EK_MAX_RANK] = {0}, count = ek_tensor_elements(plain);
+    int64_t start = ek_is_joined(buffer->owner) ? ek_size_evaluate(buffer->start, binding) : 0;
 
-    if (!order)
-        return stored;
-    for (size_t i = order->count; i-- > 0;) {
-        int64_t axis = 0;
-
-        ek_attr_as_int(&order->items[i], &axis);
-        strides[axis] = count;
-        count *= stored->extents[axis];
-    }
-
-    ek_tensor *plain = ek_arena_copy(arena, stored, 1, sizeof *stored);
-    plain->data = ek_arena_alloc(arena, (size_t)count, width);
+    for (int axis = 0; axis < plain->rank; axis++)
+        strides[axis] = ek_size_evaluate(ek_stride_of(arena->cx, buffer->owner, axis), binding);
     for (int64_t position = 0; position < count; position++) {
-        int64_t offset = 0, rest = position;
+        int64_t offset = start, rest = position;
 
         for (int axis = stored->rank - 1; axis >= 0; axis--) {
-            offset += rest % stored->extents[axis] * strides[axis];
-            rest /= stored->extents[axis];
+            offset += rest % plain->extents[axis] * strides[axis];
+            rest /= plain->extents[axis];
         }
         memcpy((char *)plain->data + position * width, (char *)stored->data + offset * width,
                width);
@@ -121,15 +114,16 @@ static ek_status check_step(const inquiry *q, const ek_execution *x, const ek_st
         if (!kernel->buffers.items[i].written)
             continue;
 
-        ek_tensor *stored = ek_tensor_new(q->passing, n->type, x->binding);
+        ek_tensor *stored =
+            ek_tensor_new(q->passing, kernel->buffers.items[i].owner->type, x->binding);
         ek_place whole = step->places[i];
         whole.offset =
             ek_size_sub(cx, whole.offset, ek_buffer_skipped_bytes(cx, &kernel->buffers.items[i]));
         EK_TRY(ek_execution_read(x, &whole, stored));
 
-        ek_comparison c =
-            ek_tensors_compare(undo_layout(q->passing, n, stored), ek_pointers_find(values, n),
-                               q->runner->info.tolerance);
+        ek_comparison c = ek_tensors_compare(
+            undo_layout(q->passing, &kernel->buffers.items[i], stored, x->binding),
+            ek_pointers_find(values, n), q->runner->info.tolerance);
         if (c.wrong) {
             ek_note(cx, kernel->anchor->loc,
                     "the first kernel that differs is '%s', from solver '%s'. In '%s', %s",

@@ -25,6 +25,12 @@ static inline bool ek_is_map(const ek_node *n)
     return n->op->kind == EK_OP_INDEX && !ek_expr_has(n->body, EK_EXPR_REDUCE);
 }
 
+/* A concatenation whose parts are stored inside it, so that no kernel computes it. */
+static inline bool ek_is_joined(const ek_node *n)
+{
+    return ek_notes_find(n->notes, "joined") != NULL;
+}
+
 static inline bool ek_is_product(const ek_expr *e)
 {
     return e->kind == EK_EXPR_PRIM && e->prim == EK_PRIM_MUL;
@@ -34,8 +40,13 @@ static inline bool ek_is_product(const ek_expr *e)
 typedef struct ek_usage {
     ek_nodes readers; /* over data edges, in order, once for each edge */
     ek_node *update;  /* the first that changes it */
-    ek_node *owner;   /* whose buffer holds it: itself, or the start of its chain of updates */
-    ek_node *latest;  /* the end of that chain */
+    ek_node *owner;  /* whose buffer holds it: itself, the start of its updates, or a joined node */
+    ek_node *latest; /* the end of its chain of updates */
+
+    /* For a part of a joined node: that node, and where the part starts in its owner's buffer. */
+    const ek_node *whole;
+    const ek_size *start;
+
     bool is_result, is_inout;
     bool is_sent;     /* by a collective, as it lies in memory */
     bool is_awaited;  /* by an ordering edge */
@@ -76,6 +87,11 @@ const ek_size *ek_points_of(ek_context *cx, const ek_node *n, uint64_t indices);
 
 /* The index that a subscript of `n` is, if indices of extent 1 count as 0; else -1. */
 int ek_lone_index(ek_context *cx, const ek_node *n, const ek_expr *subscript);
+
+bool ek_read_depends_on_data(const ek_expr *read);
+
+/* Whether a statement of its own could hold what an unguarded read takes, in no more room. */
+bool ek_read_is_compact(ek_context *cx, const ek_node *n, const ek_expr *read);
 
 /* Without the casts that change no value. */
 const ek_expr *ek_strip_widening(const ek_expr *e);

@@ -74,6 +74,26 @@ int ek_lone_index(ek_context *cx, const ek_node *n, const ek_expr *subscript)
     return size->kind == EK_SIZE_INDEX ? (int)size->value : -1;
 }
 
+bool ek_read_depends_on_data(const ek_expr *read)
+{
+    for (int axis = 0; axis < ek_read_rank(read); axis++)
+        if (read->args[axis]->count)
+            return true;
+    return false;
+}
+
+bool ek_read_is_compact(ek_context *cx, const ek_node *n, const ek_expr *read)
+{
+    const ek_size *points = ek_points_of(cx, n, read->indices);
+    bool has_dims = points->has_dims;
+
+    for (int axis = 0; axis < ek_read_rank(read); axis++)
+        has_dims |= read->args[axis]->kind == EK_EXPR_SIZE && read->args[axis]->size->has_dims;
+    return !read->guarded && !has_dims && !ek_read_depends_on_data(read) &&
+           __builtin_popcountll(read->indices) <= EK_MAX_RANK &&
+           ek_size_at_most(cx, points, ek_type_elements(cx, n->in[read->slot]->type));
+}
+
 const ek_expr *ek_strip_widening(const ek_expr *e)
 {
     /* A cast to a narrow float rounds a value that may be held wide, so it stays. */

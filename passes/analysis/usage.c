@@ -1,5 +1,5 @@
 /* Who reads, updates and returns each node, and which nodes are known at build time. */
-#include "passes/analysis/analysis.h"
+#include "passes/analysis/concatenation.h"
 
 /* What folding a constant may cost in any case, and what it may cost for each byte that it reads.
  */
@@ -58,6 +58,24 @@ static bool is_decoded(const ek_usage *usage, const ek_node *n)
     return decoded || usage[n->id].is_constant;
 }
 
+/* The owner of `n` is known by now, since it comes later. */
+static void place_parts(ek_context *cx, ek_usage *usage, const ek_node *n)
+{
+    const ek_usage *own = &usage[n->id];
+    ek_concatenation c;
+
+    if (!ek_concatenation_find(cx, n, &c) || !ek_parts_fit(usage, n, &c))
+        return;
+    EK_EACH (part, &c.parts) {
+        ek_usage *use = &usage[part->node->id];
+        const ek_size *start = ek_size_mul(cx, part->start, ek_stride_of(cx, own->owner, c.axis));
+
+        use->whole = n;
+        use->owner = own->owner;
+        use->start = own->whole ? ek_size_add(cx, own->start, start) : start;
+    }
+}
+
 ek_usage *ek_usage_find(ek_graph *g)
 {
     ek_context *cx = g->m->cx;
@@ -84,6 +102,9 @@ ek_usage *ek_usage_find(ek_graph *g)
     }
     for (ek_node *n = g->last; n; n = n->prev)
         usage[n->id].latest = usage[n->id].update ? usage[usage[n->id].update->id].latest : n;
+    for (ek_node *n = g->last; n; n = n->prev)
+        if (ek_is_joined(n))
+            place_parts(cx, usage, n);
     return usage;
 }
 

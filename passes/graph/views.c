@@ -1,5 +1,6 @@
 /* The `views` pass: a statement that only moves or widens elements folds into its readers. */
 #include "passes/analysis/analysis.h"
+#include "passes/graph/restate.h"
 #include "passes/manager/pass.h"
 
 /* Folding stops here, so that a run of reshapes cannot grow a subscript without end. */
@@ -131,23 +132,14 @@ static const ek_expr *fold_read(const ek_expr *e, const ek_expr *const *args, vo
     return folded;
 }
 
-/* The node stays where it is, with its id, and takes the new statement's body and inputs. */
 static void fold_into(ek_graph *g, const ek_usage *usage, ek_node *n)
 {
     folder f = {.usage = usage, .reader = n};
 
-    ek_builder_start(&f.b, g, n);
-    for (int i = 0; i < n->index_count; i++)
-        ek_build_index(&f.b, n->indices[i].name, n->indices[i].extent);
+    ek_restate_begin(&f.b, g, n);
     const ek_expr *body = ek_expr_rewrite(g->m, n->body, fold_read, &f);
-    if (!f.changed)
-        return;
-
-    ek_node *folded = ek_build_statement(&f.b, NULL, n->rank, body);
-    n->body = folded->body;
-    n->in = folded->in;
-    n->in_count = folded->in_count;
-    ek_node_replace(folded, n);
+    if (f.changed)
+        ek_restate_end(&f.b, n, body);
 }
 
 static ek_status run(ek_graph *g, const ek_pass_options *options)

@@ -184,6 +184,16 @@ static ek_status build_kernel(group_builder *b, const ek_graph *g, const ek_node
     return ek_kernel_apply_packing(built);
 }
 
+static void drop_joined(ek_nodes *nodes)
+{
+    size_t kept = 0;
+
+    EK_EACH (n, nodes)
+        if (!ek_is_joined(*n))
+            nodes->items[kept++] = *n;
+    nodes->count = kept;
+}
+
 ek_status ek_kernels_build(ek_graph *g, const ek_target *target, ek_kernels *kernels)
 {
     ek_module *m = g->m;
@@ -200,6 +210,7 @@ ek_status ek_kernels_build(ek_graph *g, const ek_target *target, ek_kernels *ker
             .f = {.m = m, .usage = usage, .aligned_arguments = target->machine != EK_MACHINE_CPU},
             .alignments = alignments};
         ek_kernel *k;
+        drop_joined(nodes);
         if (nodes->count == 0)
             continue;
 

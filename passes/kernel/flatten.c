@@ -6,12 +6,13 @@ int ek_flat_buffer(ek_flattener *f, ek_node *n)
 {
     ek_context *cx = f->m->cx;
     ek_node *owner = f->usage[n->id].owner;
-    int *slot = ek_pointers_find(&f->buffers, owner);
+    const ek_node *key = f->usage[n->id].whole ? n : owner;
+    int *slot = ek_pointers_find(&f->buffers, key);
 
     if (!slot) {
         slot = EK_NEW(&cx->scratch, int, 1);
         *slot = (int)f->k->buffers.count;
-        ek_pointers_put(&cx->scratch, &f->buffers, owner, slot);
+        ek_pointers_put(&cx->scratch, &f->buffers, key, slot);
 
         const ek_node *last = f->usage[n->id].latest;
         bool is_callers = owner->op->kind == EK_OP_INPUT || f->usage[last->id].is_result;
@@ -38,6 +39,10 @@ const ek_expr *ek_flat_offset(ek_flattener *f, const ek_node *n, const ek_expr *
 
     ek_slices_note(f, n, subscripts);
     ek_layout_get(n, order);
+    if (f->usage[n->id].whole) {
+        known = f->usage[n->id].start;
+        n = f->usage[n->id].owner;
+    }
     for (int i = n->type->rank - 1; i >= 0; i--) {
         const ek_expr *subscript = subscripts[order[i]];
         const ek_size *size = ek_expr_as_size(m->cx, subscript);
@@ -156,7 +161,7 @@ const ek_expr *ek_flat_value(ek_flattener *f, ek_node *n, const ek_expr *const *
     for (int number = 0; number < f->k->reduction_count; number++)
         if (f->reductions[number] == n)
             return ek_expr_reduced(f->m, n->type->dtype, number);
-    if (ek_kernel_of(n) == f->number && ek_is_map(n))
+    if (ek_kernel_of(n) == f->number && ek_is_map(n) && !ek_is_joined(n))
         return inline_map(f, n, subscripts, condition);
     return ek_expr_load(f->m, n->type->dtype, ek_flat_buffer(f, n),
                         ek_flat_offset(f, n, subscripts), condition);

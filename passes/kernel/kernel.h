@@ -31,7 +31,7 @@ typedef struct ek_axes {
 
 typedef struct ek_buffer {
     ek_node *node;  /* whose value it holds once the kernel has run */
-    ek_node *owner; /* the same, or the start of a chain of in-place updates */
+    ek_node *owner; /* the same, the start of its in-place updates, or the joined node round it */
     ek_dtype dtype;
     const ek_size *start, *elements; /* the part of the tensor that the kernel is given */
     bool written;  /* buffers that are not written may alias each other; no others do */

@@ -2,6 +2,7 @@
  * A kernel that touches one slice of a tensor, such as one layer of a cache, gets a pointer to that
  * slice. Its code then does not depend on which, so the layers of a model share it.
  */
+#include "passes/analysis/concatenation.h"
 #include "passes/kernel/internal.h"
 #include "passes/plan/plan.h"
 
@@ -54,6 +55,22 @@ static void narrow(ek_context *cx, ek_buffer *buffer, const slice *common)
     }
 }
 
+/* From the first element of a joined node's part to its last. */
+static void narrow_to_part(ek_context *cx, ek_buffer *buffer, const ek_size *start)
+{
+    const ek_type *type = buffer->node->type;
+    const ek_size *span = ek_size_constant(cx, 1);
+
+    for (int axis = 0; axis < type->rank; axis++)
+        span = ek_size_add(cx, span,
+                           ek_size_mul(cx, ek_size_affine(cx, type->extents[axis], 1, -1),
+                                       ek_stride_of(cx, buffer->owner, axis)));
+    buffer->start = start;
+    buffer->elements = ek_size_max(cx, span, ek_size_constant(cx, 0));
+    buffer->alignment =
+        (int)ek_gcd(buffer->alignment, ek_size_divisor(ek_buffer_skipped_bytes(cx, buffer)));
+}
+
 static const ek_expr *from_start(const ek_kernel *k, int slot, const ek_expr *offset)
 {
     const ek_size *start = k->buffers.items[slot].start;
@@ -78,8 +95,10 @@ void ek_slices_apply(ek_flattener *f)
     ek_roots roots = ek_kernel_roots(k, NULL);
 
     EK_EACH (buffer, &k->buffers)
-        if (!buffer->constant && !ek_notes_find(buffer->node->notes, "layout") &&
-            !ek_is_collective(k->anchor))
+        if (f->usage[buffer->node->id].whole)
+            narrow_to_part(k->m->cx, buffer, f->usage[buffer->node->id].start);
+        else if (!buffer->constant && !ek_notes_find(buffer->node->notes, "layout") &&
+                 !ek_is_collective(k->anchor))
             narrow(k->m->cx, buffer, ek_pointers_find(&f->slices, buffer->owner));
     EK_EACH (root, &roots)
         **root = ek_expr_rewrite(k->m, **root, move_load, k);

@@ -11,6 +11,14 @@ static const char *fault_in_lowering(const ek_node *n)
     return NULL;
 }
 
+static bool holds_its_inputs(const ek_usage *usage, const ek_node *n)
+{
+    for (int i = 0; i < n->in_count; i++)
+        if (usage[n->in[i]->id].whole != n)
+            return false;
+    return n->in_count > 0;
+}
+
 static const char *fault_in_storage(const ek_usage *usage, const ek_node *n)
 {
     int order[EK_MAX_RANK];
@@ -21,6 +29,8 @@ static const char *fault_in_storage(const ek_usage *usage, const ek_node *n)
         return "has a layout that does not list each of its axes once";
     if (ek_notes_find(n->notes, "layout") && !ek_may_choose_layout(usage, n))
         return "cannot have a layout";
+    if (ek_is_joined(n) && !holds_its_inputs(usage, n))
+        return "is not a concatenation that its parts can lie in";
     return NULL;
 }
 

@@ -49,7 +49,10 @@ static ek_status run(ek_graph *g, const ek_pass_options *options)
     /* Kernels go to the end one by one, which leaves inputs and constants at the start. */
     for (size_t ready; ek_resolver_take(resolver, &ready); ek_resolver_finish(resolver, ready)) {
         ek_attr number = ek_attr_of_int(m, launched);
-        launched += groups.items[ready].count > 0;
+
+        /* A joined node needs no launch, so it goes with the next. */
+        launched += groups.items[ready].count > 0 &&
+                    !ek_is_joined(groups.items[ready].items[groups.items[ready].count - 1]);
         EK_EACH (n, &groups.items[ready]) {
             ek_node_move(g, *n, NULL);
             ek_notes_set(m, &(*n)->notes, "kernel", &number, 1);

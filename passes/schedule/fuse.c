@@ -239,7 +239,8 @@ static void group_forwards(fuser *f, ek_module *m, ek_node *n)
             group_attention(f, n, self->attention);
         return;
     }
-    if ((find_latest(f, n, &self->latest) && try_to_follow(f, n, self->latest)) || ek_is_map(n))
+    if (!ek_is_joined(n) &&
+        ((find_latest(f, n, &self->latest) && try_to_follow(f, n, self->latest)) || ek_is_map(n)))
         return;
     self->latest = start_group(f, n);
     self->latest->level = ++f->levels;
@@ -346,8 +347,8 @@ static bool try_to_inline(fuser *f, ek_node *n)
     const ek_usage *use = &f->usage[n->id];
     member demand = {.at_root = true};
 
-    if (f->separate || use->is_result || use->update || use->is_awaited || !use->readers.count ||
-        ek_pin_of(n) || ek_notes_find(n->notes, "stored"))
+    if (f->separate || use->is_result || use->update || use->is_awaited || use->whole ||
+        !use->readers.count || ek_pin_of(n) || ek_notes_find(n->notes, "stored"))
         return false;
 
     group *g = f->members[use->readers.items[0]->id].group;

@@ -15,16 +15,25 @@ typedef struct demand {
     EK_LIST(tenant) tenants;
 } demand;
 
-/* By the graph's data edges: the last kernel to touch the buffer. False if the caller holds it. */
-static bool find_last_use(const ek_usage *usage, const ek_node *n, size_t *last)
+/* Of a buffer, by the id of its owner. */
+typedef struct life {
+    size_t last;     /* the last kernel to touch it */
+    bool has_a_home; /* the caller holds it, or it has its block already */
+} life;
+
+static life *find_lives(ek_graph *g)
 {
-    for (; n; n = usage[n->id].update) {
-        if (usage[n->id].is_result)
-            return false;
+    const ek_usage *usage = ek_usage_find(g);
+    life *lives = EK_NEW(&g->m->cx->scratch, life, ek_graph_number(g));
+
+    EK_EACH_NODE (n, g) {
+        life *own = &lives[usage[n->id].owner->id];
+
+        own->has_a_home |= usage[n->id].is_result || ek_is_leaf(n);
         EK_EACH (reader, &usage[n->id].readers)
-            *last = EK_MAX(*last, (size_t)ek_kernel_of(*reader));
+            own->last = EK_MAX(own->last, (size_t)ek_kernel_of(*reader));
     }
-    return true;
+    return lives;
 }
 
 static void add_block(ek_context *cx, demand *d, tenant who, const ek_size *bytes, size_t first,
@@ -34,8 +43,7 @@ static void add_block(ek_context *cx, demand *d, tenant who, const ek_size *byte
     EK_PUSH(&cx->scratch, &d->tenants, who);
 }
 
-static ek_status add_blocks(const ek_kernel *k, const ek_target *target, const ek_usage *usage,
-                            demand *d)
+static ek_status add_blocks(const ek_kernel *k, const ek_target *target, life *lives, demand *d)
 {
     ek_context *cx = k->m->cx;
     size_t step = (size_t)ek_kernel_of(k->anchor);
@@ -43,11 +51,13 @@ static ek_status add_blocks(const ek_kernel *k, const ek_target *target, const e
     ek_variants variants;
 
     EK_EACH (buffer, &k->buffers) {
-        size_t last = step;
-        if (buffer->written && buffer->node == buffer->owner &&
-            find_last_use(usage, buffer->node, &last))
-            add_block(cx, d, (tenant){buffer->node, "arena"}, ek_type_bytes(cx, buffer->node->type),
-                      step, last);
+        ek_node *owner = buffer->owner;
+
+        if (!buffer->written || lives[owner->id].has_a_home)
+            continue;
+        lives[owner->id].has_a_home = true;
+        add_block(cx, d, (tenant){owner, "arena"}, ek_type_bytes(cx, owner->type), step,
+                  EK_MAX(step, lives[owner->id].last));
     }
     EK_TRY(ek_variants_read(k, target, &variants));
     for (size_t i = 0; i < variants.count; i++) {
@@ -63,13 +73,13 @@ static ek_status add_blocks(const ek_kernel *k, const ek_target *target, const e
 static ek_status run(ek_graph *g, const ek_pass_options *options)
 {
     ek_module *m = g->m;
-    const ek_usage *usage = ek_usage_find(g);
+    life *lives = find_lives(g);
     ek_kernels kernels;
     demand d = {0};
 
     EK_TRY(ek_kernels_build(g, options->target, &kernels));
     EK_EACH (k, &kernels)
-        EK_TRY(add_blocks(*k, options->target, usage, &d));
+        EK_TRY(add_blocks(*k, options->target, lives, &d));
 
     const ek_size *total =
         ek_blocks_place(m->cx, d.blocks.items, d.blocks.count, EK_BLOCK_ALIGNMENT);
