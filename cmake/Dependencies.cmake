@@ -23,6 +23,8 @@ if(NOT llvm_version MATCHES "^22\\.")
   message(FATAL_ERROR "einkorn needs LLVM 22, but ${LLVM_CONFIG} is ${llvm_version}")
 endif()
 find_library(LLVM_LIBRARY NAMES LLVM-22 LLVM HINTS ${llvm_libdir} REQUIRED)
+# Where this is a link to the system's folder, an RPATH to LLVM's own would shadow libgomp.
+file(REAL_PATH ${LLVM_LIBRARY} LLVM_LIBRARY)
 find_library(LLD_ELF_LIBRARY lldELF HINTS ${llvm_libdir} REQUIRED)
 find_library(LLD_COMMON_LIBRARY lldCommon HINTS ${llvm_libdir} REQUIRED)
 

@@ -5,7 +5,7 @@ include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/einkorn)
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME einkorn)
 
-install(TARGETS ${public_targets} EXPORT einkorn)
+install(TARGETS ${public_targets} EXPORT einkorn LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(DIRECTORY include/einkorn ${PROJECT_BINARY_DIR}/include/einkorn-sim TYPE INCLUDE)
 install(FILES LICENSE README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)

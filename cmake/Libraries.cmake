@@ -52,3 +52,4 @@ einkorn_publish(einkorn-backend einkorn)
 einkorn_publish(einkorn-backend-static static)
 
 include(cmake/Simulator.cmake)
+include(cmake/PassPlugin.cmake)

@@ -1,6 +1,7 @@
 # What other projects see, whether they find an installed copy or add this one as a subproject.
 
 include(GNUInstallDirs)
+include(cmake/package/einkorn-model.cmake)
 
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set(public_targets "")

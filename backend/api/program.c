@@ -1,20 +1,12 @@
 /* Public programs: every graph of a module, compiled for every target. */
-#include "backend/api/compile.h"
+#include "backend/api/program.h"
+
 #include "backend/host/artefact.h"
 #include "backend/tuning/bench.h"
 #include "passes/api/handle.h"
 #include "passes/api/pipeline.h"
 #include "passes/api/supply.h"
 #include "passes/tuning/tuner.h"
-
-struct ek_program {
-    ek_module *m;
-    ek_arena *arena;
-    const ek_options *options;
-    EK_LIST(ek_graph *) graphs; /* copies, as they were compiled */
-    EK_LIST(ek_code *) codes;   /* by graph, then by target */
-    ek_constant_pool constants;
-};
 
 static void report_compiled(size_t done, size_t total, void *options)
 {
@@ -133,20 +125,29 @@ ek_status ek_program_write(ek_program *program, const char *folder, const char *
     EK_ENTRY(program, program->m->cx, write_files(program, folder, paths));
 }
 
-static ek_status explain(ek_program *p, const ek_graph *graph, const ek_explanation **explanation)
+ek_status ek_program_find_code(const ek_program *p, const ek_graph *graph, const ek_code **code)
 {
     ek_context *cx = p->m->cx;
 
     EK_NEED(cx, graph);
-    EK_NEED(cx, explanation);
     EK_TRY(ek_options_need_one_target(p->options));
     for (size_t i = 0; i < p->graphs.count; i++)
         if (p->m->graphs.items[i] == graph) {
-            *explanation = ek_code_explain(p->arena, p->codes.items[i], &p->options->controls);
+            *code = p->codes.items[i];
             return EK_OK;
         }
-    return ek_fail(cx, EK_MISUSE, EK_NOWHERE, "graph '%s' is not of the program's module",
-                   graph->name);
+    ek_fail(cx, EK_MISUSE, EK_NOWHERE, "graph '%s' is not of the program's module", graph->name);
+    return EK_MISUSE;
+}
+
+static ek_status explain(ek_program *p, const ek_graph *graph, const ek_explanation **explanation)
+{
+    const ek_code *code;
+
+    EK_TRY(ek_program_find_code(p, graph, &code));
+    EK_NEED(p->m->cx, explanation);
+    *explanation = ek_code_explain(p->arena, code, &p->options->controls);
+    return EK_OK;
 }
 
 ek_status ek_program_explain(ek_program *program, const ek_graph *graph,

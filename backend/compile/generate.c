@@ -105,8 +105,8 @@ static ek_unit *intern_unit(ek_compilation *c, const ek_step *step, int stage, e
     unit = EK_NEW(c->arena, ek_unit, 1);
     unit->kernel = step ? step->kernel : NULL;
     unit->function.symbol = step ? make_symbol(c, step, stage, code_hash) : "";
-    unit->bitcode =
-        (ek_bytes){ek_arena_copy(c->arena, bitcode.data, bitcode.size, 1), bitcode.size};
+    unit->function.bitcode =
+        (ek_bytes){ek_arena_copy(&c->graph->m->arena, bitcode.data, bitcode.size, 1), bitcode.size};
     set_key(c, unit, code_hash);
     ek_names_put(c->arena, &c->units, ek_arena_string(c->arena, code_hash, EK_KEY_DIGITS), unit);
     return unit;

@@ -20,10 +20,10 @@ ek_status ek_units_list(ek_compilation *c, const ek_units *units, ek_code *code)
     LLVMModuleRef whole = ek_llvm_module_create(llvm, c->target, c->layout);
 
     EK_EACH (unit, units) {
-        LLVMModuleRef part = ek_unit_optimise(*unit, llvm, c->machine);
+        LLVMModuleRef part = ek_function_optimise(&(*unit)->function, llvm, c->machine, fault);
 
         if (!part || LLVMLinkModules2(whole, part))
-            ek_fault_set(fault, (*unit)->fault);
+            ek_fault_set(fault, "");
     }
     if (c->options->keep_llvm && !fault[0]) {
         char *text = LLVMPrintModuleToString(whole);

@@ -103,22 +103,23 @@ static void run_passes(LLVMModuleRef module, LLVMTargetMachineRef machine, char 
     }
 }
 
-LLVMModuleRef ek_unit_optimise(ek_unit *unit, LLVMContextRef llvm, LLVMTargetMachineRef machine)
+LLVMModuleRef ek_function_optimise(const ek_function *function, LLVMContextRef llvm,
+                                   LLVMTargetMachineRef machine, char *fault)
 {
     LLVMMemoryBufferRef bitcode = LLVMCreateMemoryBufferWithMemoryRange(
-        unit->bitcode.data, unit->bitcode.size, "einkorn", false);
+        function->bitcode.data, function->bitcode.size, "einkorn", false);
     LLVMModuleRef module;
     bool unreadable = LLVMParseBitcodeInContext2(llvm, bitcode, &module);
 
     LLVMDisposeMemoryBuffer(bitcode);
     if (unreadable) {
-        ek_fault_set(unit->fault, "its bitcode cannot be read back");
+        ek_fault_set(fault, "its bitcode cannot be read back");
         return NULL;
     }
-    if (unit->kernel)
-        LLVMSetValueName(LLVMGetNamedFunction(module, EK_UNNAMED_FUNCTION), unit->function.symbol);
-    run_passes(module, machine, unit->fault);
-    return unit->fault[0] ? NULL : module;
+    if (*function->symbol)
+        LLVMSetValueName(LLVMGetNamedFunction(module, EK_UNNAMED_FUNCTION), function->symbol);
+    run_passes(module, machine, fault);
+    return fault[0] ? NULL : module;
 }
 
 LLVMMemoryBufferRef ek_llvm_emit(LLVMTargetMachineRef machine, LLVMModuleRef module,
@@ -160,7 +161,7 @@ static void embed_bitcode(LLVMModuleRef module, const char *symbol, unsigned add
 void ek_unit_compile(ek_unit *unit, const ek_compilation *c, LLVMTargetMachineRef machine)
 {
     LLVMContextRef llvm = ek_llvm_context_create(unit->fault);
-    LLVMModuleRef module = ek_unit_optimise(unit, llvm, machine);
+    LLVMModuleRef module = ek_function_optimise(&unit->function, llvm, machine, unit->fault);
     bool is_text = c->target->machine == EK_MACHINE_NVPTX;
 
     if (module && unit->kernel && is_text)

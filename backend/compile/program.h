@@ -23,6 +23,7 @@ typedef struct ek_compile_options {
 typedef struct ek_function {
     const char *symbol; /* safe in C, and unique to its graph, so that models link together */
     int vgprs, sgprs, lds_bytes, scratch_bytes; /* on a GPU */
+    ek_bytes bitcode;                           /* as generated, and so unnamed */
 } ek_function;
 
 typedef struct ek_code {

@@ -4,6 +4,8 @@
 #include <lld/Common/Driver.h>
 #include <llvm-c/Core.h>
 #include <llvm/BinaryFormat/MsgPackDocument.h>
+#include <llvm/Support/CommandLine.h>
+#include <map>
 #include <mutex>
 
 LLD_HAS_DRIVER(elf)
@@ -18,13 +20,30 @@ static LLVMMemoryBufferRef buffer_of(const std::string &bytes)
     return LLVMCreateMemoryBufferWithMemoryRangeCopy(bytes.data(), bytes.size(), "");
 }
 
+// LLD resets all of LLVM's options that it can find, but they belong to the host: clang's -mllvm.
+using HiddenOptions = std::map<llvm::cl::SubCommand *, llvm::cl::SubCommand>;
+
+static void swap_options(HiddenOptions &hidden)
+{
+    for (llvm::cl::SubCommand *command : llvm::cl::getRegisteredSubcommands()) {
+        std::swap(command->OptionsMap, hidden[command].OptionsMap);
+        std::swap(command->PositionalOpts, hidden[command].PositionalOpts);
+        std::swap(command->SinkOpts, hidden[command].SinkOpts);
+        std::swap(command->ConsumeAfterOpt, hidden[command].ConsumeAfterOpt);
+    }
+}
+
 LLVMMemoryBufferRef ek_lld_run(const char *const *arguments, size_t count)
 {
     static std::mutex not_reentrant;
     const std::lock_guard<std::mutex> lock(not_reentrant);
     std::string errors;
     llvm::raw_string_ostream out(errors);
+    HiddenOptions hidden;
+
+    swap_options(hidden);
     lld::Result result = lld::lldMain({arguments, count}, out, out, {{lld::Gnu, &lld::elf::link}});
+    swap_options(hidden);
 
     return result.retCode ? buffer_of(errors) : nullptr;
 }

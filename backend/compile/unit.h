@@ -11,7 +11,6 @@ enum { EK_KEY_DIGITS = 32, EK_SYMBOL_LENGTH = 128, EK_FAULT_LENGTH = 256 };
 typedef struct ek_unit {
     ek_function function;
     const ek_kernel *kernel;     /* the first that generated it; NULL for an empty module */
-    ek_bytes bitcode;            /* as generated, and so unnamed */
     char key[EK_KEY_DIGITS + 1]; /* a hash of all that decides the object */
 
     /* Workers cannot use arenas, so they leave their results in these. */
@@ -59,8 +58,9 @@ LLVMTargetMachineRef ek_llvm_machine_create(const ek_target *target, char *fault
 LLVMContextRef ek_llvm_context_create(char *fault);
 void ek_fault_set(char *fault, const char *message);
 
-/* The unit's module, named and optimised; NULL after a fault. Its context owns it. */
-LLVMModuleRef ek_unit_optimise(ek_unit *unit, LLVMContextRef llvm, LLVMTargetMachineRef machine);
+/* The function's module, named and optimised; NULL after a fault. Its context owns it. */
+LLVMModuleRef ek_function_optimise(const ek_function *function, LLVMContextRef llvm,
+                                   LLVMTargetMachineRef machine, char *fault);
 LLVMMemoryBufferRef ek_llvm_emit(LLVMTargetMachineRef machine, LLVMModuleRef module,
                                  LLVMCodeGenFileType kind, char *fault);
 

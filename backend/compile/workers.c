@@ -79,7 +79,8 @@ static void drain(queue *q)
 
 static int compare_longest_first(const void *a, const void *b)
 {
-    size_t x = (*(ek_unit *const *)a)->bitcode.size, y = (*(ek_unit *const *)b)->bitcode.size;
+    size_t x = (*(ek_unit *const *)a)->function.bitcode.size,
+           y = (*(ek_unit *const *)b)->function.bitcode.size;
 
     return (x < y) - (x > y);
 }

@@ -10,6 +10,8 @@ extern const char ek_template_gpu_c[], ek_template_hip_c[], ek_template_cuda_c[]
     ek_template_cpu_c[], ek_template_cpu_h[], ek_template_team_h[];
 extern const char ek_template_main_c[], ek_template_main_npy_c[];
 extern const char ek_template_main_hip_c[], ek_template_main_cuda_c[], ek_template_main_cpu_c[];
+extern const char ek_template_function_ll[], ek_template_function_cpu_ll[],
+    ek_template_function_hip_ll[];
 
 /* Starts empty, as `{.arena = arena}`. */
 typedef struct ek_fields {

@@ -107,6 +107,8 @@ typedef enum hipMemcpyKind {
 
 hipError_t hipMalloc(void **memory, size_t size);
 hipError_t hipFree(void *memory);
+hipError_t hipMallocAsync(void **memory, size_t size, hipStream_t stream);
+hipError_t hipFreeAsync(void *memory, hipStream_t stream);
 hipError_t hipHostMalloc(void **memory, size_t size, unsigned flags);
 hipError_t hipHostFree(void *memory);
 hipError_t hipMemGetInfo(size_t *available, size_t *total);

@@ -18,6 +18,31 @@ hipError_t hipFree(void *memory)
     return ek_hip_convert(ek_sim_free(ek_hip.sim, memory));
 }
 
+/* Work runs as it is enqueued, so these need not wait. A graph cannot own memory here. */
+static hipError_t check_ordered(hipStream_t handle)
+{
+    const ek_hip_stream *stream = ek_hip_stream_find(handle);
+
+    EK_HIP_REQUIRE(stream, hipErrorInvalidHandle);
+    EK_HIP_REQUIRE(!stream->capture, hipErrorNotSupported);
+    return hipSuccess;
+}
+
+hipError_t hipMallocAsync(void **memory, size_t size, hipStream_t stream)
+{
+    EK_HIP_ENTER();
+    EK_HIP_REQUIRE(memory, hipErrorInvalidValue);
+    EK_HIP_TRY(check_ordered(stream));
+    return ek_hip_convert(ek_sim_allocate(ek_hip.sim, size, memory));
+}
+
+hipError_t hipFreeAsync(void *memory, hipStream_t stream)
+{
+    EK_HIP_ENTER();
+    EK_HIP_TRY(check_ordered(stream));
+    return ek_hip_convert(ek_sim_free(ek_hip.sim, memory));
+}
+
 /* Both the host and kernels can reach pinned memory, as they can all the simulator's. */
 hipError_t hipHostMalloc(void **memory, size_t size, unsigned flags)
 {

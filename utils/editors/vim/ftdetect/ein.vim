@@ -1,0 +1,1 @@
+autocmd BufRead,BufNewFile *.ein,*.EIN setfiletype ein
