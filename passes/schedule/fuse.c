@@ -5,13 +5,11 @@
  * same rows: an epilogue, or the later sweeps of a softmax. A statement may join only the latest
  * group that it depends on, and only directly, so the groups cannot form a cycle.
  *
- * On a GPU, the four reductions of an attention start one group together, at the last of them.
+ * The four reductions of an attention start one group together, at the last of them.
  *
  * Backwards, each map that is left is computed inside its readers' kernel, if they share one and
  * that costs less than storing it. Otherwise it is a kernel itself.
  */
-#include <string.h>
-
 #include "passes/analysis/attention.h"
 #include "passes/kernel/rows.h"
 #include "passes/manager/pass.h"
@@ -55,7 +53,6 @@ typedef struct fuser {
     ek_alignment *alignments;
     size_t levels;
     bool separate;
-    bool streams_attention; /* a CPU's caches serve the plain statements well */
 } fuser;
 
 static double typical_points(const ek_node *n, uint64_t indices)
@@ -172,12 +169,13 @@ static bool can_wait(const fuser *f, const ek_node *n, const ek_node *mix)
 }
 
 /* A pin of any other solver asks for the plain statements. */
-static bool is_pinned_elsewhere(const ek_node *n)
+static bool is_pinned_elsewhere(const ek_context *cx, const ek_node *n)
 {
     const ek_attr *pin = ek_pin_of(n);
     const char *id = pin && pin->count ? ek_attr_as_string(pin->items) : NULL;
+    const ek_solver *solver = id ? ek_solver_find(cx, id) : NULL;
 
-    return id && strcmp(id, ek_solver_attention_mma.id) != 0;
+    return id && !(solver && solver->streams_attention);
 }
 
 static void claim_attention(fuser *f, ek_module *m, ek_node *dot)
@@ -188,7 +186,7 @@ static void claim_attention(fuser *f, ek_module *m, ek_node *dot)
         return;
 
     const ek_node *mix = found.reductions[EK_ATTENTION_MIX];
-    bool free = !is_pinned_elsewhere(mix) && can_wait(f, mix, mix) &&
+    bool free = !is_pinned_elsewhere(f->cx, mix) && can_wait(f, mix, mix) &&
                 (!found.divider || can_wait(f, found.divider, mix));
     EK_EACH (n, &found.inner)
         free &= can_wait(f, *n, mix);
@@ -232,7 +230,7 @@ static void group_forwards(fuser *f, ek_module *m, ek_node *n)
 {
     member *self = &f->members[n->id];
 
-    if (f->streams_attention && !self->attention)
+    if (!f->separate && !self->attention)
         claim_attention(f, m, n);
     if (self->attention) {
         if (n == self->attention->reductions[EK_ATTENTION_MIX])
@@ -377,9 +375,7 @@ static ek_status run(ek_graph *g, const ek_pass_options *options)
                .usage = ek_usage_find(g),
                .members = EK_NEW(&m->cx->scratch, member, count),
                .alignments = EK_NEW(&m->cx->scratch, ek_alignment, count),
-               .separate = options->separate_kernels,
-               .streams_attention =
-                   !options->separate_kernels && options->target && options->target->gpu};
+               .separate = options->separate_kernels};
     int64_t kernels = 0;
 
     EK_EACH_NODE (n, g) {

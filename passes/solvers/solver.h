@@ -47,6 +47,7 @@ typedef struct ek_solver {
     const char *param_names[EK_MAX_PARAMS];
     const char *const *former_ids; /* which pins and records may still use; ends with NULL */
     bool needs_fixed_sizes;        /* so it is never asked about a kernel that has dims */
+    bool streams_attention;        /* so a pin of it lets `fuse` make an attention one kernel */
 
     /* NULL if the solver applies, else a reason that users can read. */
     const char *(*refuse)(const ek_kernel *k, const ek_target *t);

@@ -72,6 +72,18 @@ LLVMValueRef ek_emit_exp(ek_emitter *e, LLVMValueRef x)
     return scale(&r, add(&r, exp_fraction(&r, &parts), number(&r, 1)), parts.power);
 }
 
+/* What reduce() leaves in is 2^-28 of x, which is far less than the rounding of x itself. */
+LLVMValueRef ek_emit_decay(ek_emitter *e, LLVMValueRef x)
+{
+    const reals r = reals_like(e, x);
+    reduced parts = reduce(&r, x);
+    real sum = polynomial(&r, ek_exp_tail, parts.rest), one = number(&r, 1);
+
+    sum = fused(&r, fused(&r, sum, parts.rest, one), parts.rest, one);
+    return choose(&r, is(&r, x, LLVMRealOLT, log(2 * smallest_normal(&r))), number(&r, 0),
+                  multiply(&r, sum, power_of_two(&r, parts.power)));
+}
+
 /* exp(x) - 1, for an x whose exp is a normal number. */
 static real exp_less_one(const reals *r, real x)
 {

@@ -15,6 +15,9 @@ LLVMValueRef ek_emit_tanh(ek_emitter *e, LLVMValueRef x);
 LLVMValueRef ek_emit_erf(ek_emitter *e, LLVMValueRef x);
 LLVMValueRef ek_emit_pow(ek_emitter *e, LLVMValueRef x, LLVMValueRef y);
 
+/* A cheaper exp, for x <= 0. A result that would be subnormal, or nearly, is 0. */
+LLVMValueRef ek_emit_decay(ek_emitter *e, LLVMValueRef x);
+
 /* The language's `//` and `%`. */
 LLVMValueRef ek_emit_floor_div(ek_emitter *e, LLVMValueRef a, LLVMValueRef b);
 LLVMValueRef ek_emit_floor_mod(ek_emitter *e, LLVMValueRef a, LLVMValueRef b);

@@ -4,8 +4,9 @@
  */
 #include "backend/generators/cpu/operands.h"
 #include "backend/generators/cpu/prefetch.h"
+#include "backend/generators/cpu/squares.h"
 
-enum { MAX_LANES = 16, ROWS_AHEAD = 8 };
+enum { ROWS_AHEAD = 8 };
 
 static LLVMValueRef at(ek_emitter *e, const ek_blocking *b, LLVMValueRef base, LLVMValueRef offset)
 {
@@ -138,38 +139,11 @@ static void copy_along_own(ek_emitter *e, const ek_blocking *b, const ek_operand
     ek_runs_end(e, &runs);
 }
 
-/* Each round swaps the off-diagonal quarters of squares twice as big as the last's. */
-static void transpose(ek_emitter *e, LLVMValueRef *vectors, int lanes)
-{
-    LLVMTypeRef i32 = LLVMInt32TypeInContext(e->llvm);
-
-    for (int half = 1; half < lanes; half *= 2) {
-        LLVMValueRef masks[2][MAX_LANES];
-
-        for (int lane = 0; lane < lanes; lane++) {
-            int source = lane & half ? lanes + lane - half : lane;
-
-            masks[0][lane] = LLVMConstInt(i32, (unsigned)source, false);
-            masks[1][lane] = LLVMConstInt(i32, (unsigned)(source + half), false);
-        }
-        for (int row = 0; row < lanes; row++) {
-            if (row & half)
-                continue;
-
-            LLVMValueRef upper = vectors[row], lower = vectors[row + half];
-
-            for (int side = 0; side < 2; side++)
-                vectors[row + side * half] = LLVMBuildShuffleVector(
-                    e->builder, upper, lower, LLVMConstVector(masks[side], (unsigned)lanes), "");
-        }
-    }
-}
-
 /* A vector's worth of columns at a time: into rows along k, and from there by squares. */
 static void copy_transposed(ek_emitter *e, const ek_blocking *b, const destination *to)
 {
     int lanes = b->tiling.lanes;
-    LLVMValueRef width = ek_int(e, lanes), square[MAX_LANES];
+    LLVMValueRef width = ek_int(e, lanes), square[EK_MOST_LANES];
     ek_loop columns = ek_loop_begin(e, b->columns.start, b->columns.stop, width);
     ek_span rows = {.start = columns.counter, .stop = b->columns.stop};
 
@@ -183,7 +157,7 @@ static void copy_transposed(ek_emitter *e, const ek_blocking *b, const destinati
     for (int64_t i = 0; i < lanes; i++)
         square[i] =
             ek_read(e, vector_type(e, b), at(e, b, from, ek_int(e, i * b->tiling.staging_stride)));
-    transpose(e, square, lanes);
+    ek_transpose_square(e, square, lanes);
     for (int64_t i = 0; i < lanes; i++)
         ek_write(e, at(e, b, start, ek_int(e, i * to->width)), square[i]);
     ek_loop_end(e, &depth);

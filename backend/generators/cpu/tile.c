@@ -83,24 +83,6 @@ static void prefetch(ek_emitter *e, const tile *t, const run *r, LLVMValueRef k)
     }
 }
 
-/*
- * LLVM takes the most deeply nested loop for the hottest, which may be a copy's. It would then keep
- * that loop's constants in registers, and spill the tile.
- */
-static void mark_hottest(ek_emitter *e, const ek_loop *loop)
-{
-    static const char kind[] = "prof", name[] = "branch_weights";
-    LLVMTypeRef i32 = LLVMInt32TypeInContext(e->llvm);
-    LLVMMetadataRef fields[] = {LLVMMDStringInContext2(e->llvm, name, sizeof name - 1),
-                                LLVMValueAsMetadata(LLVMConstInt(i32, 1 << 20, false)),
-                                LLVMValueAsMetadata(LLVMConstInt(i32, 1, false))};
-
-    LLVMSetMetadata(
-        LLVMGetBasicBlockTerminator(loop->head),
-        LLVMGetMDKindIDInContext(e->llvm, kind, sizeof kind - 1),
-        LLVMMetadataAsValue(e->llvm, LLVMMDNodeInContext2(e->llvm, fields, EK_COUNT(fields))));
-}
-
 /* Steps `start` up to `stop` of one run, `unroll` at a time. */
 static void multiply_steps(ek_emitter *e, const tile *t, const run *r, LLVMValueRef start,
                            LLVMValueRef stop, int unroll)
@@ -108,7 +90,7 @@ static void multiply_steps(ek_emitter *e, const tile *t, const run *r, LLVMValue
     ek_loop steps = ek_loop_begin(e, start, stop, ek_int(e, unroll));
 
     if (unroll == t->unroll)
-        mark_hottest(e, &steps);
+        ek_mark_hottest(e, &steps);
     if (unroll == t->b->tiling.unroll)
         prefetch(e, t, r, steps.counter);
     for (int i = 0; i < unroll; i++) {

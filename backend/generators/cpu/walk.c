@@ -56,6 +56,20 @@ LLVMValueRef ek_ceil_div(ek_emitter *e, LLVMValueRef a, LLVMValueRef b)
     return ek_div(e, ek_add(e, a, ek_sub(e, b, ek_int(e, 1))), b);
 }
 
+void ek_mark_hottest(ek_emitter *e, const ek_loop *loop)
+{
+    static const char kind[] = "prof", name[] = "branch_weights";
+    LLVMTypeRef i32 = LLVMInt32TypeInContext(e->llvm);
+    LLVMMetadataRef fields[] = {LLVMMDStringInContext2(e->llvm, name, sizeof name - 1),
+                                LLVMValueAsMetadata(LLVMConstInt(i32, 1 << 20, false)),
+                                LLVMValueAsMetadata(LLVMConstInt(i32, 1, false))};
+
+    LLVMSetMetadata(
+        LLVMGetBasicBlockTerminator(loop->head),
+        LLVMGetMDKindIDInContext(e->llvm, kind, sizeof kind - 1),
+        LLVMMetadataAsValue(e->llvm, LLVMMDNodeInContext2(e->llvm, fields, EK_COUNT(fields))));
+}
+
 LLVMValueRef ek_first_lanes(ek_emitter *e, LLVMValueRef count, int lanes)
 {
     LLVMTypeRef narrow = LLVMInt32TypeInContext(e->llvm);

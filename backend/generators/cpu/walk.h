@@ -16,6 +16,12 @@ void ek_write(ek_emitter *e, LLVMValueRef address, LLVMValueRef value);
 LLVMValueRef ek_scale(ek_emitter *e, LLVMValueRef a, int64_t factor);
 LLVMValueRef ek_ceil_div(ek_emitter *e, LLVMValueRef a, LLVMValueRef b);
 
+/*
+ * LLVM takes the most deeply nested loop for the hottest, which may be a copy's. It would then keep
+ * that loop's constants in registers, and spill the tile.
+ */
+void ek_mark_hottest(ek_emitter *e, const ek_loop *loop);
+
 /* True in the first `count` lanes; `count` is below 2^31. */
 LLVMValueRef ek_first_lanes(ek_emitter *e, LLVMValueRef count, int lanes);
 

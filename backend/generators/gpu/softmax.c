@@ -1,9 +1,9 @@
 /* The running peak and sums of an attention's row, and what is made of them at its end. */
 #include "backend/generators/gpu/softmax.h"
 
-#include <float.h>
 #include <math.h>
 
+#include "backend/generators/softmax.h"
 #include "passes/solvers/gpu/attention.h"
 
 static LLVMValueRef number(ek_emitter *e, double value)
@@ -38,7 +38,7 @@ ek_softmax ek_softmax_make(ek_emitter *e, int mix_count, int lanes)
     const ek_attention *a = e->kernel->attention;
     ek_softmax row = {.mixes = EK_NEW(e->arena, LLVMValueRef, mix_count), .mix_count = mix_count};
 
-    row.peak = ek_variable(e, number(e, fmax(a->floor / a->slope, -FLT_MAX)));
+    row.peak = ek_variable(e, number(e, ek_softmax_lowest_peak(a)));
     row.total = ek_variable(e, number(e, 0));
     for (int i = 0; i < mix_count; i++)
         row.mixes[i] = ek_variable(e, LLVMConstNull(ek_held_type(e, EK_F32, lanes)));
@@ -118,57 +118,14 @@ LLVMValueRef ek_softmax_total_of(ek_emitter *e, const LLVMValueRef *vectors, int
     return fold(e, plus, vectors, count, partners);
 }
 
-static LLVMValueRef is_zero(ek_emitter *e, LLVMValueRef value)
-{
-    return LLVMBuildFCmp(e->builder, LLVMRealOEQ, value, number(e, 0), "");
-}
-
-/* Whether `e` is maximum(total, 1), whose reciprocal can neither overflow nor be subnormal. */
-static bool is_clamped_total(const ek_expr *e)
-{
-    return e->kind == EK_EXPR_PRIM && e->prim == EK_PRIM_MAXIMUM &&
-           e->args[0]->kind == EK_EXPR_REDUCED && e->args[0]->slot == EK_ATTENTION_TOTAL &&
-           e->args[1]->kind == EK_EXPR_CONSTANT && e->args[1]->value.f == 1;
-}
-
-/* One division then serves the whole row. */
-static const ek_expr *use_reciprocal(const ek_expr *e, const ek_expr *const *args, void *module)
-{
-    if (e->kind != EK_EXPR_PRIM || e->prim != EK_PRIM_DIV || !is_clamped_total(args[1]))
-        return NULL;
-
-    const ek_expr *one = args[1]->args[1];
-    return ek_expr_binary(module, EK_PRIM_MUL, args[0],
-                          ek_expr_binary(module, EK_PRIM_DIV, one, args[1]));
-}
-
 void ek_softmax_finish(ek_emitter *e, ek_point point, LLVMValueRef value, LLVMValueRef total,
                        LLVMValueRef mix)
 {
     const ek_attention *a = e->kernel->attention;
-    ek_sweep last = e->kernel->sweeps.items[EK_ATTENTION_ROLES];
-    LLVMValueRef has_keys = ek_less(e, ek_int(e, 0), ek_emit_size(e, NULL, a->key.points));
-    LLVMValueRef factor = number(e, 1);
-
-    /* With no floor, the powers of a row that is all -inf were NaN, and not 0. */
-    if (isinf(a->floor)) {
-        LLVMValueRef is_masked = ek_both(e, has_keys, is_zero(e, total));
-        factor = LLVMBuildSelect(e->builder, is_masked, number(e, NAN), factor, "");
-        total = apply(e, EK_PRIM_MUL, total, factor);
-    }
-    if (a->normalised)
-        factor = LLVMBuildSelect(e->builder, has_keys, apply(e, EK_PRIM_DIV, number(e, 1), total),
-                                 number(e, 1), "");
 
     ek_point_place(e, &point, &a->value, value);
     point.lanes = ek_lanes_of(mix);
     point.along = point.lanes > 1 ? (int)ek_fastest_axis(&a->value)->value : -1;
     point.aligned = true;
-    point.reduced[EK_ATTENTION_TOTAL] = total;
-    point.reduced[EK_ATTENTION_MIX] = apply(e, EK_PRIM_MUL, mix, factor);
-
-    last.stores.items = EK_COPY(e->arena, last.stores.items, last.stores.count);
-    EK_EACH (store, &last.stores)
-        store->value = ek_expr_rewrite(e->m, store->value, use_reciprocal, e->m);
-    ek_emit_stores(e, &point, &last);
+    ek_softmax_store(e, point, total, mix);
 }

@@ -275,6 +275,7 @@ static void attention_space(const ek_kernel *k, const ek_target *t, ek_arena *ar
 const ek_solver ek_solver_attention_mma = {
     .id = "attention-mma",
     .param_names = {"tile_q", "tile_k", "tile_v", "waves", "split"},
+    .streams_attention = true,
     .refuse = attention_refuse,
     .space = attention_space,
     .plan = attention_plan,
