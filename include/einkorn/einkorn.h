@@ -15,6 +15,7 @@
 #include <einkorn/program.h>
 #include <einkorn/runner.h>
 #include <einkorn/tensor.h>
+#include <einkorn/timeloop.h>
 #include <einkorn/tuning.h>
 #include <einkorn/types.h>
 

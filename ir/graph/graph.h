@@ -35,6 +35,7 @@ struct ek_node {
     const ek_expr *body;
     const ek_index *indices;
     int rank, index_count;
+    const struct ek_einsum *problem; /* the Timeloop problem that it computes, if any */
 
     ek_node *prev, *next;
     ek_node *replacement; /* see ek_node_replace() */

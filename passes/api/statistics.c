@@ -6,65 +6,7 @@
 #include "passes/api/handle.h"
 #include "passes/api/pipeline.h"
 #include "passes/api/supply.h"
-
-static int64_t add(int64_t a, int64_t b)
-{
-    int64_t sum;
-
-    return __builtin_add_overflow(a, b, &sum) ? INT64_MAX : sum;
-}
-
-static int64_t multiply(int64_t a, int64_t b)
-{
-    int64_t product;
-
-    return __builtin_mul_overflow(a, b, &product) ? INT64_MAX : product;
-}
-
-static int64_t count_bytes(ek_context *cx, const ek_type *type)
-{
-    int64_t bytes = ek_dtype_bytes(type->dtype);
-
-    for (int axis = 0; axis < type->rank; axis++)
-        bytes = multiply(bytes, ek_size_at_bounds(cx, type->extents[axis]));
-    return bytes;
-}
-
-/* Whether a sum's term multiplies two values that are read, under any casts, masks and scaling. */
-static bool is_product(const ek_expr *term)
-{
-    bool multiplies = term->kind == EK_EXPR_PRIM && term->prim == EK_PRIM_MUL;
-    bool selects = term->kind == EK_EXPR_PRIM && term->prim == EK_PRIM_SELECT;
-
-    if (multiplies && ek_expr_has(term->args[0], EK_EXPR_READ) &&
-        ek_expr_has(term->args[1], EK_EXPR_READ))
-        return true;
-    if (multiplies || selects || term->kind == EK_EXPR_CAST)
-        for (int i = selects; i < term->count; i++)
-            if (is_product(term->args[i]))
-                return true;
-    return false;
-}
-
-/* A sum is computed at each point of the result, and of the outer reducers that it depends on. */
-static int64_t count_statement_macs(ek_context *cx, const ek_node *n)
-{
-    ek_exprs reductions = {0};
-    int64_t macs = 0;
-
-    ek_expr_collect(&cx->scratch, n->body, EK_EXPR_REDUCE, &reductions);
-    EK_EACH (reduction, &reductions) {
-        const ek_expr *sum = *reduction;
-        int64_t terms = 1;
-
-        if (sum->prim != EK_PRIM_ADD || !is_product(sum->args[0]))
-            continue;
-        EK_EACH_INDEX (index, sum->over | sum->indices | (EK_INDEX_BIT(n->rank) - 1))
-            terms = multiply(terms, ek_size_at_bounds(cx, n->indices[index].extent));
-        macs = add(macs, terms);
-    }
-    return macs;
-}
+#include "passes/api/work.h"
 
 /* By node id. Expansions inherit notes, so a note leads each statement back to its op. */
 static int64_t *count_macs(ek_graph *g)
@@ -81,7 +23,7 @@ static int64_t *count_macs(ek_graph *g)
     ek_graph_expand(expanded);
     EK_EACH_NODE (n, expanded)
         if (n->op->kind == EK_OP_INDEX && ek_attr_as_int(ek_notes_first(n->notes, "origin"), &id))
-            macs[id] = add(macs[id], count_statement_macs(m->cx, n));
+            macs[id] = ek_saturated_sum(macs[id], ek_statement_macs(m->cx, n));
     EK_EACH_NODE (n, g)
         if (n->op->macs && macs[n->id] < INT64_MAX)
             macs[n->id] = ek_size_at_bounds(m->cx, n->op->macs(m->cx, n));
@@ -91,12 +33,12 @@ static int64_t *count_macs(ek_graph *g)
 static const ek_node_statistics *describe_node(ek_module *m, const ek_node *n, int64_t macs)
 {
     ek_text type = {.arena = &m->arena};
-    int64_t bytes = count_bytes(m->cx, n->type);
+    int64_t bytes = ek_bytes_at_bounds(m->cx, n->type);
     ek_table counted = {0};
 
     for (int slot = 0; slot < n->in_count; slot++) {
         if (!ek_pointers_find(&counted, n->in[slot]))
-            bytes = add(bytes, count_bytes(m->cx, n->in[slot]->type));
+            bytes = ek_saturated_sum(bytes, ek_bytes_at_bounds(m->cx, n->in[slot]->type));
         ek_pointers_put(&m->cx->scratch, &counted, n->in[slot], n);
     }
     ek_type_print(&type, n->type);
@@ -132,20 +74,22 @@ static ek_status get_statistics(ek_graph *g, const ek_statistics **statistics)
 
     EK_EACH_NODE (n, g) {
         if (n->op->kind == EK_OP_INPUT) {
-            all->input_bytes = add(all->input_bytes, count_bytes(cx, n->type));
+            all->input_bytes = ek_saturated_sum(all->input_bytes, ek_bytes_at_bounds(cx, n->type));
         } else if (n->op->kind != EK_OP_WEIGHT) {
             const ek_node_statistics *node = *next++ = describe_node(m, n, macs[n->id]);
 
-            all->macs = add(all->macs, node->macs);
-            all->bytes = add(all->bytes, node->bytes);
+            all->macs = ek_saturated_sum(all->macs, node->macs);
+            all->bytes = ek_saturated_sum(all->bytes, node->bytes);
         } else if (!ek_names_find(&keys, ek_supply_key(n))) {
             ek_names_put(&cx->scratch, &keys, ek_supply_key(n), n);
-            all->weight_bytes = add(all->weight_bytes, count_bytes(cx, n->type));
+            all->weight_bytes =
+                ek_saturated_sum(all->weight_bytes, ek_bytes_at_bounds(cx, n->type));
         }
         EK_TRY(check_totals(cx, all, n));
     }
     EK_EACH (result, &g->results) {
-        all->result_bytes = add(all->result_bytes, count_bytes(cx, result->node->type));
+        all->result_bytes =
+            ek_saturated_sum(all->result_bytes, ek_bytes_at_bounds(cx, result->node->type));
         EK_TRY(check_totals(cx, all, result->node));
     }
     *statistics = all;

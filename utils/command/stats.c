@@ -16,6 +16,12 @@ static void widen(int *width, const char *text)
         *width = (int)strlen(text);
 }
 
+/* Arithmetic intensity: a multiply-add is two operations. */
+static double intensity(int64_t macs, int64_t bytes)
+{
+    return bytes ? 2 * (double)macs / (double)bytes : 0;
+}
+
 static void print_nodes(ek_cli *cli, json_t *record, const ek_statistics *all)
 {
     json_t *nodes = ek_cli_put(record, "nodes", json_array());
@@ -26,8 +32,8 @@ static void print_nodes(ek_cli *cli, json_t *record, const ek_statistics *all)
         widen(&op, (*node)->op);
         widen(&type, (*node)->type);
     }
-    ek_cli_say(cli, "  %-*s  %-*s  %-*s  %15s  %10s\n", name, "node", op, "op", type, "type",
-               "multiply-adds", "bytes");
+    ek_cli_say(cli, "  %-*s  %-*s  %-*s  %15s  %10s  %9s\n", name, "node", op, "op", type, "type",
+               "multiply-adds", "bytes", "ops/byte");
     EK_CLI_EACH (node, all->nodes) {
         const ek_node_statistics *n = *node;
         json_t *entry = ek_cli_append(nodes, json_object());
@@ -36,11 +42,13 @@ static void print_nodes(ek_cli *cli, json_t *record, const ek_statistics *all)
         ek_cli_put(entry, "op", ek_cli_text(n->op));
         ek_cli_put(entry, "macs", json_integer(n->macs));
         ek_cli_put(entry, "bytes", json_integer(n->bytes));
-        ek_cli_say(cli, "  %-*s  %-*s  %-*s  %15" PRId64 "  %10s\n", name, n->name, op, n->op, type,
-                   n->type, n->macs, ek_cli_bytes(n->bytes).text);
+        ek_cli_put(entry, "intensity", json_real(intensity(n->macs, n->bytes)));
+        ek_cli_say(cli, "  %-*s  %-*s  %-*s  %15" PRId64 "  %10s  %9.2f\n", name, n->name, op,
+                   n->op, type, n->type, n->macs, ek_cli_bytes(n->bytes).text,
+                   intensity(n->macs, n->bytes));
     }
-    ek_cli_say(cli, "  %-*s  %15" PRId64 "  %10s\n", name + op + type + 4, "total", all->macs,
-               ek_cli_bytes(all->bytes).text);
+    ek_cli_say(cli, "  %-*s  %15" PRId64 "  %10s  %9.2f\n", name + op + type + 4, "total",
+               all->macs, ek_cli_bytes(all->bytes).text, intensity(all->macs, all->bytes));
 }
 
 static ek_status print_statistics(ek_cli *cli, ek_graph *graph)
@@ -54,6 +62,7 @@ static ek_status print_statistics(ek_cli *cli, ek_graph *graph)
     json_t *record = ek_cli_add_record(cli, graph);
     ek_cli_put(record, "macs", json_integer(all->macs));
     ek_cli_put(record, "bytes", json_integer(all->bytes));
+    ek_cli_put(record, "intensity", json_real(intensity(all->macs, all->bytes)));
     ek_cli_put(record, "input_bytes", json_integer(all->input_bytes));
     ek_cli_put(record, "weight_bytes", json_integer(all->weight_bytes));
     ek_cli_put(record, "result_bytes", json_integer(all->result_bytes));
