@@ -137,6 +137,10 @@ static ek_status compile_rounds(ek_compilation *c, ek_table *packings, ek_code *
 
     passes.excluded = &code->excluded;
     passes.packings = packings;
+
+    /* Placing stored intermediates again is the simplest check that they do not overlap. */
+    if (c->graph->m->is_stored && ek_graph_properties(c->graph) & EK_HAS_MEMORY)
+        EK_TRY(ek_passes_run(c->graph, "memory", &passes));
     for (size_t round = 1;; round++) {
         EK_TRY(ek_passes_run(c->graph, round == 1 ? pipeline : "solvers,pack,variants,memory",
                              &passes));

@@ -7,6 +7,7 @@
 #define EINKORN_MODULE_H
 
 #include <einkorn/options.h>
+#include <einkorn/types.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -40,7 +41,10 @@ const char *ek_pass_get_summary(const ek_context *context, size_t position);
 /* Gets bytes that are valid only during the call. Any status but EK_OK ends the dump with it. */
 typedef ek_status ek_writer(const void *bytes, size_t size, void *user);
 
-/* `format` is "ein", "linear", "dot" or "yaml". A module's "ein" loads again as the same IR. */
+/*
+ * `format` is "ein", "bytecode", "linear", "dot" or "yaml". The first two load again as the same
+ * IR, and bytecode does so in every later release.
+ */
 ek_status ek_module_write(ek_module *module, const char *format, ek_writer *writer, void *user);
 ek_status ek_graph_write(ek_graph *graph, const char *format, ek_writer *writer, void *user);
 
@@ -49,6 +53,10 @@ ek_status ek_module_save(ek_module *module, const char *format, const char *path
 
 /* Writes any bytes in that way, for a client's own reports. */
 ek_status ek_file_save(ek_context *context, const char *path, const void *bytes, size_t size);
+
+/* Bytecode of a type alone. Reading gives the very pointer that making it in that context gives. */
+ek_status ek_type_write(ek_context *context, const ek_type *type, ek_writer *writer, void *user);
+ek_status ek_type_read(ek_context *context, const void *bytes, size_t size, const ek_type **type);
 
 /* The calls below, and those that compile, first run `shapes` on a graph that has not had it. */
 
@@ -61,6 +69,7 @@ typedef struct ek_value_info {
     int rank;
     const int64_t *extents; /* with each dim at its upper bound */
     bool inout;             /* so it is among both the inputs and the results */
+    const ek_type *type_handle;
 } ek_value_info;
 
 /* A run-time size. Both bounds are included. */

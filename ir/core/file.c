@@ -77,6 +77,15 @@ ek_status ek_file_read(ek_arena *arena, const char *path, ek_loc wanted_at, ek_b
     return EK_OK;
 }
 
+const char *ek_path_absolute(ek_arena *arena, const char *path)
+{
+    char *folder = EK_NEW(arena, char, PATH_MAX);
+
+    if (path[0] == '/' || !getcwd(folder, PATH_MAX))
+        return path;
+    return ek_arena_format(arena, "%s/%s", folder, path);
+}
+
 const char *ek_path_beside(ek_arena *arena, const char *neighbour, const char *path)
 {
     const char *slash = neighbour && path[0] != '/' ? strrchr(neighbour, '/') : NULL;

@@ -15,6 +15,9 @@ ek_status ek_file_read(ek_arena *arena, const char *path, ek_loc wanted_at, ek_b
 /* `path` as seen from the folder that holds `neighbour`. */
 const char *ek_path_beside(ek_arena *arena, const char *neighbour, const char *path);
 
+/* For a path that is to be saved: a relative one would be read from wherever that is. */
+const char *ek_path_absolute(ek_arena *arena, const char *path);
+
 /* Makes the folder and its parents. */
 ek_status ek_folder_make(ek_context *cx, const char *path);
 

@@ -79,6 +79,7 @@ struct ek_module {
     int64_t ranks;                 /* RANKS: how many devices run each graph together */
     EK_LIST(const ek_size *) dims; /* in order of declaration */
     EK_LIST(ek_graph *) graphs;
+    bool is_stored; /* it came from bytecode, so what it claims of memory is checked again */
 };
 
 #define EK_EACH_NODE(n, g) for (ek_node *n = (g)->first; n; (n) = (n)->next)

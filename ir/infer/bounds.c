@@ -27,6 +27,12 @@ bool ek_size_is_affine(ek_context *cx, const ek_size *size)
     return true;
 }
 
+bool ek_is_plainly_inside(ek_context *cx, const ek_size *subscript, const ek_size *extent)
+{
+    return ek_size_at_most(cx, ek_size_constant(cx, 0), subscript) &&
+           ek_size_at_most(cx, subscript, ek_size_affine(cx, extent, 1, -1));
+}
+
 static const ek_size *within_box(const ek_size *leaf, void *user)
 {
     const search *s = user;
@@ -130,9 +136,24 @@ static ek_status report(const search *s, finding found, ek_loc loc, const ek_nod
                        s->indices[number].name, s->first[number]);
     for (size_t i = 0; i < s->dims.binding.dim_count; i++)
         ek_text_format(&where, "%s%s = %" PRId64, i ? ", " : " when ",
-                       s->dims.binding.dims[i]->name, s->dims.values[i]);
+                       s->dims.binding.dims[i]->name, s->dims.binding.dim_values[i]);
     return ek_error(cx, loc, "this read leaves axis %d of %s: the subscript is %" PRId64 "%s", axis,
                     ek_node_text(cx, tensor), value_at_corner(s), ek_text_get(&where));
+}
+
+ek_status ek_search_subscript(ek_typing *t, const ek_node *tensor, int axis,
+                              const ek_size *subscript, const ek_binding *dims)
+{
+    search s = {.cx = t->inference->cx,
+                .indices = t->indices,
+                .subscript = subscript,
+                .dims = {.binding = *dims}};
+
+    EK_EACH_INDEX (number, subscript->indices)
+        s.count[number] = ek_size_evaluate(t->indices[number].extent, dims);
+    if (search_box(&s, ek_size_evaluate(tensor->type->extents[axis], dims)) != OUTSIDE)
+        return EK_OK;
+    return report(&s, OUTSIDE, t->loc, tensor, axis);
 }
 
 static int count_uses(const ek_size *size, const ek_size *index)
@@ -219,8 +240,7 @@ static ek_status prove_inside(ek_typing *t, ek_loc loc, const ek_node *tensor, i
     ek_context *cx = t->inference->cx;
     const ek_size *extent = tensor->type->extents[axis];
 
-    if (ek_size_at_most(cx, ek_size_constant(cx, 0), subscript) &&
-        ek_size_at_most(cx, subscript, ek_size_affine(cx, extent, 1, -1)))
+    if (ek_is_plainly_inside(cx, subscript, extent))
         return EK_OK;
 
     /* Loose bounds could refuse good sizes, so try for an exact answer first. */
@@ -239,8 +259,8 @@ static ek_status prove_inside(ek_typing *t, ek_loc loc, const ek_node *tensor, i
     return found == INSIDE ? EK_OK : report(&s, found, loc, tensor, axis);
 }
 
-static ek_status refuse_unguarded(ek_context *cx, ek_loc loc, const ek_node *tensor,
-                                  const ek_expr *subscript)
+ek_status ek_refuse_unguarded(ek_context *cx, ek_loc loc, const ek_node *tensor,
+                              const ek_expr *subscript)
 {
     bool reads = ek_expr_has(subscript, EK_EXPR_READ);
     return ek_error(cx, loc, "this subscript %s, so the read needs a guard: '%s[...] else 0'",
@@ -262,7 +282,7 @@ ek_status ek_prove_read(ek_typing *typing, const ek_expr *written, const ek_expr
         int alone = ek_lone_index(written->args[axis]);
 
         if (!subscript)
-            return refuse_unguarded(cx, loc, tensor, subscripts[axis]);
+            return ek_refuse_unguarded(cx, loc, tensor, subscripts[axis]);
         if (alone < 0 || !(typing->agreed & EK_INDEX_BIT(alone)))
             EK_TRY(prove_inside(typing, loc, tensor, axis, subscript, scope, &conditional));
         unused &= ~subscript->indices;

@@ -158,6 +158,34 @@ static void check_stated_requirements(ek_inference *inference)
     }
 }
 
+static bool fits_in_place(ek_inference *inference, const ek_node *value, const ek_type *place)
+{
+    bool fits = value->type->dtype == place->dtype && value->type->rank == place->rank;
+
+    for (int axis = 0; fits && axis < place->rank; axis++)
+        fits = ek_require_equal(inference, value->loc, value->type->extents[axis],
+                                place->extents[axis]);
+    return fits;
+}
+
+/* Source declares this of each last value. Printed and stored IR might not. */
+static ek_status check_inouts(ek_inference *inference)
+{
+    ek_table inputs = {0};
+
+    EK_EACH (port, &inference->g->inputs)
+        ek_names_put(inference->arena, &inputs, port->name, port->node);
+    EK_EACH (port, &inference->g->results) {
+        const ek_node *input = port->inout ? ek_names_find(&inputs, port->name) : NULL;
+
+        if (input && !fits_in_place(inference, port->node, input->type))
+            return ek_error(inference->cx, port->node->loc, "%s cannot be written back to %s",
+                            ek_node_text(inference->cx, port->node),
+                            ek_node_text(inference->cx, input));
+    }
+    return EK_OK;
+}
+
 static ek_status infer_graph(ek_inference *inference, bool proved)
 {
     ek_graph *g = inference->g;
@@ -168,6 +196,7 @@ static ek_status infer_graph(ek_inference *inference, bool proved)
 
     infer_nodes(inference);
     EK_TRY(ek_finish_checks(inference));
+    EK_TRY(check_inouts(inference));
     EK_TRY(type_notes(inference, g->notes));
 
     ek_graph_sweep(g);

@@ -86,6 +86,20 @@ bool ek_size_is_affine(ek_context *cx, const ek_size *size);
 ek_status ek_prove_read(ek_typing *typing, const ek_expr *written, const ek_expr *const *subscripts,
                         uint64_t scope, bool *needs_guard);
 
+/* Whether bounds alone show that it is. */
+bool ek_is_plainly_inside(ek_context *cx, const ek_size *subscript, const ek_size *extent);
+
+/* Reports index values that take a subscript off its axis at these dims, if it finds some. */
+ek_status ek_search_subscript(ek_typing *typing, const ek_node *tensor, int axis,
+                              const ek_size *subscript, const ek_binding *dims);
+ek_status ek_refuse_unguarded(ek_context *cx, ek_loc loc, const ek_node *tensor,
+                              const ek_expr *subscript);
+
+/* refute.c: in place of proofs that stored IR says were made. True if it finds dims that fail. */
+bool ek_refute_condition(ek_inference *inference, const ek_expr *condition);
+ek_status ek_refute_read(ek_typing *typing, const ek_expr *written,
+                         const ek_expr *const *subscripts, uint64_t scope);
+
 /* require.c */
 
 /* Visits every combination of values of some dims, lowest first. */

@@ -98,6 +98,8 @@ bool ek_require(ek_inference *inference, ek_loc loc, const ek_expr *condition)
         EK_PUSH(&inference->m->arena, &inference->g->requirements,
                 (ek_requirement){condition, loc});
     }
+    if (outcome.can_fail && inference->proved && inference->m->is_stored)
+        return outcome.can_hold && !ek_refute_condition(inference, condition);
     return outcome.can_hold;
 }
 

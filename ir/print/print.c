@@ -2,10 +2,9 @@
 #include "ir/print/print.h"
 
 #include <inttypes.h>
-#include <limits.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "ir/core/file.h"
 #include "ir/ops/ranks.h"
 #include "ir/print/spelling.h"
 #include "ir/types/name.h"
@@ -276,21 +275,11 @@ static void print_graph(ek_text *out, ek_graph *g, bool needs_holds)
     ek_arena_release(p.arena);
 }
 
-/* A relative path would be read from wherever the printed text is saved. */
-static const char *absolute_path(ek_arena *arena, const char *path)
-{
-    char *folder = EK_NEW(arena, char, PATH_MAX);
-
-    if (path[0] == '/' || !getcwd(folder, PATH_MAX))
-        return path;
-    return ek_arena_format(arena, "%s/%s", folder, path);
-}
-
 static void print_globals(ek_text *out, const ek_module *m)
 {
     if (m->weights_path) {
         ek_text_put(out, "weights ");
-        ek_string_print(out, absolute_path(&m->cx->scratch, m->weights_path));
+        ek_string_print(out, ek_path_absolute(&m->cx->scratch, m->weights_path));
         ek_text_put(out, ";\n");
     }
     if (m->ranks > 1)

@@ -5,6 +5,7 @@
 
 #include "frontend/miopen/read.h"
 #include "ir/core/file.h"
+#include "passes/api/bytecode.h"
 #include "passes/api/handle.h"
 #include "passes/api/options.h"
 
@@ -45,13 +46,15 @@ static ek_status read_miopen(ek_module *m, ek_bytes bytes, const ek_options *opt
 
 /* A known extension decides. Otherwise the first row that recognises the content does. */
 static const input_kind kinds[] = {
+    {".einb", ek_bytecode_recognises, ek_module_read_bytecode},
     {".log", ek_miopen_recognises, read_miopen},
     {".ein", is_text, read_ein},
 };
 
 static const input_kind *find_kind(const char *path, ek_bytes bytes)
 {
-    const char *extension = strrchr(path, '.');
+    /* No text starts as bytecode does, so that is known under any name. */
+    const char *extension = ek_bytecode_recognises(bytes) ? ".einb" : strrchr(path, '.');
 
     for (size_t i = 0; extension && i < EK_COUNT(kinds); i++)
         if (strcasecmp(extension, kinds[i].extension) == 0)

@@ -20,7 +20,7 @@ static const ek_value_info *describe_value(ek_module *m, const ek_port *port)
     ek_type_print(&text, type);
     return EK_PUBLIC(&m->arena, ek_value_info, .name = port->name, .type = ek_text_get(&text),
                      .dtype = type->dtype, .rank = type->rank, .extents = extents,
-                     .inout = port->inout);
+                     .inout = port->inout, .type_handle = type);
 }
 
 static const ek_value_info *const *describe_ports(ek_module *m, const ek_port *ports, size_t count)

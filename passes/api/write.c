@@ -1,12 +1,13 @@
-/* Prints modules and graphs for the public API, as `.ein` or as a dump. */
+/* Prints modules and graphs for the public API, as `.ein`, as bytecode or as a dump. */
 #include <einkorn/module.h>
 
 #include <string.h>
 
-#include "ir/core/file.h"
+#include "ir/bytecode/bytecode.h"
 #include "ir/print/dump.h"
 #include "ir/print/print.h"
 #include "passes/api/handle.h"
+#include "passes/manager/pass.h"
 
 /* One graph, or if `g` is NULL the whole module. The text is in the scratch arena. */
 static ek_status format_ir(ek_module *m, ek_graph *g, const char *format, ek_bytes *bytes)
@@ -14,14 +15,19 @@ static ek_status format_ir(ek_module *m, ek_graph *g, const char *format, ek_byt
     ek_text text = {.arena = &m->cx->scratch};
 
     EK_NEED(m->cx, format);
+    if (strcmp(format, "bytecode") == 0) {
+        *bytes = ek_bytecode_of_graphs(m, g ? &g : m->graphs.items, g ? 1 : m->graphs.count,
+                                       ek_note_is_decision);
+        return EK_OK;
+    }
 
     const ek_dump_layout *layout = ek_dump_layout_find(format);
     if (layout)
         EK_TRY(g ? ek_graph_dump(&text, g, layout, NULL) : ek_module_dump(&text, m, layout, NULL));
     else if (strcmp(format, "ein") != 0)
-        return ek_fail(m->cx, EK_MISUSE, EK_NOWHERE,
-                       "there is no format '%s'; the formats are ein, linear, dot and yaml",
-                       format);
+        return ek_fail(
+            m->cx, EK_MISUSE, EK_NOWHERE,
+            "there is no format '%s'; the formats are ein, bytecode, linear, dot and yaml", format);
     else if (g)
         ek_graph_print(&text, g);
     else

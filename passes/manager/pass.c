@@ -64,6 +64,16 @@ unsigned ek_graph_properties(const ek_graph *g)
     return held;
 }
 
+bool ek_note_is_decision(const char *name)
+{
+    for (size_t bit = 0; bit < EK_COUNT(properties); bit++)
+        for (size_t i = 0; i < MOST_NOTES && properties[bit].notes[i]; i++)
+            if (strcmp(properties[bit].notes[i], name) == 0)
+                return true;
+    return strcmp(name, "holds") == 0 || strcmp(name, "stored") == 0 ||
+           strcmp(name, "estimate") == 0;
+}
+
 static void remove_notes(ek_graph *g, const char *name)
 {
     ek_notes_remove(&g->notes, name);

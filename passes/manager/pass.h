@@ -25,6 +25,9 @@ typedef enum ek_property {
 
 unsigned ek_graph_properties(const ek_graph *g);
 
+/* Whether a note of this name records what a pass chose or found, and so can be made again. */
+bool ek_note_is_decision(const char *name);
+
 /* Checks that the graph bears out these properties. */
 ek_status ek_properties_verify(ek_graph *g, unsigned held);
 

@@ -1,18 +1,25 @@
 /* einkorn opt */
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "command.h"
 
 typedef struct observation {
     ek_cli *cli;
     json_t *times; /* milliseconds by pass, in the order that they first ran */
+    char *before;  /* for --print-changed: the graph's fingerprint before this pass */
 } observation;
 
 static const char *get_format(const ek_cli *cli)
 {
     const char *format = ek_cli_get(cli, EK_OPTION_FORMAT);
+    const char *path = ek_cli_get(cli, EK_OPTION_OUTPUT);
+    const char *extension = path ? strrchr(path, '.') : NULL;
 
-    return format ? format : "ein";
+    if (format)
+        return format;
+    return extension && strcasecmp(extension, ".einb") == 0 ? "bytecode" : "ein";
 }
 
 /* A failure stays in the stream, where main() finds it. */
@@ -20,6 +27,19 @@ static ek_status write_to_stream(const void *bytes, size_t size, void *stream)
 {
     fwrite(bytes, 1, size, stream);
     return EK_OK;
+}
+
+static bool wants_bytecode(const ek_cli *cli)
+{
+    return strcmp(get_format(cli), "bytecode") == 0;
+}
+
+/* NULL for standard output. */
+static const char *get_path(const ek_cli *cli)
+{
+    const char *path = ek_cli_get(cli, EK_OPTION_OUTPUT);
+
+    return path && strcmp(path, "-") != 0 ? path : NULL;
 }
 
 /* The item after the first of a list with commas, or NULL. */
@@ -49,6 +69,8 @@ static ek_status check_pass_name(ek_cli *cli, const char *item)
 
 static ek_status prepare(ek_cli *cli)
 {
+    if (wants_bytecode(cli) && !ek_cli_get(cli, EK_OPTION_OUTPUT) && isatty(STDOUT_FILENO))
+        return ek_cli_fail(cli, EK_MISUSE, "bytecode is not for a terminal; name a file with -o");
     EK_CLI_EACH (list, cli->values[EK_OPTION_PRINT_AFTER])
         for (const char *item = *list; item; item = next_item(item))
             EK_CLI_TRY(check_pass_name(cli, item));
@@ -64,17 +86,54 @@ static bool prints_after(const ek_cli *cli, const char *pass)
     return false;
 }
 
+/* The graph as text, less `@holds`, which even a pass that changes nothing may add to. */
+static char *fingerprint(ek_graph *graph)
+{
+    char *text;
+    size_t size;
+    FILE *stream = ek_cli_allocated(open_memstream(&text, &size));
+
+    ek_graph_write(graph, "ein", write_to_stream, stream);
+    fclose(stream);
+
+    char *holds = strstr(ek_cli_allocated(text), " @holds(");
+    const char *end = holds ? strchr(holds, ')') : NULL;
+    if (end)
+        memmove(holds, end + 1, strlen(end));
+    return text;
+}
+
+static bool has_changed(observation *seen, ek_graph *graph)
+{
+    char *now = fingerprint(graph);
+    bool changed = strcmp(seen->before, now) != 0;
+
+    free(seen->before);
+    seen->before = now;
+    return changed;
+}
+
+static void print_ir(ek_cli *cli, ek_graph *graph, const char *when, const char *what)
+{
+    ek_cli_progress_hide(cli);
+    fprintf(stderr, "# %s %s\n", when, what);
+    ek_graph_write(graph, wants_bytecode(cli) ? "ein" : get_format(cli), write_to_stream, stderr);
+}
+
 static void observe(const char *pass, ek_graph *graph, double milliseconds, void *user)
 {
     observation *seen = user;
 
     ek_cli_put(seen->times, pass,
                json_real(milliseconds + json_real_value(json_object_get(seen->times, pass))));
-    if (!prints_after(seen->cli, pass))
-        return;
-    ek_cli_progress_hide(seen->cli);
-    fprintf(stderr, "# after %s\n", pass);
-    ek_graph_write(graph, get_format(seen->cli), write_to_stream, stderr);
+
+    bool compares = ek_cli_get(seen->cli, EK_OPTION_CHANGED);
+    if ((compares && has_changed(seen, graph)) || prints_after(seen->cli, pass)) {
+        print_ir(seen->cli, graph, "after", pass);
+    } else if (compares) {
+        ek_cli_progress_hide(seen->cli);
+        fprintf(stderr, "# %s changed nothing\n", pass);
+    }
 }
 
 static void print_times(json_t *times)
@@ -90,17 +149,36 @@ static void print_times(json_t *times)
     fprintf(stderr, "%10.3f ms  in all\n", total);
 }
 
-static ek_status run_pipeline(ek_cli *cli, ek_graph *graph)
+static ek_status run_pipeline(observation *seen, ek_graph *graph)
 {
-    return ek_graph_run_passes(graph, ek_cli_get(cli, EK_OPTION_PASSES), cli->options);
+    ek_cli *cli = seen->cli;
+
+    if (ek_cli_get(cli, EK_OPTION_CHANGED)) {
+        seen->before = fingerprint(graph);
+        print_ir(cli, graph, "before", "the passes");
+    }
+
+    ek_status status = ek_graph_run_passes(graph, ek_cli_get(cli, EK_OPTION_PASSES), cli->options);
+    free(seen->before);
+    seen->before = NULL;
+    return status;
 }
 
+/* One bad graph does not stop the rest. */
 static ek_status run_passes(ek_cli *cli, ek_module *module)
 {
-    observation seen = {cli, json_object()};
+    if (!ek_module_get_graph(module, 0))
+        return ek_cli_fail(cli, EK_INVALID, "'%s' exports no graph", cli->file);
+
+    observation seen = {.cli = cli, .times = json_object()};
+    ek_status status = EK_OK;
 
     ek_options_set_observer(cli->options, observe, &seen);
-    ek_status status = ek_cli_each_graph(cli, module, run_pipeline);
+    for (size_t i = 0; ek_module_get_graph(module, i); i++) {
+        ek_status own = run_pipeline(&seen, ek_module_get_graph(module, i));
+
+        status = status == EK_OK ? own : status;
+    }
     ek_options_set_observer(cli->options, NULL, NULL);
 
     ek_cli_progress_hide(cli);
@@ -112,11 +190,11 @@ static ek_status run_passes(ek_cli *cli, ek_module *module)
 
 static ek_status opt(ek_cli *cli, ek_module *module)
 {
-    const char *path = ek_cli_get(cli, EK_OPTION_OUTPUT);
+    const char *path = get_path(cli);
 
     if (ek_cli_get(cli, EK_OPTION_PASSES))
         EK_CLI_TRY(run_passes(cli, module));
-    if (path && strcmp(path, "-") != 0)
+    if (path)
         return ek_module_save(module, get_format(cli), path);
     return ek_module_write(module, get_format(cli), write_to_stream, stdout);
 }
