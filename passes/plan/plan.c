@@ -1,7 +1,7 @@
 /* Reads the passes' notes into a launch plan. */
 #include "passes/plan/plan.h"
 
-#include "passes/analysis/analysis.h"
+#include "passes/schedule/edges.h"
 
 typedef struct planner {
     ek_module *m;
@@ -140,6 +140,7 @@ ek_status ek_plan_build(ek_graph *g, const ek_target *target, ek_constant_pool *
             ek_pointers_put(&m->cx->scratch, &p.canonical, n, canonical_constant(&p, n));
 
     EK_TRY(ek_kernels_build(g, target, &kernels));
+    EK_TRY(ek_concurrency_read(&m->arena, g, target, &p.plan->concurrency));
     EK_EACH (k, &kernels)
         EK_TRY(add_step(&p, *k));
     *plan = p.plan;

@@ -3,6 +3,7 @@
 #define EK_PASSES_PLAN_H
 
 #include "passes/plan/variants.h"
+#include "passes/schedule/streams.h"
 
 /*
  * Offsets in the arena and among the constants are multiples of EK_BLOCK_ALIGNMENT, and each of the
@@ -40,7 +41,8 @@ typedef struct ek_place {
 
 /*
  * One kernel. Each stage of its solution is a launch, and all take the same arguments: a pointer
- * for each of `places`, then an i64 for each of the kernel's dims.
+ * for each of `places`, then an i64 for each of the kernel's dims. A collective has no stages, and
+ * is a call to a library instead.
  */
 typedef struct ek_step {
     const ek_kernel *kernel;
@@ -65,6 +67,7 @@ typedef struct ek_plan {
     ek_sizes dims;
     EK_LIST(ek_argument) arguments;
     EK_LIST(ek_step) steps;
+    ek_concurrency concurrency; /* a turn for each step; one stream may also run them in order */
     const ek_size *arena_bytes;
     const ek_constant_pool *constants;
 } ek_plan;

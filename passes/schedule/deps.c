@@ -1,37 +1,69 @@
 /*
- * The `deps` pass orders the kernels. A kernel waits for its data, for what `@after` names, and, if
- * it updates a tensor, for every reader of the old value. Nodes move; their edges never change.
+ * The `deps` pass orders the kernels for a low peak of memory, and deals them to streams. Nodes
+ * move; their edges never change.
  */
-#include "passes/analysis/analysis.h"
 #include "passes/manager/pass.h"
-#include "passes/schedule/resolver.h"
+#include "passes/schedule/edges.h"
+#include "passes/schedule/order.h"
 
-typedef EK_LIST(ek_edge) edges;
-
-static void add_edge(ek_arena *arena, edges *list, const ek_node *from, const ek_node *to)
+/* The lowest-numbered kernel that is ready goes first, which keeps to the order of the source. */
+static ek_status resolve(ek_context *cx, const ek_groups *groups, const ek_dependencies *edges,
+                         ek_task *order)
 {
-    int64_t earlier = ek_kernel_of(from), later = ek_kernel_of(to);
+    const ek_edge_kinds all = EK_DATA_EDGES | EK_CONTROL_EDGES;
+    ek_resolver *resolver = ek_resolver_over(&cx->scratch, edges, all);
+    size_t count = 0;
 
-    if (earlier >= 0 && later >= 0 && earlier != later)
-        EK_PUSH(arena, list, (ek_edge){(size_t)earlier, (size_t)later});
+    for (size_t ready; ek_resolver_take(resolver, &ready); ek_resolver_finish(resolver, ready))
+        order[count++] = (ek_task)ready;
+    if (count == groups->count)
+        return EK_OK;
+
+    const ek_node *n =
+        groups->items[ek_cycle_find(&cx->scratch, edges, all).tasks.items[0]].items[0];
+    return ek_error(cx, n->loc, "the kernel of '%s' waits on a cycle of kernels", n->name);
 }
 
-static edges find_edges(ek_graph *g)
+/* Intermediates that outlast their kernel, with each dim at its bound, as in the arena. */
+static ek_demand find_demand(ek_graph *g, const ek_dependencies *edges)
 {
-    ek_arena *scratch = &g->m->cx->scratch;
-    const ek_usage *usage = ek_usage_find(g);
-    edges found = {0};
+    ek_context *cx = g->m->cx;
+    ek_task_lists users = ek_buffer_users(g, edges->count);
+    ek_demand demand = {.edges = *edges};
 
     EK_EACH_NODE (n, g) {
-        for (int i = 0; i < n->in_count; i++)
-            add_edge(scratch, &found, n->in[i], n);
-        EK_EACH (earlier, &n->after)
-            add_edge(scratch, &found, *earlier, n);
-        if (ek_is_update(n))
-            EK_EACH (reader, &usage[n->in[0]->id].readers)
-                add_edge(scratch, &found, *reader, n);
+        ek_need need = {.users = ek_task_list(&users, n->id)};
+
+        if (need.users.count < 2)
+            continue;
+        need.bytes = (double)ek_type_bytes(cx, n->type)->range.high;
+        EK_PUSH(&cx->scratch, &demand.tensors, need);
     }
-    return found;
+    return demand;
+}
+
+/* Collectives stay on the caller's stream, so every rank's communicator sees them in one order. */
+static void assign_streams(ek_graph *g, int most)
+{
+    size_t count = ek_kernel_count(g);
+    ek_arena *scratch = &g->m->cx->scratch;
+    ek_dependencies edges = ek_kernel_dependencies(g, count);
+    bool *must_stay = EK_NEW(scratch, bool, count);
+
+    EK_EACH_NODE (n, g)
+        if (ek_is_collective(n))
+            must_stay[ek_kernel_of(n)] = true;
+
+    const int *streams = ek_streams_assign(scratch, &edges, must_stay, most);
+    EK_EACH_NODE (n, g) {
+        int64_t kernel = ek_kernel_of(n);
+
+        if (kernel < 0 || !streams[kernel] || (n->next && ek_kernel_of(n->next) == kernel))
+            continue;
+
+        ek_attr stream = ek_attr_of_int(g->m, streams[kernel]);
+        ek_notes_set(g->m, &n->notes, "stream", &stream, 1);
+    }
 }
 
 static ek_status run(ek_graph *g, const ek_pass_options *options)
@@ -40,36 +72,35 @@ static ek_status run(ek_graph *g, const ek_pass_options *options)
     ek_groups groups;
     int64_t launched = 0;
 
-    (void)options;
     EK_TRY(ek_groups_find(g, &groups));
-    edges waits = find_edges(g);
-    ek_resolver *resolver =
-        ek_resolver_new(&m->cx->scratch, groups.count, waits.items, waits.count);
+
+    ek_dependencies edges = ek_kernel_dependencies(g, groups.count);
+    ek_task *given = EK_NEW(&m->cx->scratch, ek_task, groups.count);
+    EK_TRY(resolve(m->cx, &groups, &edges, given));
+
+    ek_demand demand = find_demand(g, &edges);
+    const ek_task *order = ek_order_lighten(&m->cx->scratch, &demand, given);
 
     /* Kernels go to the end one by one, which leaves inputs and constants at the start. */
-    for (size_t ready; ek_resolver_take(resolver, &ready); ek_resolver_finish(resolver, ready)) {
+    for (size_t at = 0; at < groups.count; at++) {
+        const ek_nodes *nodes = &groups.items[order[at]];
         ek_attr number = ek_attr_of_int(m, launched);
 
         /* A joined node needs no launch, so it goes with the next. */
-        launched += groups.items[ready].count > 0 &&
-                    !ek_is_joined(groups.items[ready].items[groups.items[ready].count - 1]);
-        EK_EACH (n, &groups.items[ready]) {
+        launched += nodes->count > 0 && !ek_is_joined(nodes->items[nodes->count - 1]);
+        EK_EACH (n, nodes) {
             ek_node_move(g, *n, NULL);
             ek_notes_set(m, &(*n)->notes, "kernel", &number, 1);
         }
     }
-    for (size_t kernel = 0; kernel < groups.count; kernel++)
-        if (ek_resolver_is_waiting(resolver, kernel)) {
-            const ek_node *n = groups.items[kernel].items[0];
-            return ek_error(m->cx, n->loc, "the kernel of '%s' waits on a cycle of kernels",
-                            n->name);
-        }
+    if (options->target && options->target->gpu)
+        assign_streams(g, 1);
     return EK_OK;
 }
 
 const ek_pass ek_pass_deps = {
     .name = "deps",
-    .summary = "resolve data and ordering edges into a launch order",
+    .summary = "order the kernels for a low peak of memory, and deal them to streams",
     .needs = EK_UP_TO(EK_HAS_KERNELS),
     .makes = EK_HAS_SCHEDULE,
     .run = run,

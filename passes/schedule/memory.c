@@ -2,7 +2,8 @@
 #include "passes/analysis/analysis.h"
 #include "passes/manager/pass.h"
 #include "passes/plan/plan.h"
-#include "passes/schedule/allocator.h"
+#include "passes/schedule/edges.h"
+#include "passes/schedule/tenancy.h"
 
 /* Where a block's offset is noted. */
 typedef struct tenant {
@@ -11,53 +12,36 @@ typedef struct tenant {
 } tenant;
 
 typedef struct demand {
-    EK_LIST(ek_block) blocks;
+    ek_concurrency concurrency;
+    EK_LIST(ek_tenancy) tenancies;
     EK_LIST(tenant) tenants;
+    ek_task_lists users; /* by the id of a buffer's owner */
+    bool *is_placed;     /* likewise */
 } demand;
 
-/* Of a buffer, by the id of its owner. */
-typedef struct life {
-    size_t last;     /* the last kernel to touch it */
-    bool has_a_home; /* the caller holds it, or it has its block already */
-} life;
-
-static life *find_lives(ek_graph *g)
+static void add_block(ek_context *cx, demand *d, tenant who, const ek_size *bytes, ek_tasks users)
 {
-    const ek_usage *usage = ek_usage_find(g);
-    life *lives = EK_NEW(&g->m->cx->scratch, life, ek_graph_number(g));
-
-    EK_EACH_NODE (n, g) {
-        life *own = &lives[usage[n->id].owner->id];
-
-        own->has_a_home |= usage[n->id].is_result || ek_is_leaf(n);
-        EK_EACH (reader, &usage[n->id].readers)
-            own->last = EK_MAX(own->last, (size_t)ek_kernel_of(*reader));
-    }
-    return lives;
-}
-
-static void add_block(ek_context *cx, demand *d, tenant who, const ek_size *bytes, size_t first,
-                      size_t last)
-{
-    EK_PUSH(&cx->scratch, &d->blocks, (ek_block){.bytes = bytes, .first = first, .last = last});
+    EK_PUSH(&cx->scratch, &d->tenancies, ek_tenancy_of(&d->concurrency, bytes, users));
     EK_PUSH(&cx->scratch, &d->tenants, who);
 }
 
-static ek_status add_blocks(const ek_kernel *k, const ek_target *target, life *lives, demand *d)
+static ek_status add_blocks(const ek_kernel *k, const ek_target *target, demand *d)
 {
     ek_context *cx = k->m->cx;
-    size_t step = (size_t)ek_kernel_of(k->anchor);
+    ek_task step = (ek_task)ek_kernel_of(k->anchor);
     const ek_size *workspace = NULL;
     ek_variants variants;
 
     EK_EACH (buffer, &k->buffers) {
         ek_node *owner = buffer->owner;
 
-        if (!buffer->written || lives[owner->id].has_a_home)
+        if (!buffer->written || d->is_placed[owner->id])
             continue;
-        lives[owner->id].has_a_home = true;
-        add_block(cx, d, (tenant){owner, "arena"}, ek_type_bytes(cx, owner->type), step,
-                  EK_MAX(step, lives[owner->id].last));
+        d->is_placed[owner->id] = true;
+
+        ek_tasks users = ek_task_list(&d->users, owner->id);
+        if (users.count)
+            add_block(cx, d, (tenant){owner, "arena"}, ek_type_bytes(cx, owner->type), users);
     }
     EK_TRY(ek_variants_read(k, target, &variants));
     for (size_t i = 0; i < variants.count; i++) {
@@ -66,29 +50,30 @@ static ek_status add_blocks(const ek_kernel *k, const ek_target *target, life *l
             workspace = workspace ? ek_size_max(cx, workspace, own) : own;
     }
     if (workspace)
-        add_block(cx, d, (tenant){k->anchor, "workspace"}, workspace, step, step);
+        add_block(cx, d, (tenant){k->anchor, "workspace"}, workspace, (ek_tasks){&step, 1});
     return EK_OK;
 }
 
 static ek_status run(ek_graph *g, const ek_pass_options *options)
 {
     ek_module *m = g->m;
-    life *lives = find_lives(g);
     ek_kernels kernels;
-    demand d = {0};
+    demand d = {.users = ek_buffer_users(g, ek_kernel_count(g)),
+                .is_placed = EK_NEW(&m->cx->scratch, bool, ek_graph_number(g))};
 
     EK_TRY(ek_kernels_build(g, options->target, &kernels));
+    EK_TRY(ek_concurrency_read(&m->cx->scratch, g, options->target, &d.concurrency));
     EK_EACH (k, &kernels)
-        EK_TRY(add_blocks(*k, options->target, lives, &d));
+        EK_TRY(add_blocks(*k, options->target, &d));
 
-    const ek_size *total =
-        ek_blocks_place(m->cx, d.blocks.items, d.blocks.count, EK_BLOCK_ALIGNMENT);
+    const ek_size *total = ek_tenancies_place(m->cx, &d.concurrency, d.tenancies.items,
+                                              d.tenancies.count, EK_BLOCK_ALIGNMENT);
     if (total->kind == EK_SIZE_UNKNOWN)
         return ek_error(m->cx, g->loc,
                         "the intermediates of '%s' need 2^63 bytes or more, the limit on sizes",
                         g->name);
-    for (size_t i = 0; i < d.blocks.count; i++) {
-        ek_attr offset = ek_attr_of_size(m, d.blocks.items[i].offset);
+    for (size_t i = 0; i < d.tenancies.count; i++) {
+        ek_attr offset = ek_attr_of_size(m, d.tenancies.items[i].block.offset);
         ek_notes_set(m, &d.tenants.items[i].node->notes, d.tenants.items[i].note, &offset, 1);
     }
 
