@@ -9,6 +9,20 @@ foreach(source ${unit_tests})
   target_link_libraries(test-${name} PRIVATE einkorn-backend-static)
 endforeach()
 
+# The fuzz targets, under a seeded driver of our own and under libFuzzer.
+add_library(fuzz-readers OBJECT ../utils/fuzzing/readers.c)
+target_include_directories(fuzz-readers PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(fuzz-readers PUBLIC einkorn-static)
+add_executable(test-mutate ../utils/fuzzing/mutate.c)
+set_target_properties(test-mutate PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
+target_link_libraries(test-mutate PRIVATE fuzz-readers)
+if(EINKORN_FUZZ)
+  add_executable(einkorn-fuzz)
+  target_link_libraries(einkorn-fuzz PRIVATE fuzz-readers)
+  target_link_options(einkorn-fuzz PRIVATE -fsanitize=fuzzer)
+endif()
+
 # The installed copy that tests call %installed. As a component it leaves install_manifest.txt alone.
 set(installed ${CMAKE_CURRENT_BINARY_DIR}/installed)
 file(GLOB_RECURSE installed_files CONFIGURE_DEPENDS ../include/* ../cmake/*)

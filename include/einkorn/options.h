@@ -50,6 +50,7 @@ void ek_options_destroy(ek_options *options);
  *     solver         ids with commas, for the kernels they can serve. Adds all
  *     dynamic-only   a switch: one plan that takes its sizes at run time
  *     max-workspace  for one kernel, in bytes, KiB, MiB or GiB             no cap
+ *     scramble       a seed from 1: choose plans at random, to test them   off
  *     first          keep only this many candidates, best estimates first  100
  *     budget         seconds, for all the searches of one call             30
  *     shard          I/N: search only this share of the kernels            all

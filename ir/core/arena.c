@@ -10,6 +10,13 @@
 
 enum { ALIGNMENT = 16, FIRST_CHUNK = 4096, ROOM_AT_A_MARK = 1 << 16, LARGEST_CHUNK = 1 << 20 };
 
+/* Left poisoned after each block, so that the address sanitizer sees an overrun. */
+#if __has_feature(address_sanitizer) || defined(__SANITIZE_ADDRESS__)
+enum { GAP = ALIGNMENT };
+#else
+enum { GAP = 0 };
+#endif
+
 struct ek_chunk {
     struct ek_chunk *older;
     size_t size;
@@ -70,7 +77,7 @@ void *ek_arena_alloc(ek_arena *arena, size_t count, size_t size)
 
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX / 2)
         ek_out_of_memory(arena->cx);
-    char *block = take(arena, (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT);
+    char *block = take(arena, (bytes + GAP + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT);
     ASAN_UNPOISON_MEMORY_REGION(block, bytes);
     return block;
 }

@@ -237,6 +237,7 @@ static const option_row rows[] = {
     {"solver", set_control, .read = ek_read_solvers},
     {"dynamic-only", set_switch, FIELD(controls.dynamic_only)},
     {"max-workspace", set_control, .read = ek_read_max_workspace},
+    {"scramble", set_number, FIELD(controls.scramble), .low = 1, .high = UINT64_MAX},
     {"first", set_number, FIELD(controls.first), .low = 1, .high = UINT32_MAX},
     {"budget", set_control, .read = ek_read_budget},
     {"shard", set_control, .read = ek_read_shard},

@@ -49,6 +49,8 @@ static ek_status open_choice(const ek_kernel *k, const ek_pass_options *options,
 /* It is no fall if the generic solver was asked for, or if the kernel is too small to matter. */
 static bool falls_back(const ek_choice *choice, const ek_controls *controls)
 {
+    if (controls && controls->scramble)
+        return false;
     if (controls)
         EK_EACH (listed, &controls->only)
             if (*listed == &ek_solver_generic)

@@ -11,6 +11,7 @@ typedef struct ek_controls {
     bool dynamic_only;
     bool caps_workspace;
     uint64_t max_workspace; /* in bytes, for one kernel */
+    uint64_t scramble;      /* if not 0, the seed of made-up estimates */
 
     /* Databases. Only the first is written. */
     EK_LIST(const char *) databases;

@@ -60,6 +60,18 @@ bool ek_packing_equal(const ek_packing *a, const ek_packing *b)
     return a->panel == b->panel && (!a->panel || (a->depth == b->depth && a->dtype == b->dtype));
 }
 
+/* Each solver is as likely to win as another, however large its space, and anew at each size. */
+static double scrambled_us(const ek_kernel *k, const ek_solution *s, uint64_t seed)
+{
+    enum { RANGE = 1000 };
+    uint64_t of_solver = ek_hash_mix(seed, ek_hash_string(s->solver->id) ^ k->rows.points->hash);
+    uint64_t of_params = of_solver;
+
+    for (int i = 0; i < EK_MAX_PARAMS; i++)
+        of_params = ek_hash_mix(of_params, (uint64_t)s->params.values[i]);
+    return (double)(RANGE * (1 + of_solver % RANGE) + of_params % RANGE);
+}
+
 const char *ek_solution_plan(const ek_kernel *k, const ek_target *t, const ek_request *request,
                              ek_solution *s)
 {
@@ -80,6 +92,8 @@ const char *ek_solution_plan(const ek_kernel *k, const ek_target *t, const ek_re
         refusal = ek_arena_format(
             &k->m->cx->scratch, "it needs %" PRId64 " bytes of workspace, past the cap of %" PRIu64,
             ek_solution_workspace(s), controls->max_workspace);
+    if (controls && controls->scramble)
+        s->estimated_us = scrambled_us(k, s, controls->scramble);
     return refusal;
 }
 

@@ -1,17 +1,15 @@
 # RUN: %python %s --target cpu --seeds 0 60
 # RUN: %python %s --target gfx942 --seeds 1000 1040
-# RUN: %python %s --target sm_90 --seeds 2000 2008
-# RUN: %python %s --target gfx90a --seeds 3000 3006
-# RUN: %python %s --target gfx950 --seeds 4000 4006
-# RUN: %python %s --target gfx1100 --seeds 5000 5006
-# RUN: %python %s --target gfx1201 --seeds 6000 6006
-"""Random programs agree with the reference evaluator, with the optimising passes on and off.
+# RUN: %python %s --target sm_90 gfx90a gfx950 gfx1100 gfx1201 cpu:x86-64-v3 --seeds 2000 2042
+"""Random programs agree with the reference evaluator, however they are compiled.
 
 Their printed IR must also parse back, at a stage that the seed picks, to IR that prints the same.
-For a longer hunt, give more seeds; `--show` prints the programs instead.
+For a longer hunt, give more seeds and `--hunt`; `--show` prints the programs instead.
 """
 
 import argparse
+import collections
+import json
 import subprocess
 import sys
 
@@ -21,43 +19,64 @@ PASSES = "shapes simplify lower views storage layout fuse deps solvers pack memo
 
 
 def einkorn(source, *arguments):
-    return subprocess.run(
-        ["einkorn", *arguments], input=source, capture_output=True, text=True, check=False
-    )
+    command = ["einkorn", arguments[0], "-", *map(str, arguments[1:])]
+    return subprocess.run(command, input=source, capture_output=True, text=True, check=False)
 
 
-def faults(seed, target):
-    source = Program(seed).text()
-    for pipeline in ("default", "minimal"):
-        done = einkorn(source, "verify", "-", "--target", target, "-p", pipeline, "--no-cache")
-        if done.returncode != 0:
-            yield f"-p {pipeline}: status {done.returncode}\n{done.stdout}{done.stderr}"
+def ways(seed, hunting):
+    """With the passes on and off, and with random plans. A hunt takes one way for each program."""
+    scrambled = ["--scramble", seed + 1]
+    if not hunting:
+        return [[], ["-p", "minimal"], scrambled]
+    return [[[], ["-p", "minimal", *scrambled], *[scrambled] * 9][seed % 11]]
 
+
+def wrong_results(source, target, way):
+    done = einkorn(source, "verify", "--target", target, "--no-cache", *way)
+    if done.returncode != 0:
+        yield f"{' '.join(map(str, way))}: status {done.returncode}\n{done.stdout}{done.stderr}"
+
+
+def misprints(source, target, seed):
     stage = ",".join(PASSES[: seed % (len(PASSES) + 1)])
-    printed = einkorn(
-        source, "opt", "-", "--target", target, "--verify-each", *(["-p", stage] if stage else [])
-    )
-    again = einkorn(printed.stdout, "opt", "-")
+    passes = ["-p", stage] if stage else []
+    printed = einkorn(source, "opt", "--target", target, "--verify-each", *passes)
+    again = einkorn(printed.stdout, "opt")
     if printed.returncode != 0 or again.stdout != printed.stdout:
         yield f"-p '{stage}' does not parse back\n{printed.stderr}{again.stderr}"
 
 
+def solvers(source, target, way):
+    done = einkorn(source, "explain", "--target", target, "--no-cache", "--json", *way)
+    return [kernel["solver"] for graph in json.loads(done.stdout) for kernel in graph["kernels"]]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--target", default="cpu")
+    parser.add_argument("--target", nargs="+", default=["cpu"], help="the seeds take them in turn")
     parser.add_argument("--seeds", nargs=2, type=int, required=True, metavar=("FIRST", "STOP"))
+    parser.add_argument("--hunt", action="store_true")
     parser.add_argument("--show", action="store_true")
     options = parser.parse_args()
 
-    failed = False
+    failures, sampled = 0, collections.Counter()
     for seed in range(*options.seeds):
+        source, target = Program(seed).text(), options.target[seed % len(options.target)]
         if options.show:
-            print(Program(seed).text())
+            print(source)
             continue
-        for fault in faults(seed, options.target):
-            print(f"seed {seed} on {options.target}, {fault}", flush=True)
-            failed = True
-    sys.exit(failed)
+        tried = ways(seed, options.hunt)
+        faults = [fault for way in tried for fault in wrong_results(source, target, way)]
+        if not options.hunt or seed % 13 == 0:
+            faults += misprints(source, target, seed)
+        if options.hunt and seed % 37 == 0 and not faults:
+            sampled.update(solvers(source, target, tried[0]))
+        for fault in faults:
+            print(f"seed {seed} on {target}, {fault}", flush=True)
+        failures += bool(faults)
+    if options.hunt:
+        print(f"{failures} of {len(range(*options.seeds))} failed; in one of 37: {dict(sampled)}")
+    sys.exit(failures > 0)
 
 
 main()

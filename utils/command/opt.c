@@ -1,6 +1,7 @@
 /* einkorn opt */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "command.h"
@@ -8,6 +9,7 @@
 typedef struct observation {
     ek_cli *cli;
     json_t *times; /* milliseconds by pass, in the order that they first ran */
+    json_t *peaks; /* the process's most megabytes, by when each last ended */
     char *before;  /* for --print-changed: the graph's fingerprint before this pass */
 } observation;
 
@@ -120,12 +122,21 @@ static void print_ir(ek_cli *cli, ek_graph *graph, const char *when, const char 
     ek_graph_write(graph, wants_bytecode(cli) ? "ein" : get_format(cli), write_to_stream, stderr);
 }
 
+static double peak_megabytes(void)
+{
+    struct rusage usage = {0};
+
+    getrusage(RUSAGE_SELF, &usage);
+    return (double)usage.ru_maxrss * 1024 / 1e6;
+}
+
 static void observe(const char *pass, ek_graph *graph, double milliseconds, void *user)
 {
     observation *seen = user;
 
     ek_cli_put(seen->times, pass,
                json_real(milliseconds + json_real_value(json_object_get(seen->times, pass))));
+    ek_cli_put(seen->peaks, pass, json_real(peak_megabytes()));
 
     bool compares = ek_cli_get(seen->cli, EK_OPTION_CHANGED);
     if ((compares && has_changed(seen, graph)) || prints_after(seen->cli, pass)) {
@@ -136,14 +147,16 @@ static void observe(const char *pass, ek_graph *graph, double milliseconds, void
     }
 }
 
-static void print_times(json_t *times)
+static void print_times(json_t *times, const json_t *peaks)
 {
     double total = 0;
 
     for (void *at = json_object_iter(times); at; at = json_object_iter_next(times, at)) {
+        const char *pass = json_object_iter_key(at);
         double milliseconds = json_real_value(json_object_iter_value(at));
 
-        fprintf(stderr, "%10.3f ms  %s\n", milliseconds, json_object_iter_key(at));
+        fprintf(stderr, "%10.3f ms  %-12s%8.1f MB\n", milliseconds, pass,
+                json_real_value(json_object_get(peaks, pass)));
         total += milliseconds;
     }
     fprintf(stderr, "%10.3f ms  in all\n", total);
@@ -170,7 +183,7 @@ static ek_status run_passes(ek_cli *cli, ek_module *module)
     if (!ek_module_get_graph(module, 0))
         return ek_cli_fail(cli, EK_INVALID, "'%s' exports no graph", cli->file);
 
-    observation seen = {.cli = cli, .times = json_object()};
+    observation seen = {.cli = cli, .times = json_object(), .peaks = json_object()};
     ek_status status = EK_OK;
 
     ek_options_set_observer(cli->options, observe, &seen);
@@ -183,7 +196,8 @@ static ek_status run_passes(ek_cli *cli, ek_module *module)
 
     ek_cli_progress_hide(cli);
     if (ek_cli_get(cli, EK_OPTION_TIME_PASSES))
-        print_times(seen.times);
+        print_times(seen.times, seen.peaks);
+    json_decref(seen.peaks);
     json_decref(seen.times);
     return status;
 }

@@ -1,0 +1,78 @@
+"""Writes a reader's first inputs into FOLDER/corpus, from the tests and examples, and their words
+into FOLDER/words, as a dictionary for libFuzzer.
+
+    seeds.py READER FOLDER
+
+`einkorn` must be on the PATH, and test/support on PYTHONPATH.
+"""
+
+import importlib
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+
+ROOT = Path(__file__).resolve().parents[2]
+LARGEST = 1 << 15
+
+
+def kept_files(pattern: str) -> Iterator[bytes]:
+    for folder in ("examples", "test"):
+        yield from (path.read_bytes() for path in sorted((ROOT / folder).rglob(pattern)))
+
+
+def random_programs(count: int) -> Iterator[bytes]:
+    program = importlib.import_module("random_program").Program
+    return (program(seed).text().encode() for seed in range(count))
+
+
+def ein() -> Iterator[bytes]:
+    """Only a file's first graph goes through the passes, so each one is a seed."""
+    for source in kept_files("*.ein"):
+        head, *graphs = re.split(rb"(?m)^(?=export )", re.sub(rb"(?m)^ *#.*\n", b"", source))
+        yield from (head + graph for graph in graphs or [b""])
+    yield from random_programs(50)
+
+
+def miopen() -> Iterator[bytes]:
+    for folder in ("test/frontend/miopen", "docs"):
+        for path in sorted((ROOT / folder).rglob("*.*")):
+            yield from re.findall(rb"MIOpenDriver [a-z]\w+ -[-\w .]+", path.read_bytes())
+    yield (ROOT / "test/frontend/miopen/Inputs/small.txt").read_bytes()
+
+
+def npy() -> Iterator[bytes]:
+    return (content for _, content, _ in importlib.import_module("npy_cases").good())
+
+
+def stored_weights() -> Iterator[bytes]:
+    for code in ("b1", "u1", "i4", "i8", "f2", "f4", "f8"):
+        tensors = {"w": np.ones((2, 3), code), "b": np.ones((), code), "none": np.ones(0, code)}
+        yield safetensors.numpy.save(tensors, metadata={"format": code} if code == "f4" else None)
+
+
+READERS: dict[str, Callable[[], Iterable[bytes]]] = {
+    "ein": ein,
+    "miopen": miopen,
+    "npy": npy,
+    "safetensors": stored_weights,
+    "database": lambda: kept_files("*.db"),
+}
+
+
+def main() -> None:
+    folder = Path(sys.argv[2])
+    seeds = [seed for seed in dict.fromkeys(READERS[sys.argv[1]]()) if len(seed) <= LARGEST]
+    (folder / "corpus").mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(seeds):
+        (folder / f"corpus/seed-{number:04}").write_bytes(seed)
+    words = {word for seed in seeds for word in re.findall(rb"[A-Za-z_@][\w-]{1,30}", seed)}
+    words |= {b"%d" % (2**bits - less) for bits in (16, 31, 32, 62, 63, 64) for less in (0, 1)}
+    (folder / "words").write_bytes(b"".join(b'"%s"\n' % word for word in sorted(words)))
+
+
+if __name__ == "__main__":
+    main()
