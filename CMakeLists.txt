@@ -23,6 +23,8 @@ set_target_properties(einkorn-command PROPERTIES OUTPUT_NAME einkorn)
 target_link_libraries(einkorn-command PRIVATE einkorn-backend einkorn PkgConfig::JANSSON m)
 einkorn_publish(einkorn-command command)
 
+add_subdirectory(utils/python)
+
 if(EINKORN_INSTALL OR EINKORN_TESTS)
   include(cmake/Install.cmake)
 endif()

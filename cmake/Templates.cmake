@@ -1,6 +1,7 @@
-# Embeds the C that builds emit, as `template_sources`: model.c.in becomes ek_template_model_c.
+# Embeds the text that einkorn emits, as `template_sources`: model.c.in becomes ek_template_model_c.
 
-file(GLOB templates CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/backend/host/templates/*)
+file(GLOB templates CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/backend/host/templates/*
+     ${PROJECT_SOURCE_DIR}/backend/report/*.in)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${templates})
 
 set(embedded "#include \"backend/host/template.h\"\n")

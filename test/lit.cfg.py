@@ -20,7 +20,7 @@ config.test_exec_root = str(build / "test")
 
 tools = [build / "bin", build / "test/bin", config.llvm_tools_dir, os.environ["PATH"]]
 config.environment["PATH"] = os.pathsep.join(map(str, tools))
-config.environment["PYTHONPATH"] = str(source / "support")
+config.environment["PYTHONPATH"] = os.pathsep.join([str(source / "support"), str(build / "python")])
 config.environment["XDG_CACHE_HOME"] = str(build / "test/cache")
 config.environment["XDG_DATA_HOME"] = str(build / "test/data")  # not the user's tuning database
 config.environment["OMP_WAIT_POLICY"] = "passive"  # tests share the cores, so none may spin

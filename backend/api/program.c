@@ -2,6 +2,7 @@
 #include "backend/api/program.h"
 
 #include "backend/host/artefact.h"
+#include "backend/report/page.h"
 #include "backend/tuning/bench.h"
 #include "passes/api/handle.h"
 #include "passes/api/pipeline.h"
@@ -154,4 +155,25 @@ ek_status ek_program_explain(ek_program *program, const ek_graph *graph,
                              const ek_explanation **explanation)
 {
     EK_ENTRY(program, program->m->cx, explain(program, graph, explanation));
+}
+
+static ek_status write_html(ek_program *p, ek_writer *writer, void *user)
+{
+    ek_context *cx = p->m->cx;
+    ek_page_graph *graphs = EK_NEW(&cx->scratch, ek_page_graph, p->graphs.count);
+
+    EK_NEED(cx, writer);
+    for (size_t i = 0; i < p->graphs.count; i++) {
+        EK_TRY(explain(p, p->m->graphs.items[i], &graphs[i].explanation));
+        graphs[i].code = p->codes.items[i];
+    }
+
+    ek_bytes page = ek_page_render(p->m, graphs, p->graphs.count);
+    ek_status status = writer(page.data, page.size, user);
+    return status == EK_OK ? EK_OK : ek_fail(cx, status, EK_NOWHERE, "the writer failed");
+}
+
+ek_status ek_program_write_html(ek_program *program, ek_writer *writer, void *user)
+{
+    EK_ENTRY(program, program->m->cx, write_html(program, writer, user));
 }

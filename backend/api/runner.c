@@ -110,15 +110,7 @@ static ek_status set_dim(ek_runner *r, const char *name, int64_t value)
     size_t at;
 
     EK_TRY(find_dim(r, name, &at));
-
-    ek_range range = r->given_dims.dims.items[at]->range;
-    if (value < range.low || value > range.high)
-        return ek_error(r->cx, r->graph->loc,
-                        "%s = %" PRId64 " is outside its range, %" PRId64 "..=%" PRId64, name,
-                        value, range.low, range.high);
-    r->given_dims.values[at] = value;
-    r->given_dims.known[at] = true;
-    return EK_OK;
+    return ek_dims_set(&r->given_dims, at, value);
 }
 
 ek_status ek_runner_set_dim(ek_runner *runner, const char *name, int64_t value)

@@ -27,6 +27,19 @@ ek_dim_values ek_dims_copy(ek_arena *arena, const ek_dim_values *d)
     return copy;
 }
 
+ek_status ek_dims_set(ek_dim_values *d, size_t at, int64_t value)
+{
+    const ek_size *dim = d->dims.items[at];
+
+    if (value < dim->range.low || value > dim->range.high)
+        return ek_error(d->graph->m->cx, d->graph->loc,
+                        "%s = %" PRId64 " is outside its range, %" PRId64 "..=%" PRId64, dim->name,
+                        value, dim->range.low, dim->range.high);
+    d->values[at] = value;
+    d->known[at] = true;
+    return EK_OK;
+}
+
 ek_binding ek_dims_binding(const ek_dim_values *d)
 {
     return (ek_binding){.dims = d->dims.items, .dim_values = d->values, .dim_count = d->dims.count};

@@ -20,6 +20,9 @@ ek_binding ek_dims_binding(const ek_dim_values *dims);
 /* Such as "B = 3, N = 17", for those among `marked` (see ek_size_mark_dims), or all if NULL. */
 const char *ek_dims_text(ek_arena *arena, const ek_dim_values *dims, const ek_table *marked);
 
+/* Fails if the value is outside the range of dim number `at`. */
+ek_status ek_dims_set(ek_dim_values *dims, size_t at, int64_t value);
+
 /* Learns what the inputs' extents imply. They are in the graph's order, and some may be NULL. */
 ek_status ek_dims_read(ek_dim_values *dims, const ek_tensor *const *inputs);
 

@@ -97,6 +97,11 @@ static ek_status add_step(ek_arena *arena, ek_execution *x, size_t number)
             slots[i].dim = ek_size_evaluate(dims->items[i - step->place_count], x->binding);
         parameters[i] = &slots[i];
     }
+    for (size_t i = 0; i < step->place_count; i++)
+        if (step->places[i].space == EK_IN_ARGUMENT)
+            EK_PUSH(arena, &x->uses,
+                    (ek_argument_use){&slots[i], step->places[i].argument,
+                                      evaluate_bytes(x, step->places[i].offset)});
     for (int stage = 0; stage < step->solution.stage_count; stage++) {
         ek_launch launch = {.step = step,
                             .function = code->function_of[number][step->variant][stage],
@@ -109,26 +114,57 @@ static ek_status add_step(ek_arena *arena, ek_execution *x, size_t number)
     return EK_OK;
 }
 
+static ek_execution *new_execution(ek_arena *arena, const ek_executable *executable,
+                                   const ek_binding *binding)
+{
+    const ek_plan *plan = executable->code->plan;
+    ek_execution x = {.executable = executable,
+                      .binding = binding,
+                      .arguments = EK_NEW(arena, void *, plan->arguments.count),
+                      .first_launch = EK_NEW(arena, size_t, plan->steps.count + 1)};
+
+    return EK_COPY(arena, &x, 1);
+}
+
+static ek_status add_steps(ek_arena *arena, ek_execution *x, ek_execution **execution)
+{
+    for (size_t i = 0; i < x->executable->code->plan->steps.count; i++)
+        EK_TRY(add_step(arena, x, i));
+    *execution = x;
+    return EK_OK;
+}
+
 ek_status ek_execution_prepare(ek_arena *arena, const ek_executable *executable,
                                const ek_binding *binding, const ek_tensor *const *inputs,
                                ek_execution **execution)
 {
     const ek_plan *plan = executable->code->plan;
-    ek_execution *x = EK_NEW(arena, ek_execution, 1);
+    ek_execution *x = new_execution(arena, executable, binding);
 
-    *x = (ek_execution){.executable = executable,
-                        .binding = binding,
-                        .arguments = EK_NEW(arena, void *, plan->arguments.count),
-                        .first_launch = EK_NEW(arena, size_t, plan->steps.count + 1)};
     for (size_t i = 0; i < plan->arguments.count; i++)
         EK_TRY(place_argument(arena, x, &plan->arguments.items[i],
                               i < plan->graph->inputs.count ? inputs[i] : NULL, &x->arguments[i]));
     EK_TRY(ek_device_allocate(executable->device, arena, evaluate_bytes(x, plan->arena_bytes),
                               &x->workspace));
-    for (size_t i = 0; i < plan->steps.count; i++)
-        EK_TRY(add_step(arena, x, i));
-    *execution = x;
-    return EK_OK;
+    return add_steps(arena, x, execution);
+}
+
+ek_status ek_execution_borrow(ek_arena *arena, const ek_executable *executable,
+                              const ek_binding *binding, void *workspace, ek_execution **execution)
+{
+    ek_execution *x = new_execution(arena, executable, binding);
+
+    x->workspace = workspace;
+    return add_steps(arena, x, execution);
+}
+
+void ek_execution_lend(const ek_execution *x, void *const *arguments)
+{
+    EK_EACH (use, &x->uses) {
+        char *base = arguments[use->argument];
+
+        use->slot->pointer = base ? base + use->offset : NULL;
+    }
 }
 
 ek_status ek_execution_refill(const ek_execution *x, const ek_tensor *const *inputs)

@@ -12,12 +12,19 @@ typedef struct ek_executable {
     void *constants;
 } ek_executable;
 
+/* A launch's pointer into one of the plan's arguments. */
+typedef struct ek_argument_use {
+    ek_slot *slot;
+    size_t argument, offset;
+} ek_argument_use;
+
 typedef struct ek_execution {
     const ek_executable *executable;
     const ek_binding *binding;
     void **arguments; /* as the plan lists them */
     void *workspace;
     EK_LIST(ek_launch) launches;
+    EK_LIST(ek_argument_use) uses;
     size_t *first_launch; /* by step, and one more for the end */
     bool borrows_input;   /* its launches read one where the caller keeps it */
 } ek_execution;
@@ -26,6 +33,11 @@ typedef struct ek_execution {
 ek_status ek_execution_prepare(ek_arena *arena, const ek_executable *executable,
                                const ek_binding *binding, const ek_tensor *const *inputs,
                                ek_execution **execution);
+
+/* Allocates no device memory: the arguments are lent before each run, in the plan's order. */
+ek_status ek_execution_borrow(ek_arena *arena, const ek_executable *executable,
+                              const ek_binding *binding, void *workspace, ek_execution **execution);
+void ek_execution_lend(const ek_execution *x, void *const *arguments);
 
 /* Uploads other inputs of the same sizes, to an execution that borrows none. */
 ek_status ek_execution_refill(const ek_execution *x, const ek_tensor *const *inputs);

@@ -39,6 +39,8 @@ struct ek_runner {
 
     ek_arena *last_arena;
     ek_run *last; /* NULL until a run succeeds */
+
+    struct ek_caller *caller; /* for ek_runner_call(); NULL until it is prepared */
 };
 
 /* Opens the device, compiles, and uploads the constants, for a runner with options and a graph. */

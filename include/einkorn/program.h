@@ -6,7 +6,7 @@
 #ifndef EINKORN_PROGRAM_H
 #define EINKORN_PROGRAM_H
 
-#include <einkorn/options.h>
+#include <einkorn/module.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -92,6 +92,12 @@ typedef struct ek_explanation {
 /* Of a program with one target. It lives as long as the program. */
 ek_status ek_program_explain(ek_program *program, const ek_graph *graph,
                              const ek_explanation **explanation);
+
+/*
+ * The same for every graph, as one self-contained page that sets source, IR, kernels and code side
+ * by side. It has what code the option `emit` asked for.
+ */
+ek_status ek_program_write_html(ek_program *program, ek_writer *writer, void *user);
 
 #ifdef __cplusplus
 }

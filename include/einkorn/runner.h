@@ -113,6 +113,27 @@ typedef struct ek_counts {
  */
 ek_status ek_runner_count(ek_runner *runner, const ek_counts *const **kernels);
 
+/*
+ * The next two run on tensors that borrow the caller's memory. A CPU reads inputs and writes
+ * results where they lie, and a call allocates nothing; other devices copy them. They ignore what
+ * ek_runner_set_input() and ek_runner_set_dim() were given, and may end the last run.
+ */
+
+/*
+ * Fixes the sizes of the calls that follow. `sizes` holds each input's extents in turn, and then a
+ * value for each dim, or -1 to read it off the inputs; all in the signature's order.
+ * `result_extents` gets each result's extents in turn, which live until the next preparation.
+ */
+ek_status ek_runner_prepare(ek_runner *runner, const int64_t *sizes, size_t count,
+                            const int64_t **result_extents);
+
+/*
+ * Runs once. `tensors` points at the elements of each input, and then of each result that is not
+ * `inout`; an `inout` input is updated in place. Each is dense, row-major and aligned to its
+ * element type, and may be NULL if it is empty. One that is written may overlap no other.
+ */
+ek_status ek_runner_call(ek_runner *runner, void *const *tensors, size_t count);
+
 /* One choice of sizes. */
 typedef struct ek_trial {
     size_t size;
