@@ -146,7 +146,7 @@ static void put_summary(writer *w)
     put_dims(w);
 }
 
-ek_problem ek_problem_of(ek_arena *arena, const ek_kernel *k)
+ek_problem_name ek_problem_of(ek_arena *arena, const ek_kernel *k)
 {
     writer whole = {k->unpacked, .text = {.arena = &k->m->cx->scratch}};
     writer brief = {k->unpacked, .text = {.arena = arena}};
@@ -158,5 +158,5 @@ ek_problem ek_problem_of(ek_arena *arena, const ek_kernel *k)
 
     uint64_t hash = XXH3_64bits(whole.text.bytes, whole.text.length);
     ek_arena_rewind(whole.text.arena, mark);
-    return (ek_problem){ek_arena_format(arena, "%016" PRIx64, hash), ek_text_get(&brief.text)};
+    return (ek_problem_name){ek_arena_format(arena, "%016" PRIx64, hash), ek_text_get(&brief.text)};
 }

@@ -4,11 +4,11 @@
 
 #include "passes/kernel/kernel.h"
 
-typedef struct ek_problem {
+typedef struct ek_problem_name {
     const char *key; /* covers types, extents, addresses and fused work, but no name */
     const char *summary;
-} ek_problem;
+} ek_problem_name;
 
-ek_problem ek_problem_of(ek_arena *arena, const ek_kernel *k);
+ek_problem_name ek_problem_of(ek_arena *arena, const ek_kernel *k);
 
 #endif

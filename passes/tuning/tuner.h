@@ -34,7 +34,7 @@ typedef struct ek_tuner {
 /* A kernel on its way through the sources. */
 typedef struct ek_choice {
     const ek_kernel *kernel;
-    ek_problem problem;
+    ek_problem_name problem;
     ek_offers offers;     /* unless it is pinned; their sizes may be another kernel's */
     ek_solution solution; /* its solver is NULL until a source has spoken */
     ek_choice_source source;
