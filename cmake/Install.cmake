@@ -40,3 +40,22 @@ einkorn_pkg_config(einkorn einkorn-backend "${PROJECT_DESCRIPTION}" REQUIRES ein
 einkorn_pkg_config(einkorn-core einkorn "einkorn's IR, readers and passes, without LLVM")
 einkorn_pkg_config(einkorn-sim einkorn-sim "A simulator behind the APIs of HIP and CUDA"
                    SUBFOLDER einkorn-sim)
+
+# The man page comes from the command's own tables.
+add_custom_command(OUTPUT einkorn.1 COMMAND einkorn-command --manual > einkorn.1
+                   DEPENDS einkorn-command)
+add_custom_target(einkorn-manual ALL DEPENDS einkorn.1)
+install(FILES ${PROJECT_BINARY_DIR}/einkorn.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+
+set(data ${CMAKE_INSTALL_DATADIR})
+install(FILES utils/shell/einkorn.bash DESTINATION ${data}/bash-completion/completions RENAME einkorn)
+install(FILES utils/shell/einkorn.fish DESTINATION ${data}/fish/vendor_completions.d)
+foreach(folder site-functions vendor-completions) # Debian's zsh reads only the second under /usr
+  install(FILES utils/shell/einkorn.zsh DESTINATION ${data}/zsh/${folder} RENAME _einkorn)
+endforeach()
+install(DIRECTORY utils/editors/vim/ DESTINATION ${data}/vim/vimfiles)
+install(DIRECTORY utils/editors/vscode DESTINATION ${data}/einkorn)
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Packages.cmake)
+endif()

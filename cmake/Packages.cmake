@@ -13,8 +13,9 @@ set(CPACK_VERBATIM_VARIABLES ON)
 
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
-set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)       # Depends, from what the binaries link
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON) # and ldconfig runs
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON) # Depends, from what the binaries link
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_BINARY_DIR}/triggers)
+file(CONFIGURE OUTPUT ${CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA} CONTENT "activate-noawait ldconfig\n")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "clang-22, llvm-22-dev, libamdhip64-dev")
 
 include(CPack)

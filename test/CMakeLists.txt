@@ -25,13 +25,15 @@ endif()
 
 # The installed copy that tests call %installed. As a component it leaves install_manifest.txt alone.
 set(installed ${CMAKE_CURRENT_BINARY_DIR}/installed)
-file(GLOB_RECURSE installed_files CONFIGURE_DEPENDS ../include/* ../cmake/*)
+file(GLOB_RECURSE installed_files CONFIGURE_DEPENDS
+     ../include/* ../cmake/* ../utils/shell/* ../utils/editors/*)
 add_custom_command(OUTPUT installed.stamp
   COMMAND ${CMAKE_COMMAND} -E rm -rf ${installed}
   COMMAND ${CMAKE_COMMAND} -E env --unset=DESTDIR ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR}
           --prefix ${installed} --component einkorn > installed.log
   COMMAND ${CMAKE_COMMAND} -E touch installed.stamp
-  DEPENDS ${public_targets} ${installed_files} ${PROJECT_BINARY_DIR}/cmake_install.cmake
+  DEPENDS ${public_targets} einkorn-manual ${installed_files}
+          ${PROJECT_BINARY_DIR}/cmake_install.cmake
   COMMENT "Installing a copy for the tests")
 add_custom_target(einkorn-installed ALL DEPENDS installed.stamp)
 

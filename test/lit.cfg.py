@@ -59,6 +59,8 @@ if (emulator := os.environ.get("EINKORN_ISA_RUN")) and "ISA_RUN_TINYGRAD" in os.
     config.environment["ISA_RUN_TINYGRAD"] = os.environ["ISA_RUN_TINYGRAD"]
 if config.sanitized:
     config.available_features.add("sanitized")
-for program in ("qemu-aarch64", "qemu-x86_64", "aarch64-linux-gnu-gcc", "dot", "ptxas"):
+programs = ["qemu-aarch64", "qemu-x86_64", "aarch64-linux-gnu-gcc", "dot", "ptxas"]
+programs += ["dpkg-shlibdeps", "fish", "groff", "vim", "zsh"]
+for program in programs:
     if shutil.which(program):
         config.available_features.add(program)

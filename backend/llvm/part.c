@@ -46,6 +46,13 @@ static LLVMTargetRef architecture_of(const char *triple)
     return LLVMGetTargetFromTriple(triple, &found, NULL) ? NULL : found;
 }
 
+bool ek_part_suits(const ek_part *part, const ek_target *target)
+{
+    const char *triple = LLVMGetTarget(part->destination);
+
+    return !*triple || architecture_of(triple) == architecture_of(target->triple);
+}
+
 /* The caller's code generator may be set for any processor of the family. */
 static void mark_kernel(const ek_target *target, LLVMValueRef kernel)
 {
@@ -63,7 +70,7 @@ ek_status ek_part_add_kernels(ek_part *part)
     const ek_target *target = part->code->plan->target;
     const char *triple = LLVMGetTarget(part->destination);
 
-    if (*triple && architecture_of(triple) != architecture_of(target->triple))
+    if (!ek_part_suits(part, target))
         return ek_fail(part->arena->cx, EK_MISUSE, EK_NOWHERE,
                        "the LLVM module is for %s, but target '%s' needs one for %s", triple,
                        target->name, target->triple);

@@ -26,7 +26,10 @@ ek_status ek_part_open(ek_part *part, const char *text);
 /* runtime.c. Starts it with all that a host function needs, none of it exported. */
 ek_status ek_part_open_runtime(ek_part *part, ek_bytes weights, int threads);
 
-/* Fails unless the destination is for the kernels' architecture. */
+/* Whether the destination is for the target's architecture, or does not say. */
+bool ek_part_suits(const ek_part *part, const ek_target *target);
+
+/* Fails unless it suits the kernels. */
 ek_status ek_part_add_kernels(ek_part *part);
 
 /* Fails if the destination has a use of its own for a name that the part exports. */

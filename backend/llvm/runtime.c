@@ -1,7 +1,6 @@
 /* What a host function stands on: the templates' functions, the kernels and the weights. */
 #include <einkorn/call.h>
 
-#include <llvm-c/Target.h>
 #include <string.h>
 
 #include "backend/host/template.h"
@@ -82,11 +81,12 @@ static ek_status check_host(const ek_part *part)
             return ek_error(part->arena->cx, step->kernel->anchor->loc,
                             "a host function has no communicator for '%s'; use 'einkorn build'",
                             step->kernel->anchor->op->name);
-    if (LLVMPointerSize(LLVMGetModuleDataLayout(part->destination)) != sizeof(int64_t))
-        return ek_fail(part->arena->cx, EK_MISUSE, EK_NOWHERE,
-                       "the LLVM module is for %s, but a host needs 64-bit pointers",
-                       LLVMGetTarget(part->destination));
-    return EK_OK;
+    for (size_t n = 0; ek_cpu_target_at(n); n++)
+        if (ek_part_suits(part, ek_cpu_target_at(n)))
+            return EK_OK;
+    return ek_fail(part->arena->cx, EK_MISUSE, EK_NOWHERE,
+                   "the LLVM module is for %s, which is no host that einkorn supports",
+                   LLVMGetTarget(part->destination));
 }
 
 ek_status ek_part_open_runtime(ek_part *part, ek_bytes weights, int threads)

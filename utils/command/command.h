@@ -111,6 +111,12 @@ int ek_cli_interruption(void);
 void ek_cli_print_help(const ek_cli *cli, const ek_cli_command *command, FILE *out);
 void ek_cli_print_targets(FILE *out);
 
+/* manual.c */
+void ek_cli_print_manual(const ek_cli *cli);
+
+/* complete.c. Prints what the last of the words could become, one to a line. */
+void ek_cli_complete(const ek_cli *cli, int count, char **words);
+
 /* diagnostics.c. These write to standard error. */
 ek_diagnostic_handler ek_cli_print_diagnostic;
 ek_status ek_cli_fail(ek_cli *cli, ek_status status, const char *format, ...) EK_CLI_PRINTF(3, 4);

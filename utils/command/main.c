@@ -126,6 +126,14 @@ static ek_status dispatch(ek_cli *cli, int argc, char **argv)
         printf("einkorn %s\n", ek_version_get());
         return EK_OK;
     }
+    if (strcmp(argv[1], "--manual") == 0) {
+        ek_cli_print_manual(cli);
+        return EK_OK;
+    }
+    if (strcmp(argv[1], "--complete") == 0) {
+        ek_cli_complete(cli, argc - 2, argv + 2);
+        return EK_OK;
+    }
     if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
         if (argc > 2)
             EK_CLI_TRY(find_command(cli, argv[2]));
