@@ -40,7 +40,8 @@ static const char *parameter_name(const parameters *p, unsigned position)
 {
     if (position < p->dims)
         return p->signature->dims[position]->name;
-    if ((position -= p->dims) < p->inputs)
+    position -= p->dims;
+    if (position < p->inputs)
         return p->signature->inputs[position]->name;
     position -= p->inputs;
     for (const ek_value_info *const *result = p->signature->results; *result; result++)

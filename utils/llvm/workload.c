@@ -126,7 +126,9 @@ static ek_workload *read_workload(ek_pass_run *run, bool has_options)
 
     ek_workload *w = calloc(1, sizeof *w);
 
-    if (w && (w->source = strndup(source, source_length), w->source) &&
+    if (w)
+        w->source = strndup(source, source_length);
+    if (w && w->source &&
         asprintf(&w->options, "target=%s;%s;%.*s", usual_target(run), run->defaults,
                  (int)options_length, options) >= 0)
         return w;
