@@ -65,6 +65,7 @@ bool ek_may_choose_layout(const ek_usage *usage, const ek_node *n);
 
 /* Its axes, from slowest to fastest in memory. False if its note is malformed. */
 bool ek_layout_get(const ek_node *n, int *order);
+void ek_layout_set(ek_module *m, ek_node *n, const int *order);
 
 /* The number in its `@kernel` note, or -1. */
 int64_t ek_kernel_of(const ek_node *n);

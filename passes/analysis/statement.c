@@ -18,6 +18,17 @@ bool ek_layout_get(const ek_node *n, int *order)
     return listed == ek_indices_below(rank);
 }
 
+void ek_layout_set(ek_module *m, ek_node *n, const int *order)
+{
+    ek_attr axes[EK_MAX_RANK];
+
+    for (int i = 0; i < n->type->rank; i++)
+        axes[i] = ek_attr_of_int(m, order[i]);
+
+    ek_attr list = ek_attr_of_list(m, axes, (size_t)n->type->rank);
+    ek_notes_set(m, &n->notes, "layout", &list, 1);
+}
+
 int64_t ek_kernel_of(const ek_node *n)
 {
     int64_t number;

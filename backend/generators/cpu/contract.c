@@ -10,22 +10,30 @@
  *
  * The order of a sum depends on `block_k` alone, so any division of the tiles gives the same bits.
  */
-#include "backend/generators/cpu/tile.h"
+#include "backend/generators/cpu/grid.h"
+#include "backend/generators/cpu/operands.h"
 
-/* Fetching a column of the rhs costs about as much as multiplying it by so many rows, and so on. */
-enum { FETCH_IN_ROWS = 12, FETCH_IN_COLUMNS = 8 };
+/* One tile's rows, on their way past a block's panels. */
+typedef struct strip {
+    const ek_blocking *b;
+    const ek_panels *rhs;
+    ek_span rows;
+    ek_tile_rows lhs;
+    LLVMValueRef tiles_left; /* this one, and those after it in the block */
+    LLVMValueRef sums;       /* [row][block_n] */
+} strip;
 
-static void run_epilogue(ek_emitter *e, const ek_blocking *b, const ek_span *rows,
-                         LLVMValueRef sums)
+static void run_epilogue(ek_emitter *e, const strip *s)
 {
+    const ek_blocking *b = s->b;
     const ek_tiling *t = &b->tiling;
     ek_lines lines = ek_lines_of(e, &b->c->n, 1);
     ek_point line = b->point;
     ek_runs runs = ek_runs_begin(e, &line, &lines, &b->columns);
-    ek_points row = ek_points_begin(e, &line, &b->c->m, rows);
-    LLVMValueRef offset = ek_add(e, ek_scale(e, ek_sub(e, row.position, rows->start), t->block_n),
+    ek_points row = ek_points_begin(e, &line, &b->c->m, &s->rows);
+    LLVMValueRef offset = ek_add(e, ek_scale(e, ek_sub(e, row.position, s->rows.start), t->block_n),
                                  ek_sub(e, runs.run.position, b->columns.start));
-    LLVMValueRef start = ek_emit_address(e, sums, t->dtype, offset);
+    LLVMValueRef start = ek_emit_address(e, s->sums, t->dtype, offset);
 
     for (ek_vectors v = ek_vectors_of(e, &runs.run, t->lanes, 1); ek_vectors_next(e, &v);) {
         ek_point point = ek_vectors_point(e, &v, &line, 0);
@@ -38,85 +46,137 @@ static void run_epilogue(ek_emitter *e, const ek_blocking *b, const ek_span *row
     ek_runs_end(e, &runs);
 }
 
-/* `tiles` are numbered along m, which has `tile_count` of them. */
-static void run_block(ek_emitter *e, const ek_blocking *b, const ek_span *tiles,
-                      LLVMValueRef tile_count, LLVMValueRef block_sums)
+/* The epilogue, straight from the registers. Rows past the last store its values again. */
+static void finish_tile(ek_emitter *e, const strip *s, const ek_tile *tile, LLVMValueRef column)
+{
+    const ek_blocking *b = s->b;
+    int lanes = b->tiling.lanes;
+    ek_point point = b->point;
+
+    point.lanes = lanes;
+    point.along = ek_axes_last(&b->c->n);
+    point.aligned = true;
+    for (int r = 0; r < tile->shape.rows; r++) {
+        ek_point_place(e, &point, &b->c->m, ek_strip_row(e, &b->tiling, &s->rows, r));
+        for (int v = 0; v < tile->shape.vectors; v++) {
+            int left = tile->shape.columns - v * lanes;
+
+            point.indices[point.along] = ek_add(e, column, ek_int(e, (int64_t)v * lanes));
+            point.active = left < lanes ? ek_first_lanes(e, ek_int(e, left), lanes) : NULL;
+            point.reduced[0] = ek_get(e, tile->totals[r][v]);
+            ek_emit_stores(e, &point, &e->kernel->sweeps.items[1]);
+        }
+    }
+}
+
+/* One tile can prefetch only part of a panel's successor, so the last few of a block share it. */
+static LLVMValueRef start_ahead(ek_emitter *e, const strip *s, LLVMValueRef panel)
+{
+    const ek_tiling *t = &s->b->tiling;
+    int per_step =
+        EK_MAX(e->target->cpu->line_bytes / ek_dtype_bytes(s->rhs->dtype) / t->unroll, 1);
+    LLVMValueRef parts = ek_int(e, EK_MAX(t->panel / per_step, 1));
+    LLVMValueRef part = ek_sub(e, parts, ek_min(e, s->tiles_left, parts));
+    LLVMValueRef offset = ek_scale(e, ek_mul(e, part, ek_span_length(e, &s->b->depth)), per_step);
+
+    return ek_variable(e,
+                       ek_emit_address(e, panel, s->rhs->dtype, ek_add(e, s->rhs->onward, offset)));
+}
+
+/* `lookout` is the row whose successor this tile prefetches. */
+static void multiply_runs(ek_emitter *e, const strip *s, const ek_tile *tile, ek_tile_run run,
+                          LLVMValueRef lookout)
+{
+    LLVMValueRef next = ek_variable(e, run.panel);
+    ek_span all = ek_span_all(e, s->lhs.run_count);
+    ek_blocks runs = ek_blocks_begin(e, &all, s->lhs.pointers ? s->b->tiling.runs : 1, 1);
+
+    ek_lhs_describe(e, s->b, &s->lhs, runs.span.start, lookout, &run);
+    run.panel = ek_get(e, next);
+    ek_tile_multiply(e, tile, &run);
+    ek_set(e, next,
+           ek_emit_address(e, run.panel, run.panel_dtype,
+                           ek_scale(e, run.length, s->b->tiling.panel)));
+    ek_blocks_end(e, &runs);
+}
+
+/* Each block of k sums from 0 and then joins the earlier ones, which keeps a long sum accurate. */
+static void multiply_panels(ek_emitter *e, const strip *s)
+{
+    const ek_blocking *b = s->b;
+    const ek_tiling *t = &b->tiling;
+    LLVMValueRef columns = ek_span_length(e, &b->columns), width = ek_int(e, t->panel);
+    ek_loop panels = ek_loop_begin(e, ek_int(e, 0), ek_ceil_div(e, columns, width), ek_int(e, 1));
+    LLVMValueRef column = ek_mul(e, panels.counter, width);
+    LLVMValueRef lookout = ek_rem(e, panels.counter, ek_int(e, t->rows));
+    ek_tile_run run = {.panel = ek_emit_address(e, s->rhs->start, s->rhs->dtype,
+                                                ek_mul(e, panels.counter, s->rhs->stride)),
+                       .panel_dtype = s->rhs->dtype,
+                       .lines_ahead = 1};
+
+    if (s->rhs->onward)
+        run.ahead = start_ahead(e, s, run.panel);
+    for (ek_tile tile = ek_tile_of(t, ek_span_length(e, &s->rows), ek_sub(e, columns, column));
+         ek_tile_next_shape(e, &tile);) {
+        multiply_runs(e, s, &tile, run, lookout);
+        if (t->finishes_early)
+            finish_tile(e, s, &tile, ek_add(e, b->columns.start, column));
+        else
+            ek_tile_save(e, &tile, ek_emit_address(e, s->sums, t->dtype, column), t->block_n,
+                         t->splits_k ? ek_less(e, ek_int(e, 0), b->depth.start) : NULL);
+    }
+    ek_loop_end(e, &panels);
+}
+
+static void run_block(ek_emitter *e, const ek_blocking *b, const ek_span *tiles, LLVMValueRef sums)
 {
     const ek_tiling *t = &b->tiling;
     ek_panels rhs = ek_rhs_fetch(e, b);
+
+    ek_lhs_begin_block(e, b);
+
     ek_loop tile = ek_loop_begin(e, tiles->start, tiles->stop, ek_int(e, 1));
-    ek_span rows = ek_span_part(e, b->m, tile.counter, tile_count);
-    ek_tile_rows lhs = ek_lhs_fetch(e, b, &rows);
     LLVMValueRef offset = ek_scale(e, ek_sub(e, tile.counter, tiles->start),
                                    t->splits_k ? (int64_t)t->rows * t->block_n : 0);
-    LLVMValueRef sums = ek_emit_address(e, block_sums, t->dtype, offset);
+    strip s = {.b = b,
+               .rhs = &rhs,
+               .rows = ek_tile_span(e, t, tile.counter),
+               .tiles_left = ek_sub(e, tiles->stop, tile.counter),
+               .sums = ek_emit_address(e, sums, t->dtype, offset)};
 
-    ek_tiles_multiply(e, b, &lhs, &rhs, ek_span_length(e, &rows),
-                      ek_sub(e, tiles->stop, tile.counter), sums);
+    s.lhs = ek_lhs_fetch(e, b, &s.rows);
+    multiply_panels(e, &s);
+    if (!t->finishes_early) {
+        ek_branch last = ek_if(
+            e, t->splits_k ? LLVMBuildICmp(e->builder, LLVMIntEQ, b->depth.stop, b->k, "") : NULL);
 
-    ek_branch last = ek_if(
-        e, t->splits_k ? LLVMBuildICmp(e->builder, LLVMIntEQ, b->depth.stop, b->k, "") : NULL);
-
-    run_epilogue(e, b, &rows, sums);
-    ek_end_if(e, &last);
+        run_epilogue(e, &s);
+        ek_end_if(e, &last);
+    }
     ek_loop_end(e, &tile);
 }
 
-static LLVMValueRef at_least_one(ek_emitter *e, const ek_size *size)
-{
-    return ek_emit_size(e, NULL, ek_size_max(e->cx, size, ek_size_constant(e->cx, 1)));
-}
-
-static void run_blocks(ek_emitter *e, ek_blocking *b, const ek_span *tiles, LLVMValueRef tile_count,
-                       const ek_span *columns)
+static void run_blocks(ek_emitter *e, ek_blocking *b, const ek_share *share)
 {
     const ek_tiling *t = &b->tiling;
+    const ek_size *k = b->c->k.points;
     LLVMValueRef sums = ek_stack_array(e, ek_held_type(e, t->dtype, 1), t->sums_count);
 
     /* An empty sum still has one block, so that its epilogue runs. */
-    ek_span depth = ek_span_all(e, t->splits_k ? at_least_one(e, b->c->k.points) : b->k);
-    ek_blocks along_n = ek_blocks_begin(e, columns, b->c->n.points->range.high, t->block_n);
-    ek_blocks along_m = ek_blocks_begin(e, tiles, INT64_MAX, t->block_m / t->rows);
-    ek_blocks along_k = ek_blocks_begin(e, &depth, b->c->k.points->range.high, t->block_k);
+    const ek_size *steps = t->splits_k ? ek_size_max(e->cx, k, ek_size_constant(e->cx, 1)) : k;
+    ek_span depth = ek_span_all(e, ek_emit_size(e, NULL, steps));
+    ek_blocks along_n = ek_blocks_begin(e, &share->columns, t->n->range.high, t->block_n);
+    ek_blocks along_m = ek_blocks_begin(e, &share->tiles, INT64_MAX, t->block_m / t->rows);
+    ek_blocks along_k = ek_blocks_begin(e, &depth, k->range.high, t->block_k);
 
     b->columns = along_n.span;
     b->depth = along_k.span;
     if (t->splits_k)
         b->depth.stop = ek_min(e, b->depth.stop, b->k);
-    run_block(e, b, &along_m.span, tile_count, sums);
+    run_block(e, b, &along_m.span, sums);
     ek_blocks_end(e, &along_k);
     ek_blocks_end(e, &along_m);
     ek_blocks_end(e, &along_n);
-}
-
-/*
- * Threads form a grid. Returns how many of them stand along n: the divisor of their number that
- * leaves the busiest with the least to multiply and to fetch.
- */
-static LLVMValueRef choose_grid(ek_emitter *e, const ek_tiling *t, LLVMValueRef tiles,
-                                LLVMValueRef tiles_per_item, LLVMValueRef panels)
-{
-    LLVMValueRef one = ek_int(e, 1);
-    LLVMValueRef best = ek_variable(e, one), least = ek_variable(e, ek_int(e, INT64_MAX));
-    ek_loop across = ek_loop_begin(e, one, ek_add(e, e->threads, one), one);
-    ek_branch divides = ek_if(e, ek_less(e, ek_rem(e, e->threads, across.counter), one));
-
-    LLVMValueRef own_tiles = ek_ceil_div(e, tiles, ek_div(e, e->threads, across.counter));
-    LLVMValueRef own_panels = ek_ceil_div(e, panels, across.counter);
-    LLVMValueRef rows =
-        ek_add(e, ek_scale(e, own_tiles, t->rows),
-               ek_scale(e, ek_ceil_div(e, own_tiles, tiles_per_item), FETCH_IN_ROWS));
-    LLVMValueRef columns =
-        ek_add(e, ek_scale(e, own_panels, t->panel), ek_int(e, FETCH_IN_COLUMNS));
-    LLVMValueRef cost = ek_mul(e, rows, columns);
-    ek_branch better = ek_if(e, ek_less(e, cost, ek_get(e, least)));
-
-    ek_set(e, least, cost);
-    ek_set(e, best, across.counter);
-    ek_end_if(e, &better);
-    ek_end_if(e, &divides);
-    ek_loop_end(e, &across);
-    return ek_get(e, best);
 }
 
 void ek_generate_cpu_contract(ek_emitter *e)
@@ -130,31 +190,12 @@ void ek_generate_cpu_contract(ek_emitter *e)
         .k = ek_emit_size(e, NULL, c->k.points),
         .point = EK_SCALAR_POINT,
     };
-    const ek_tiling *t = &b.tiling;
-
-    /* Each item of the batch is a line of tiles. */
-    ek_lines lines = {.outer = c->batch,
-                      .along = -1,
-                      .extent = ek_size_ceil_div(e->cx, c->m.points, t->rows),
-                      .grain = 1};
-    LLVMValueRef tile_count = at_least_one(e, lines.extent);
-    LLVMValueRef all_tiles = ek_emit_size(e, NULL, ek_lines_positions(e, &lines));
-    LLVMValueRef all_panels = ek_ceil_div(e, b.n, ek_int(e, t->panel));
-    LLVMValueRef across = choose_grid(e, t, all_tiles, tile_count, all_panels);
-    ek_span own_tiles =
-        ek_span_part(e, all_tiles, ek_div(e, e->thread, across), ek_div(e, e->threads, across));
-    ek_span own_panels = ek_span_part(e, all_panels, ek_rem(e, e->thread, across), across);
-    ek_span columns = {.start = ek_min(e, ek_scale(e, own_panels.start, t->panel), b.n),
-                       .stop = ek_min(e, ek_scale(e, own_panels.stop, t->panel), b.n),
-                       .multiple = t->panel};
 
     ek_operands_prepare(e, &b);
 
-    ek_runs items = ek_runs_begin(e, &b.point, &lines, &own_tiles);
-    ek_span tiles = {.start = items.run.first,
-                     .stop = ek_add(e, items.run.first, items.run.length)};
+    ek_share share = ek_share_begin(e, &b.tiling, &c->batch, &b.point);
 
-    b.batch = items.run.line;
-    run_blocks(e, &b, &tiles, tile_count, &columns);
-    ek_runs_end(e, &items);
+    b.batch = share.item;
+    run_blocks(e, &b, &share);
+    ek_share_end(e, &share);
 }

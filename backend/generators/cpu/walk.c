@@ -21,6 +21,16 @@ LLVMValueRef ek_stack_array(ek_emitter *e, LLVMTypeRef type, int count)
     return array;
 }
 
+LLVMValueRef ek_stack_filled(ek_emitter *e, LLVMValueRef value, int count)
+{
+    LLVMValueRef array = ek_stack_array(e, LLVMTypeOf(value), count);
+    ek_loop loop = ek_loop_begin(e, ek_int(e, 0), ek_int(e, count), ek_int(e, 1));
+
+    ek_write(e, ek_element(e, LLVMTypeOf(value), array, loop.counter), value);
+    ek_loop_end(e, &loop);
+    return array;
+}
+
 LLVMValueRef ek_element(ek_emitter *e, LLVMTypeRef type, LLVMValueRef array, LLVMValueRef position)
 {
     return LLVMBuildGEP2(e->builder, type, array, &position, 1, "");

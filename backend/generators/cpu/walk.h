@@ -7,6 +7,7 @@
 
 /* An array in the function's frame, on a cache line. */
 LLVMValueRef ek_stack_array(ek_emitter *e, LLVMTypeRef type, int count);
+LLVMValueRef ek_stack_filled(ek_emitter *e, LLVMValueRef value, int count);
 LLVMValueRef ek_element(ek_emitter *e, LLVMTypeRef type, LLVMValueRef array, LLVMValueRef position);
 
 /* A scalar or a vector, at an address that is aligned for one element. */

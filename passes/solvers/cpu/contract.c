@@ -3,19 +3,12 @@
 
 #include <math.h>
 
-enum { ROWS, VECTORS, BLOCK_M, BLOCK_N, BLOCK_K };
-
 enum {
-    MAX_BLOCK = 4096,
-    STACK_BYTES = 496 << 10, /* leaves room for spills within 512 KiB */
-    SHORTEST_RUN = 8,        /* of k, that repays fetching a pointer for each row */
-    RUN_CYCLES = 6           /* to find where a run starts, and to enter and leave its loop */
+    SHORTEST_RUN = 8, /* of k, that repays fetching a pointer for each row */
+    RUN_CYCLES = 6,   /* to find where a run starts, and to enter and leave its loop */
+    SHALLOW = 256,    /* a sum so short that a trip through the stack would show */
+    LIGHT_EPILOGUE = 24
 };
-
-static int64_t round_up(int64_t value, int64_t step)
-{
-    return (value + step - 1) / step * step;
-}
 
 /* For each element that is copied, by vectors along the last of `axes`. */
 static double copy_cycles(const ek_kernel *k, const ek_cpu *cpu, const ek_expr *value,
@@ -46,6 +39,24 @@ static bool lies_in_runs(ek_context *cx, const ek_contraction *c, ek_dtype dtype
            (c->k.count == 1 || ek_size_typical(ek_axes_last_extent(cx, &c->k)) >= SHORTEST_RUN);
 }
 
+/*
+ * Whether the lhs is a load with no guard, whose address is a part for the row plus a part for k.
+ * Where k only strides from one cache line to the next, a copy is better.
+ */
+static bool suits_a_table(ek_context *cx, const ek_contraction *c, const ek_cpu *cpu,
+                          ek_dtype dtype)
+{
+    const ek_expr *load = c->lhs.value;
+    const ek_size *offset = load->kind == EK_EXPR_LOAD ? ek_expr_as_size(cx, load->args[0]) : NULL;
+
+    if (!offset || load->dtype != dtype || !ek_expr_is_true(load->args[1]) || !c->k.count ||
+        ek_size_part(cx, offset, c->k.indices)->indices & c->m.indices)
+        return false;
+
+    const ek_size *stride = ek_size_stride(cx, offset, ek_axes_last(&c->k));
+    return !stride || fabs(ek_size_typical(stride)) * ek_dtype_bytes(dtype) < cpu->line_bytes;
+}
+
 /* An operand's cheapest route, and its cycles for each element. */
 typedef struct priced_route {
     ek_route route;
@@ -69,6 +80,8 @@ static priced_route route_lhs(const ek_kernel *k, const ek_cpu *cpu, const ek_ti
 
         return (priced_route){EK_ROUTE_IN_PLACE, RUN_CYCLES / fmax(run, 1)};
     }
+    if (suits_a_table(k->m->cx, c, cpu, tiling->dtype))
+        return (priced_route){EK_ROUTE_BY_TABLE, 0};
     return cheaper(copy_cycles(k, cpu, c->lhs.value, &c->k, tiling->block_k),
                    copy_cycles(k, cpu, c->lhs.value, &c->m, tiling->rows));
 }
@@ -84,31 +97,34 @@ static priced_route route_rhs(const ek_kernel *k, const ek_cpu *cpu, const ek_ti
                    copy_cycles(k, cpu, c->rhs.value, &c->n, tiling->block_n));
 }
 
+/* That takes a copy of the epilogue for each vector of the tile, so it must be light. */
+static bool finishes_early(const ek_kernel *k, const ek_cpu *cpu, const ek_tiling *tiling)
+{
+    const ek_contraction *c = k->contraction;
+    ek_cpu_loop along_n = {k, cpu, ek_axes_last(&c->n), tiling->lanes};
+
+    if (tiling->splits_k || c->k.points->range.high > SHALLOW || c->n.count != 1 ||
+        !ek_size_is_constant(tiling->n) || tiling->n->value == 0)
+        return false;
+
+    ek_cpu_step step = ek_cpu_sweep_step(&along_n, &k->sweeps.items[1]);
+    return step.full * cpu->operations_per_cycle <= LIGHT_EPILOGUE &&
+           (cpu->has_masks || tiling->n->value % tiling->lanes == 0);
+}
+
 /* Buffers are sized for a constant operand too, since a pipeline may leave out `pack`. */
 ek_tiling ek_tiling_of(const ek_kernel *k, const ek_target *t, const ek_params *params)
 {
     const ek_contraction *c = k->contraction;
-    ek_tiling tiling = {
-        .dtype = ek_dtype_computed(c->accumulator),
-        .lanes = ek_cpu_lanes(t->cpu, c->accumulator),
-        .rows = (int)params->values[ROWS],
-        .vectors = (int)params->values[VECTORS],
-        .block_m = (int)params->values[BLOCK_M],
-        .block_n = (int)params->values[BLOCK_N],
-        .block_k = (int)params->values[BLOCK_K],
-        .unroll = t->cpu->tile_unroll,
-        .runs = 1,
-    };
+    ek_tiling tiling = ek_tiling_start(k, t->cpu, params, c->m.points, c->k.points);
 
     /* A few tiles must between them prefetch all of the next block of weights. */
     while (c->rhs.constant && tiling.unroll > 1 &&
            c->m.points->range.high <= (int64_t)tiling.rows * (tiling.unroll - 1))
         tiling.unroll /= 2;
 
-    tiling.panel = tiling.vectors * tiling.lanes;
-    tiling.block_m = (int)round_up(tiling.block_m, tiling.rows);
-    tiling.block_n = (int)round_up(tiling.block_n, tiling.panel);
-    tiling.splits_k = c->k.points->range.high > tiling.block_k;
+    tiling.finishes_early = finishes_early(k, t->cpu, &tiling);
+    tiling.runs = 1;
     tiling.lhs = route_lhs(k, t->cpu, &tiling).route;
     tiling.rhs = route_rhs(k, t->cpu, &tiling).route;
     if (tiling.lhs == EK_ROUTE_IN_PLACE && c->k.count > 1) {
@@ -118,23 +134,24 @@ ek_tiling ek_tiling_of(const ek_kernel *k, const ek_target *t, const ek_params *
     }
 
     /* Copies write whole vectors, so they may overshoot. That also staggers rows in the cache. */
-    tiling.staging_stride = (int)round_up(tiling.block_k, tiling.lanes) + tiling.lanes;
-    tiling.staging_count = (int)round_up(tiling.rows, tiling.lanes) * tiling.staging_stride;
-    tiling.panel_stride = ((int)round_up(tiling.block_k, tiling.lanes) + 1) * tiling.panel;
+    tiling.staging_stride = (int)ek_round_up(tiling.block_k, tiling.lanes) + tiling.lanes;
+    tiling.staging_count = (int)ek_round_up(tiling.rows, tiling.lanes) * tiling.staging_stride;
+    tiling.panel_stride = ((int)ek_round_up(tiling.block_k, tiling.lanes) + 1) * tiling.panel;
     tiling.panels_count = tiling.block_n / tiling.panel * tiling.panel_stride;
     tiling.sums_count =
         (tiling.splits_k ? tiling.block_m : tiling.rows) * tiling.block_n + tiling.lanes;
     return tiling;
 }
 
-/* Beside the buffers there are a run of zeros, and a length and pointers for each run. */
+/* Beside the buffers there are a run of zeros, a length and pointers for each run, or a table. */
 static int64_t stack_bytes(const ek_tiling *tiling)
 {
     int64_t elements = (int64_t)tiling->sums_count + tiling->panels_count + tiling->staging_count +
                        tiling->block_k;
 
     return elements * ek_dtype_bytes(tiling->dtype) +
-           INT64_C(8) * tiling->runs * (tiling->rows + 1);
+           INT64_C(8) * (tiling->runs * (tiling->rows + 1) +
+                         (tiling->lhs == EK_ROUTE_BY_TABLE ? tiling->block_k : 0));
 }
 
 static const char *refuse(const ek_kernel *k, const ek_target *t)
@@ -148,47 +165,35 @@ static const char *refuse(const ek_kernel *k, const ek_target *t)
     return NULL;
 }
 
-/* The size of the fewest equal blocks, of about `limit` at most, that cover an extent. */
-static int64_t even_block(const ek_size *extent, int64_t limit, int step)
-{
-    int64_t highest = EK_MAX(1, EK_MIN(extent->range.high, INT32_MAX));
-    int64_t blocks = (highest + limit - 1) / limit;
-
-    return round_up((highest + blocks - 1) / blocks, step);
-}
-
-/*
- * One tile shape for each target, so that plans agree on how a weight is packed: an eighth of the
- * registers hold the rhs, two are left for broadcasts, and the rest accumulate. For each depth,
- * the rhs block fills half of L2, and the partial sums take what is left of the stack.
- */
+/* For each depth, the rhs block fills half of L2, and partial sums take the rest of the stack. */
 static void space(const ek_kernel *k, const ek_target *t, ek_arena *arena, ek_space *space)
 {
     const ek_contraction *c = k->contraction;
-    int vectors = t->cpu->vector_registers / 8;
-    int rows = (t->cpu->vector_registers - vectors - 2) / vectors;
-    int lanes = ek_cpu_lanes(t->cpu, c->accumulator), panel = vectors * lanes;
+    ek_params params = ek_tile_params(t->cpu, c->accumulator, c->n.points);
+    int rows = (int)params.values[EK_TILE_ROWS], lanes = ek_cpu_lanes(t->cpu, c->accumulator);
+    int panel = (int)params.values[EK_TILE_VECTORS] * lanes;
     int64_t bytes = ek_dtype_bytes(ek_dtype_computed(c->accumulator));
     int64_t rhs_elements = EK_MIN(t->cpu->l2_bytes / 2, 256 << 10) / bytes;
     int64_t previous = 0;
 
     for (int64_t depth = 64; depth <= 1024; depth *= 2) {
-        int64_t block_k = even_block(c->k.points, depth, lanes);
-        int64_t widest = EK_MIN(rhs_elements / block_k / panel * panel, 1024);
+        int64_t block_k = ek_even_block(c->k.points, depth, lanes);
+        int64_t widest = EK_MIN(rhs_elements / block_k, 1024) / panel * panel;
 
         if (block_k == previous || widest == 0)
             continue;
-        previous = block_k;
+        previous = params.values[EK_BLOCK_K] = block_k;
+        params.values[EK_BLOCK_N] = ek_even_block(c->n.points, widest, panel);
+        params.values[EK_BLOCK_M] = rows;
 
-        int64_t block_n = even_block(c->n.points, widest, panel);
-        ek_params params = {{rows, vectors, rows, block_n, block_k}};
         ek_tiling least = ek_tiling_of(k, t, &params);
-        int64_t spare_rows = (STACK_BYTES - stack_bytes(&least)) / (block_n * bytes);
-        int64_t tallest = least.splits_k ? EK_MIN(rows + spare_rows, MAX_BLOCK) : MAX_BLOCK;
+        int64_t spare_rows = (EK_STACK_BYTES - stack_bytes(&least)) / (least.block_n * bytes);
+        int64_t tallest = least.splits_k ? EK_MIN(rows + spare_rows, EK_MAX_BLOCK) : EK_MAX_BLOCK;
 
         if (spare_rows < 0)
             continue;
-        params.values[BLOCK_M] = even_block(c->m.points, tallest / rows * rows, rows);
+        params.values[EK_BLOCK_M] = ek_even_block(ek_size_affine(k->m->cx, least.tiles, rows, 0),
+                                                  tallest / rows * rows, rows);
         EK_PUSH(arena, space, params);
     }
 }
@@ -199,14 +204,7 @@ static double count_cycles(const ek_kernel *k, const ek_cpu *cpu, const ek_tilin
     const ek_contraction *c = k->contraction;
     double m = fmax(1, ek_size_typical(c->m.points)), n = fmax(1, ek_size_typical(c->n.points));
     double depth = ek_size_typical(c->k.points), bytes = ek_dtype_bytes(tiling->dtype);
-    double tiles = ceil(m / tiling->rows), panels = ceil(n / tiling->panel);
-    double height = m / tiles, width = ceil(n / tiling->lanes) / panels;
-
-    double step = fmax(fmax(height * width / cpu->fmas_per_cycle, cpu->fma_latency),
-                       (height + width) / cpu->loads_per_cycle);
-    double visits = fmax(1, ceil(depth / tiling->block_k));
-    double visit = 2 * RUN_CYCLES + 2 * height * width;
-    double multiplying = tiles * panels * (depth * step + visits * visit);
+    double multiplying = ek_tiling_cycles(tiling, cpu, depth);
 
     /* Rows of the lhs are meant to stay in L1 while the panels stream past. */
     if (2 * bytes * tiling->rows * tiling->block_k > cpu->l1_bytes)
@@ -244,32 +242,18 @@ static ek_dtype rhs_packed_type(const ek_operand *rhs, ek_dtype computed)
     return ek_dtype_is(own, EK_CLASS_FLOAT) && ek_dtype_bytes(own) == 1 ? computed : own;
 }
 
-static const char *check_params(const int64_t *values, const ek_cpu *cpu)
-{
-    if (values[ROWS] < 1 || values[ROWS] > EK_MAX_TILE_ROWS)
-        return "rows must be from 1 to 16";
-    if (values[VECTORS] < 1 || values[VECTORS] > EK_MAX_TILE_VECTORS)
-        return "vectors must be from 1 to 8";
-    if ((values[ROWS] + 1) * values[VECTORS] >= cpu->vector_registers)
-        return "the tile does not fit in the vector registers";
-    for (int block = BLOCK_M; block <= BLOCK_K; block++)
-        if (values[block] < 1 || values[block] > MAX_BLOCK)
-            return "a block must be from 1 to 4096";
-    return NULL;
-}
-
 static const char *plan(const ek_kernel *k, const ek_target *t, ek_solution *solution)
 {
     ek_context *cx = k->m->cx;
     const ek_contraction *c = k->contraction;
-    const char *fault = check_params(solution->params.values, t->cpu);
+    const char *fault = ek_tile_params_check(t->cpu, &solution->params);
 
     if (fault)
         return fault;
 
     ek_tiling tiling = ek_tiling_of(k, t, &solution->params);
 
-    if (stack_bytes(&tiling) > STACK_BYTES)
+    if (stack_bytes(&tiling) > EK_STACK_BYTES)
         return "the blocks need more than 512 KiB of stack";
     if (c->lhs.constant)
         solution->lhs = (ek_packing){.panel = 1, .depth = 1, .dtype = tiling.dtype};
@@ -277,12 +261,10 @@ static const char *plan(const ek_kernel *k, const ek_target *t, ek_solution *sol
         solution->rhs = (ek_packing){
             .panel = tiling.panel, .depth = 1, .dtype = rhs_packed_type(&c->rhs, tiling.dtype)};
 
-    const ek_size *counts[] = {c->batch.points, ek_size_ceil_div(cx, c->m.points, tiling.rows),
-                               ek_size_ceil_div(cx, c->n.points, tiling.panel)};
     ek_cpu_work work = {
         .rows = k->rows.points,
         .each = c->k.points,
-        .pieces = ek_size_product(cx, counts, EK_COUNT(counts)),
+        .pieces = ek_tiling_pieces(cx, &tiling, c->batch.points),
         .cycles = ek_size_typical(c->batch.points) * count_cycles(k, t->cpu, &tiling),
         .bytes = ek_kernel_bytes(k) * memory_waste(k, t->cpu, &tiling),
     };
