@@ -49,7 +49,7 @@ if "full" in lit_config.params:
         if (
             name == "HOME"
             or name.upper().endswith(("_PROXY", "_CA_BUNDLE"))
-            or name.startswith(("HF_", "SSL_"))
+            or name.startswith(("HF_", "PIP_", "SSL_"))
         ):
             config.environment[name] = value
     config.environment.setdefault("HF_HOME", str(Path.home() / ".cache/huggingface"))
@@ -60,7 +60,7 @@ if (emulator := os.environ.get("EINKORN_ISA_RUN")) and "ISA_RUN_TINYGRAD" in os.
 if config.sanitized:
     config.available_features.add("sanitized")
 programs = ["qemu-aarch64", "qemu-x86_64", "aarch64-linux-gnu-gcc", "dot", "ptxas"]
-programs += ["dpkg-shlibdeps", "fish", "groff", "vim", "zsh"]
+programs += ["chromium", "dpkg-shlibdeps", "fish", "groff", "vim", "zsh"]
 for program in programs:
     if shutil.which(program):
         config.available_features.add(program)

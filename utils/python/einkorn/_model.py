@@ -10,8 +10,7 @@ import numpy as np
 from ._arrays import Array
 from ._context import Context, decode
 from ._errors import InvalidError, MisuseError
-from ._graph import Graph, Signature, read_signature
-from ._library import c
+from ._graph import Graph, Signature
 from ._options import Options, make_options
 from ._runner import Runner
 from ._types import Size
@@ -65,13 +64,7 @@ class Model:
         context = Context()
         options = {**self._options, "define": {**self._options.get("define", {}), **self._ranges}}
         made = make_options(context, options)
-        try:
-            graph = only_graph(load_module(context, self._workload, made))
-        except InvalidError:
-            context.check(c.ek_options_set(made, b"assume-bounds", b"true"))
-            graph = only_graph(load_module(context, self._workload, made, warn=False))
-            dims = read_signature(context, graph).dims
-            self._assumed |= {dim.name for dim in dims} - options["define"].keys()
+        graph = only_graph(load_module(context, self._workload, made))
         return Runner(context, graph, made)
 
     def _call(

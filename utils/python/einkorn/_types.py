@@ -74,12 +74,12 @@ class Size:
     __slots__ = ("_handle",)
     _handle: int
 
-    def __new__(cls, value: "Size | int") -> "Size":
-        made: Size = (
-            value
-            if isinstance(value, Size)
-            else _make(cls, c.ek_constant_size_get, _integer(value))
-        )
+    def __new__(cls, value: "Size | int | bytes") -> "Size":
+        if isinstance(value, bytes):  # from a pickle
+            return Size(Type(value).shape[0])
+        if isinstance(value, Size):
+            return value
+        made: Size = _make(cls, c.ek_constant_size_get, _integer(value))
         return made
 
     @staticmethod
@@ -105,12 +105,8 @@ class Size:
     def __repr__(self) -> str:
         return _text(c.ek_size_get_text, self._handle)
 
-    @staticmethod
-    def _of(vector: "Type") -> "Size":
-        return Size(vector.shape[0])
-
     def __reduce__(self) -> tuple[Any, ...]:
-        return Size._of, (Type.tensor("bool", [self]),)
+        return Size, (bytes(Type.tensor("bool", [self])),)
 
 
 class Type:
