@@ -226,21 +226,23 @@ static void fill_gpu(ek_fields *fields, ek_c_file *file, const ek_c_model *model
                        fields);
 }
 
-/* What a processor has beyond its family's baseline, as __builtin_cpu_supports() spells it. */
+/* What the targets whose names start so add to those above, as __builtin_cpu_supports() spells it.
+ */
 static const struct {
-    const char *processor, *features[10];
+    const char *target, *features[6];
 } extensions[] = {
-    {"x86-64-v3", {"avx2", "fma", "bmi", "bmi2"}},
-    {"x86-64-v4",
-     {"avx2", "fma", "bmi", "bmi2", "avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"}},
+    {"cpu:x86-64-v", {"avx2", "fma", "bmi", "bmi2"}},
+    {"cpu:x86-64-v4", {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"}},
+    {"cpu:x86-64-v4-vnni", {"avx512vnni"}},
 };
 
 static void fill_feature_checks(ek_fields *fields, const ek_target *target)
 {
     for (size_t n = 0; n < EK_COUNT(extensions); n++) {
-        if (strcmp(extensions[n].processor, target->processor) != 0)
+        if (strncmp(extensions[n].target, target->name, strlen(extensions[n].target)) != 0)
             continue;
-        ek_field_add(fields, "feature_checks", "    __builtin_cpu_init();\n");
+        if (n == 0)
+            ek_field_add(fields, "feature_checks", "    __builtin_cpu_init();\n");
         for (const char *const *feature = extensions[n].features; *feature; feature++)
             ek_field_add(fields, "feature_checks",
                          "    if (!__builtin_cpu_supports(\"%s\"))\n"

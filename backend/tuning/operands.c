@@ -100,12 +100,14 @@ static void **home_of(ek_operands *o, const ek_kernel *k, size_t slot)
     for (int side = 0; k->contraction && side < 2; side++) {
         const ek_operand *operand = side ? &k->contraction->rhs : &k->contraction->lhs;
         const ek_packing *p = &operand->packing;
+        bool is_packed =
+            p->word ? k->buffers.items[slot].constant : (size_t)operand->packed_buffer == slot;
 
-        if (!p->panel || (size_t)operand->packed_buffer != slot)
+        if (!p->panel || !is_packed)
             continue;
 
-        const char *key =
-            ek_arena_format(o->arena, "%d %d %d %d", side, p->panel, p->depth, (int)p->dtype);
+        const char *key = ek_arena_format(o->arena, "%d %zu %d %d %d %d", side, slot, p->panel,
+                                          p->depth, (int)p->dtype, p->word);
         if (!ek_names_find(&o->packed, key))
             ek_names_put(o->arena, &o->packed, key, (const void *)EK_NEW(o->arena, void *, 1));
         return (void **)ek_names_find(&o->packed, key);

@@ -1,5 +1,6 @@
 /* Recognises a contraction: axes sort into batch, m, n and k by the operands that they appear in.
  */
+#include "passes/kernel/codes.h"
 #include "passes/kernel/internal.h"
 
 enum { MOST_FACTORS = 8 };
@@ -67,22 +68,32 @@ static ek_axes rows_among(const ek_kernel *k, uint64_t indices)
     return ek_axes_of(k->m, items, count);
 }
 
-/* Packing must take no more room than about the weight itself: not so for a window over one. */
-static bool can_pack(const ek_kernel *k, const ek_contraction *c, const ek_axes *own,
-                     const ek_expr *value)
+bool ek_is_weight_load(const ek_kernel *k, const ek_expr *value)
 {
     ek_context *cx = k->m->cx;
-    const ek_size *points =
-        ek_size_mul(cx, ek_size_mul(cx, c->batch.points, own->points), c->k.points);
     ek_table dims = {0};
 
     if (value->kind != EK_EXPR_LOAD || !k->buffers.items[value->slot].constant ||
         !ek_expr_as_size(cx, value->args[0]) || ek_expr_has(value->args[1], EK_EXPR_LOAD))
         return false;
     ek_expr_mark_dims(&cx->scratch, value, &dims);
+    return ek_module_marked_dims(&cx->scratch, k->m, &dims).count == 0;
+}
+
+/* Packing must take no more room than about the weight itself: not so for a window over one. */
+bool ek_is_worth_packing(const ek_kernel *k, const ek_expr *load, const ek_size *points)
+{
     return ek_size_is_constant(points) && points->value > 0 &&
-           points->value / 4 <= k->buffers.items[value->slot].elements->value &&
-           ek_module_marked_dims(&cx->scratch, k->m, &dims).count == 0;
+           points->value / 4 <= k->buffers.items[load->slot].elements->value;
+}
+
+static bool can_pack(const ek_kernel *k, const ek_contraction *c, const ek_axes *own,
+                     const ek_expr *value)
+{
+    const ek_size *counts[] = {c->batch.points, own->points, c->k.points};
+
+    return ek_is_weight_load(k, value) &&
+           ek_is_worth_packing(k, value, ek_size_product(k->m->cx, counts, EK_COUNT(counts)));
 }
 
 void ek_kernel_find_contraction(ek_kernel *k)
@@ -103,5 +114,6 @@ void ek_kernel_find_contraction(ek_kernel *k)
     c->k = k->sweeps.items[0].axes;
     c->lhs = (ek_operand){.value = sides[!right], .constant = can_pack(k, c, &c->m, sides[!right])};
     c->rhs = (ek_operand){.value = sides[right], .constant = can_pack(k, c, &c->n, sides[right])};
+    c->rhs.quantised = ek_rhs_is_quantised(k);
     c->accumulator = ek_dtype_computed(k->sweeps.items[0].reductions.items[0].value->dtype);
 }

@@ -56,6 +56,18 @@ ek_exprs ek_kernel_collect(const ek_kernel *k, const ek_sweep *sweep, ek_expr_ki
 const ek_expr *ek_kernel_product(const ek_kernel *k);
 void ek_kernel_find_contraction(ek_kernel *k);
 
+/* What the two kinds of packing share. */
+bool ek_is_weight_load(const ek_kernel *k, const ek_expr *value); /* at no run-time size */
+bool ek_is_worth_packing(const ek_kernel *k, const ek_expr *load, const ek_size *points);
+bool ek_is_loaded_elsewhere(const ek_kernel *k, const ek_operand *operand, int slot);
+const ek_size *ek_axes_position(ek_context *cx, const ek_axes *axes); /* row-major */
+void ek_axes_place(ek_context *cx, const ek_axes *axes, const ek_size *position,
+                   const ek_size **by);
+
+/* Ends a statement that holds `load`, with its indices replaced, where `real` holds; else 0. */
+ek_node *ek_build_packed(ek_builder *b, const ek_kernel *k, const ek_expr *load,
+                         const ek_size *const *by, ek_dtype dtype, const ek_expr *real);
+
 /* Sets `dims` and `fits_32_bits`. */
 void ek_kernel_measure(ek_kernel *k);
 

@@ -81,20 +81,26 @@ typedef struct ek_sweep {
  * How a constant operand is laid out when the weights are built: as
  * [batch][ceil(outer / panel)][k rounded up to `depth`][panel], where `outer` is its own m or n,
  * each group of axes is flattened row-major, and the padding is 0. A panel of 1 gives rows along k.
+ *
+ * With a `word`, a quantised rhs stays an expression, and each of its loads is laid out so, over
+ * just the steps of k at which it moves. Bytes go as [..][steps / word][panel][word].
  */
 typedef struct ek_packing {
     int panel, depth; /* a panel of 0: not packed */
     ek_dtype dtype;
+    int word;
 } ek_packing;
 
 typedef struct ek_operand {
     /* Over batch, k and its own axes. Widening casts are stripped, so it may be a narrow type. */
     const ek_expr *value;
-    bool constant; /* so it can be packed */
+    bool constant;  /* so it can be packed */
+    bool quantised; /* an rhs that loads stored codes, so it can be packed with a word */
 
     /* Set by `pack`. The kernel then has the packed buffer, and `value` loads from that. */
     ek_packing packing;
     int packed_buffer;
+    ek_exprs packed_loads; /* with a word, in place of that buffer */
 } ek_operand;
 
 /*

@@ -4,6 +4,7 @@
  * way is chosen again, among plans that pack it so and plans that read it as it then lies.
  */
 #include "passes/analysis/analysis.h"
+#include "passes/kernel/codes.h"
 #include "passes/kernel/resize.h"
 #include "passes/manager/pass.h"
 #include "passes/plan/variants.h"
@@ -11,7 +12,8 @@
 /* Graphs have no nodes in common, so a constant goes by the stored weight that it comes from. */
 static const char *key_of(const ek_kernel *k, const ek_target *target, const ek_operand *operand)
 {
-    const ek_node *n = k->buffers.items[operand->value->slot].node;
+    const ek_expr *load = operand->constant ? operand->value : ek_packable_loads(k).items[0];
+    const ek_node *n = k->buffers.items[load->slot].node;
 
     while (n->in_count)
         n = n->in[0];
@@ -22,13 +24,15 @@ static const char *key_of(const ek_kernel *k, const ek_target *target, const ek_
 static const ek_packing *agree(const ek_kernel *k, const ek_target *target, ek_table *decided,
                                const ek_operand *operand, const ek_packing *wanted)
 {
-    if (!operand->constant)
+    if (!operand->constant && !operand->quantised)
         return wanted;
 
     const char *key = key_of(k, target, operand);
     if (!ek_names_find(decided, key))
         ek_names_put(&k->m->arena, decided, key, EK_COPY(&k->m->arena, wanted, 1));
-    return ek_names_find(decided, key);
+
+    const ek_packing *first = ek_names_find(decided, key);
+    return !first->panel || (first->word ? operand->quantised : operand->constant) ? first : wanted;
 }
 
 static void choose_again(const ek_kernel *packed, const ek_pass_options *options)

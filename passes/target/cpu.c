@@ -3,7 +3,7 @@
 
 #include "ir/core/arena.h"
 
-enum { X86_64_V3, X86_64_V4, AARCH64 };
+enum { X86_64_V3, X86_64_V4, X86_64_V4_VNNI, AARCH64 };
 
 static const ek_cpu avx2 = {
     .vector_bytes = 32,
@@ -49,6 +49,12 @@ static const ek_cpu neon = {
     .l3_bytes_per_cycle = 16,
 };
 
+static const ek_cpu_dots avx2_dots = {NULL, "llvm.x86.avx2.pmadd.ub.sw", "llvm.x86.avx2.pmadd.wd",
+                                      2};
+static const ek_cpu_dots avx512_dots = {NULL, "llvm.x86.avx512.pmaddubs.w.512",
+                                        "llvm.x86.avx512.pmaddw.d.512", 2};
+static const ek_cpu_dots vnni_dots = {.of_fours = "llvm.x86.avx512.vpdpbusd.512", .cost = 1};
+
 /* A nominal machine rather than the host, so that a build is the same wherever it is made. */
 #define NOMINAL_CPU \
     .machine = EK_MACHINE_CPU, .units = 4, .gigahertz = 3, .bytes_per_us = 40e3, .launch_us = 0.5
@@ -59,13 +65,22 @@ static const ek_target targets[] = {
                    .processor = "x86-64-v3",
                    .features = "",
                    .cpu = &avx2,
+                   .dots = &avx2_dots,
                    NOMINAL_CPU},
     [X86_64_V4] = {.name = "cpu:x86-64-v4",
                    .triple = "x86_64-unknown-linux-gnu",
                    .processor = "x86-64-v4",
                    .features = "-prefer-256-bit",
                    .cpu = &avx512,
+                   .dots = &avx512_dots,
                    NOMINAL_CPU},
+    [X86_64_V4_VNNI] = {.name = "cpu:x86-64-v4-vnni",
+                        .triple = "x86_64-unknown-linux-gnu",
+                        .processor = "x86-64-v4",
+                        .features = "-prefer-256-bit,+avx512vnni",
+                        .cpu = &avx512,
+                        .dots = &vnni_dots,
+                        NOMINAL_CPU},
     [AARCH64] = {.name = "cpu:aarch64",
                  .triple = "aarch64-unknown-linux-gnu",
                  .processor = "generic",
@@ -88,7 +103,8 @@ bool ek_host_can_run(const ek_target *target)
               __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512dq") &&
               __builtin_cpu_supports("avx512vl");
 
-    return (v3 && target == &targets[X86_64_V3]) || (v4 && target == &targets[X86_64_V4]);
+    return (v3 && target == &targets[X86_64_V3]) || (v4 && target == &targets[X86_64_V4]) ||
+           (v4 && __builtin_cpu_supports("avx512vnni") && target == &targets[X86_64_V4_VNNI]);
 #elif defined(__aarch64__)
     return target == &targets[AARCH64];
 #else

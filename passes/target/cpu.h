@@ -21,4 +21,11 @@ typedef struct ek_cpu {
     int l3_bytes_per_cycle;
 } ek_cpu;
 
+/* LLVM's intrinsics that multiply a vector's integers, and add neighbouring products. */
+typedef struct ek_cpu_dots {
+    const char *of_fours;                       /* u8 by i8, onto i32; or NULL */
+    const char *of_byte_pairs, *of_short_pairs; /* u8 by i8 into i16, and i16 into i32 */
+    int cost;                                   /* of a vector of fours, in multiply-adds */
+} ek_cpu_dots;
+
 #endif

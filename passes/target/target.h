@@ -24,6 +24,7 @@ typedef struct ek_target {
 
     const struct ek_cpu *cpu; /* whichever describes the machine; see cpu.h and gpu.h */
     const struct ek_gpu *gpu;
+    const struct ek_cpu_dots *dots; /* or NULL */
 } ek_target;
 
 /* "cpu" is this machine. NULL if there is no such target. */

@@ -8,6 +8,7 @@
  */
 #include "backend/codegen/math/reals.h"
 #include "backend/generators/cpu/attend.h"
+#include "backend/generators/cpu/products.h"
 
 enum { MOST_ROWS = 8, MOST_VECTORS = 4, MOST_BIASES = 3 };
 
@@ -180,24 +181,6 @@ static void multiply_sheets(ek_emitter *e, const attender *t, const product *p)
     ek_loop_end(e, &row);
 }
 
-/* A lane to each query from `first` of the block on. Those past the last repeat it. */
-static ek_point place_lanes(ek_emitter *e, const attender *t, LLVMValueRef first)
-{
-    LLVMValueRef *numbers = EK_NEW(e->arena, LLVMValueRef, t->lanes);
-    ek_point point = t->item;
-
-    for (int lane = 0; lane < t->lanes; lane++)
-        numbers[lane] = ek_int(e, lane);
-
-    LLVMValueRef positions = ek_add(e, ek_add(e, t->queries.span.start, first),
-                                    LLVMConstVector(numbers, (unsigned)t->lanes));
-
-    point.lanes = t->lanes;
-    ek_point_place(e, &point, &t->a->query,
-                   ek_min(e, positions, ek_sub(e, t->queries.span.stop, ek_int(e, 1))));
-    return point;
-}
-
 static LLVMValueRef narrow(ek_emitter *e, LLVMValueRef count)
 {
     return LLVMBuildTrunc(e->builder, count, ek_bits_type(e, 32, ek_lanes_of(count)), "");
@@ -206,7 +189,9 @@ static LLVMValueRef narrow(ek_emitter *e, LLVMValueRef count)
 /* Turns one vector of queries' dots into scores, and gives their peak. */
 static real score_keys(ek_emitter *e, const attender *t, LLVMValueRef query, real earlier)
 {
-    ek_point point = place_lanes(e, t, query);
+    ek_point point =
+        ek_point_across(e, &t->item, &t->a->query, ek_add(e, t->queries.span.start, query),
+                        ek_sub(e, t->queries.span.stop, ek_int(e, 1)), t->lanes);
     LLVMValueRef peak = ek_variable(e, earlier), start = t->keys.span.start;
     LLVMValueRef seen = NULL;
 
