@@ -6,6 +6,7 @@
 #include "backend/api/compile.h"
 #include "ir/print/print.h"
 #include "passes/api/handle.h"
+#include "passes/api/plan.h"
 #include "passes/tuning/problem.h"
 
 static const char *const bound_names[] = {
@@ -60,17 +61,6 @@ static void describe_statements(ek_arena *arena, const ek_kernel *k, ek_kernel_i
         fused[i] = k->nodes.items[i]->name;
     info->fused = fused;
     info->lines = ek_kernel_source_lines(arena, k);
-}
-
-static const ek_solver_param *const *describe_params(ek_arena *arena, const ek_solution *solution)
-{
-    int count = ek_solver_param_count(solution->solver);
-    const ek_solver_param **params = EK_NEW(arena, const ek_solver_param *, count + 1);
-
-    for (int i = 0; i < count; i++)
-        params[i] = EK_PUBLIC(arena, ek_solver_param, .name = solution->solver->param_names[i],
-                              .value = solution->params.values[i]);
-    return params;
 }
 
 static const char *explain_loss(ek_arena *arena, const ek_offer *offer, const ek_step *step)
@@ -196,7 +186,8 @@ static const ek_kernel_info *describe_kernel(ek_arena *arena, const ek_code *cod
                                       &code->excluded, controls);
     ek_kernel_info *info = EK_PUBLIC(
         arena, ek_kernel_info, .name = step->kernel->name, .solver = solution->solver->id,
-        .params = describe_params(arena, solution), .source = ek_choice_source_name(step->source),
+        .params = ek_solution_describe(arena, solution)->params,
+        .source = ek_choice_source_name(step->source),
         .pin = ek_pin_text(arena, solution->solver, &solution->params),
         .rejected = describe_losers(arena, code, step, &offers),
         .applicable = describe_offers(arena, &offers, controls->first),

@@ -33,6 +33,7 @@ typedef struct ek_emitter {
     LLVMValueRef *buffers, workspace;
     LLVMValueRef *dims;           /* of the index type */
     LLVMValueRef thread, threads; /* on a CPU */
+    ek_status status;             /* an outside solver's first failure */
 } ek_emitter;
 
 /* The emitting half of a solver: the body of stage `e->stage`. The return is added for it. */

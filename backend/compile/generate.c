@@ -8,6 +8,7 @@
 
 #include "backend/codegen/machine.h"
 #include "backend/compile/unit.h"
+#include "backend/generators/outside.h"
 
 /* Of each name in a symbol. */
 enum { NAME_LENGTH = 32 };
@@ -26,7 +27,7 @@ static ek_generator *generator_of(const ek_solver *solver)
     for (size_t i = 0; i < EK_COUNT(generators); i++)
         if (generators[i].solver == solver)
             return generators[i].generate;
-    return NULL;
+    return solver->outside ? ek_generate_outside : NULL;
 }
 
 static void hash_into(char *digits, const void *data, size_t size)
@@ -125,7 +126,7 @@ static ek_status emit_stage(ek_compilation *c, ek_emitter *e, const ek_step *ste
     e->solution = &step->solution;
     e->stage = stage;
     ek_emit_function(e, generate);
-    if (!c->options->passes.verify_each)
+    if (!c->options->passes.verify_each && !solver->outside)
         return EK_OK;
 
     bool broken = LLVMVerifyModule(e->module, LLVMReturnStatusAction, &report);

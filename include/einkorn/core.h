@@ -16,6 +16,12 @@
 extern "C" {
 #endif
 
+#ifdef __GNUC__
+#define EK_FORMAT(format_at, first) __attribute__((format(printf, format_at, first)))
+#else
+#define EK_FORMAT(format_at, first)
+#endif
+
 typedef struct ek_context ek_context;
 typedef struct ek_module ek_module; /* a workload: its sizes, weights and graphs */
 typedef struct ek_graph ek_graph;   /* one entry point of a module */

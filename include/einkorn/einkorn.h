@@ -10,8 +10,12 @@
 #define EINKORN_H
 
 #include <einkorn/core.h>
+#include <einkorn/editor.h>
+#include <einkorn/graph.h>
 #include <einkorn/module.h>
 #include <einkorn/options.h>
+#include <einkorn/plan.h>
+#include <einkorn/plugin.h>
 #include <einkorn/program.h>
 #include <einkorn/runner.h>
 #include <einkorn/tensor.h>

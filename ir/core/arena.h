@@ -9,7 +9,7 @@
 
 #include <einkorn/core.h>
 
-#define EK_PRINTF(format_at, first) __attribute__((format(printf, format_at, first)))
+#define EK_PRINTF EK_FORMAT
 #define EK_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define EK_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define EK_MAX(a, b) ((a) > (b) ? (a) : (b))

@@ -75,18 +75,4 @@ _Noreturn void ek_abandon(ek_context *cx, ek_status status);
         return ek_guard_leave(cx, (call)); \
     } while (0)
 
-/* For a handle that remembers its first failure in `status`: runs `call` unless there has been one.
- */
-#define EK_STICKY(cx, status, call)                \
-    do {                                           \
-        ek_guard guard_;                           \
-        if ((status) != EK_OK)                     \
-            break;                                 \
-        ek_guard_enter(cx, &guard_);               \
-        if (setjmp(guard_.escape))                 \
-            (status) = ek_guard_escaped(cx);       \
-        else                                       \
-            (status) = ek_guard_leave(cx, (call)); \
-    } while (0)
-
 #endif

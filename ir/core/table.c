@@ -48,6 +48,11 @@ void *ek_table_find(const ek_table *table, uint64_t hash, const void *key, ek_sa
     return table->count ? (void *)probe(table, hash, key, same)->value : NULL;
 }
 
+bool ek_table_holds(const ek_table *table, uint64_t hash, const void *key)
+{
+    return ek_table_find(table, hash, key, same_pointer) != NULL;
+}
+
 void ek_table_put(ek_arena *arena, ek_table *table, uint64_t hash, const void *key,
                   ek_same_key *same, const void *value)
 {

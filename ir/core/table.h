@@ -15,6 +15,9 @@ typedef bool ek_same_key(const void *stored, const void *wanted);
 /* The value stored under a key that is the `same` as this one, or NULL. */
 void *ek_table_find(const ek_table *table, uint64_t hash, const void *key, ek_same_key *same);
 
+/* Whether this very key is stored, and not just one that is the same. */
+bool ek_table_holds(const ek_table *table, uint64_t hash, const void *key);
+
 /* Adds or replaces. The key must live as long as the table. */
 void ek_table_put(ek_arena *arena, ek_table *table, uint64_t hash, const void *key,
                   ek_same_key *same, const void *value);

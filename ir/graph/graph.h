@@ -63,6 +63,7 @@ struct ek_graph {
     EK_LIST(ek_port) inputs, results;
     EK_LIST(ek_requirement) requirements; /* the module's global ones too */
     ek_annotation *notes;
+    bool is_being_edited; /* it is an editor's, and may not be whole yet */
 };
 
 /*

@@ -110,6 +110,27 @@ static ek_status infer_node(ek_inference *inference, ek_node *n)
     return EK_OK;
 }
 
+ek_inference *ek_inference_new(ek_arena *arena, ek_graph *g)
+{
+    ek_inference *inference = EK_NEW(arena, ek_inference, 1);
+
+    *inference = (ek_inference){
+        .cx = g->m->cx, .m = g->m, .g = g, .arena = arena, .node_arena = ek_arena_child(arena)};
+    EK_EACH (requirement, &g->requirements)
+        ek_pointers_put(arena, &inference->required, requirement->condition, requirement);
+    return inference;
+}
+
+/* A shape rule may be running already, so what that has in the node arena must stay. */
+ek_status ek_node_infer(ek_inference *inference, ek_node *n)
+{
+    ek_arena mark = ek_arena_mark(inference->node_arena);
+    ek_status status = infer_node(inference, n);
+
+    ek_arena_rewind(inference->node_arena, mark);
+    return status;
+}
+
 /* The same for each turn of a loop, and different for each call. */
 static uint64_t hash_place(ek_loc loc)
 {

@@ -20,6 +20,10 @@ typedef struct ek_inference {
     ek_table verdicts, required; /* by condition */
 } ek_inference;
 
+/* For nodes that join a typed graph one by one. It knows the graph's requirements. */
+ek_inference *ek_inference_new(ek_arena *arena, ek_graph *g);
+ek_status ek_node_infer(ek_inference *inference, ek_node *n);
+
 /*
  * Conditions on sizes. One that depends on a dim joins the graph's requirements. Each is false
  * if no values of the dims can satisfy it, and the caller then reports the error.

@@ -18,6 +18,45 @@ void ek_summary_add(ek_summary *summary, const char *name, const char *value)
     EK_PUSH(summary->arena, &summary->arguments, (ek_summary_argument){name, value});
 }
 
+bool ek_summary_ask(ek_arena *arena, const ek_node *n, const char *const *symbols,
+                    ek_summary *summary)
+{
+    ek_context *cx = arena->cx;
+
+    if (!cx->formatters.count)
+        return false;
+
+    const char **inputs = EK_NEW(arena, const char *, (size_t)n->in_count);
+    for (int slot = 0; slot < n->in_count; slot++)
+        inputs[slot] = symbols[n->in[slot]->id];
+    for (size_t i = 0; i < cx->formatters.count; i++) {
+        const ek_summary_builder *formatter = cx->formatters.items[i];
+
+        *summary = (ek_summary){.arena = arena, .op = n->op->name, .node = n, .inputs = inputs};
+
+        bool described = formatter->build(n, summary, formatter->state);
+        if (summary->status == EK_NO_MEMORY)
+            ek_out_of_memory(cx);
+        if (summary->status != EK_OK)
+            ek_abandon(cx, ek_fail(cx, EK_INTERNAL, n->loc, "a formatter failed on '%s'", n->name));
+        if (described)
+            return true;
+    }
+    return false;
+}
+
+void ek_summary_print(ek_text *out, const ek_summary *summary)
+{
+    const char *separator = "";
+
+    ek_text_format(out, "%s(", summary->op);
+    EK_EACH (argument, &summary->arguments) {
+        ek_text_format(out, "%s%s: %s", separator, argument->name, argument->value);
+        separator = ", ";
+    }
+    ek_text_format(out, "%s)", !summary->partial ? "" : *separator ? ", ..." : "...");
+}
+
 /* Adds what has been spelt as an argument, and starts afresh. */
 static void add_spelt(ek_summary *summary, const char *name, ek_speller *s)
 {
@@ -63,6 +102,13 @@ static void summarize_by_default(const ek_dump *dump, const ek_node *n, ek_summa
         ek_spell_expr(&s, n->body);
         add_spelt(summary, "body", &s);
     }
+}
+
+static void add_notes(const ek_dump *dump, const ek_node *n, ek_summary *summary)
+{
+    ek_arena *arena = dump->arena;
+    ek_speller s = {.out = &(ek_text){.arena = arena}, .arena = arena};
+
     add_ordering(dump, n, summary, &s);
     for (const ek_annotation *note = n->notes; note; note = note->next) {
         ek_text values = {.arena = arena};
@@ -80,10 +126,13 @@ ek_summary ek_dump_summarize(const ek_dump *dump, const ek_node *n)
     const ek_summary blank = {.arena = dump->arena, .op = n->op->name};
     ek_summary summary = blank;
 
-    if (!dump->builder.build || !dump->builder.build(n, &summary, dump->builder.state)) {
+    if (dump->builder.build && dump->builder.build(n, &summary, dump->builder.state))
+        return summary;
+    if (!ek_summary_ask(dump->arena, n, dump->symbols->by_id, &summary)) {
         summary = blank;
         summarize_by_default(dump, n, &summary);
     }
+    add_notes(dump, n, &summary);
     return summary;
 }
 

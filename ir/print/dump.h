@@ -24,9 +24,24 @@ typedef struct ek_summary {
     EK_LIST(ek_summary_argument) arguments;
     EK_LIST(const char *) comments;
     bool partial; /* some arguments are left out */
+
+    /* For a registered formatter. */
+    const ek_node *node;
+    const char *const *inputs; /* their symbols, by slot */
+    ek_status status;
 } ek_summary;
 
 void ek_summary_add(ek_summary *summary, const char *name, const char *value);
+
+/*
+ * Whether a formatter that is registered on the context describes the node; if so, in `summary`.
+ * `symbols` are by id. If the formatter fails, so does the public call that is running.
+ */
+bool ek_summary_ask(ek_arena *arena, const ek_node *n, const char *const *symbols,
+                    ek_summary *summary);
+
+/* Such as `conv(x: %1, stride: 2)`. */
+void ek_summary_print(ek_text *out, const ek_summary *summary);
 
 /* `build` returns false to decline: what it wrote is dropped, and the default builder answers. */
 typedef struct ek_summary_builder {

@@ -67,7 +67,6 @@ static void write_node(const ek_dump *dump, const ek_node *n)
     ek_text *out = dump->out;
     ek_summary summary = ek_dump_summarize(dump, n);
     const ek_type *type = ek_node_shown_type(n);
-    const char *separator = "";
 
     EK_EACH (comment, &summary.comments)
         write_comment(out, *comment);
@@ -77,12 +76,9 @@ static void write_node(const ek_dump *dump, const ek_node *n)
         write_extents(out, type);
         ek_text_format(out, ", %s>", type->dtype == EK_UNTYPED ? "?" : dtype_names[type->dtype]);
     }
-    ek_text_format(out, " = %s(", summary.op);
-    EK_EACH (argument, &summary.arguments) {
-        ek_text_format(out, "%s%s: %s", separator, argument->name, argument->value);
-        separator = ", ";
-    }
-    ek_text_format(out, "%s)\n", !summary.partial ? "" : *separator ? ", ..." : "...");
+    ek_text_put(out, " = ");
+    ek_summary_print(out, &summary);
+    ek_text_put(out, "\n");
 }
 
 /* Data edges and then ordering edges; NULL past the last. */

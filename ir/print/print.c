@@ -6,6 +6,7 @@
 
 #include "ir/core/file.h"
 #include "ir/ops/ranks.h"
+#include "ir/print/dump.h"
 #include "ir/print/spelling.h"
 #include "ir/types/name.h"
 
@@ -166,6 +167,22 @@ static void print_call(printer *p, ek_speller *s, const ek_node *n)
     ek_text_put(p->out, ")");
 }
 
+/* What a formatter says cannot be loaded again, so it is a comment. */
+static void print_summary(printer *p, const ek_node *n)
+{
+    ek_text text = {.arena = p->arena};
+    ek_summary summary;
+
+    if (!ek_summary_ask(p->arena, n, p->names, &summary))
+        return;
+    ek_summary_print(&text, &summary);
+    EK_EACH (comment, &summary.comments)
+        ek_text_format(&text, "; %s", *comment);
+    ek_text_put(p->out, "  # ");
+    for (const char *at = ek_text_get(&text); *at; at++)
+        ek_text_append(p->out, (unsigned char)*at < ' ' ? " " : at, 1); /* a name may break lines */
+}
+
 static void print_node(printer *p, const ek_node *n)
 {
     ek_op_kind kind = n->op->kind;
@@ -188,7 +205,9 @@ static void print_node(printer *p, const ek_node *n)
     if (kind == EK_OP_MAP && has_unread_input(p, n))
         print_edges(p, "inputs", n->in, (size_t)n->in_count);
     print_node_notes(p, n);
-    ek_text_put(p->out, ";\n");
+    ek_text_put(p->out, ";");
+    print_summary(p, n);
+    ek_text_put(p->out, "\n");
 }
 
 static void print_alias(printer *p, const char *name, const char *value)

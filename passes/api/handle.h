@@ -12,6 +12,29 @@
         EK_GUARDED(cx, call);      \
     } while (0)
 
+/*
+ * As EK_ENTRY(), for a handle that remembers its first failure in `status`, and does nothing after
+ * it. The first returns that status; the second what `call` leaves in `made`, or NULL.
+ */
+#define EK_STICKY(handle, cx, call) \
+    EK_STICKY_ENTRY(handle, cx, ek_status, (handle) ? (handle)->status : EK_MISUSE, EK_OK, call)
+#define EK_STICKY_MAKES(handle, cx, type, call) EK_STICKY_ENTRY(handle, cx, type, NULL, made, call)
+
+#define EK_STICKY_ENTRY(handle, cx, type, failure, success, call) \
+    do {                                                          \
+        ek_guard guard_;                                          \
+        if (!(handle) || (handle)->status != EK_OK)               \
+            return failure;                                       \
+        ek_guard_enter(cx, &guard_);                              \
+        if (setjmp(guard_.escape)) {                              \
+            (handle)->status = ek_guard_escaped(cx);              \
+            return failure;                                       \
+        }                                                         \
+        __attribute__((unused)) type made = 0;                    \
+        (handle)->status = ek_guard_leave(cx, (call));            \
+        return (handle)->status == EK_OK ? (success) : (failure); \
+    } while (0)
+
 /* Reports a wrong call, and is EK_MISUSE. */
 #define EK_REFUSE(cx, ...) (ek_fail(cx, EK_MISUSE, EK_NOWHERE, __VA_ARGS__), EK_MISUSE)
 

@@ -5,6 +5,14 @@
 
 #include "passes/api/handle.h"
 
+static ek_status check_whole(const ek_graph *g)
+{
+    if (g->is_being_edited)
+        return EK_REFUSE(g->m->cx, "'%s' is an editor's, so it can only be walked and written",
+                         g->name);
+    return EK_OK;
+}
+
 /* Works on a copy, so that no caller is left holding a graph that a failed pass half changed. */
 static ek_status run_atomically(ek_graph *g, const char *pipeline, const ek_pass_options *options)
 {
@@ -19,6 +27,7 @@ ek_status ek_graph_need_shapes(ek_graph *g, const ek_options *options)
 {
     ek_pass_options passes = {.precision = EK_F32};
 
+    EK_TRY(check_whole(g));
     if (ek_graph_properties(g) & EK_HAS_SHAPES)
         return EK_OK;
     if (options)
@@ -32,6 +41,7 @@ static ek_status run_passes(ek_graph *g, const char *pipeline, const ek_options 
     ek_options *options;
 
     EK_NEED(cx, pipeline);
+    EK_TRY(check_whole(g));
     EK_TRY(ek_options_copy(&cx->scratch, given, &options));
     EK_TRY(ek_options_need_one_target(options));
 

@@ -9,15 +9,10 @@
 /* Types share parts, so a few calls could otherwise make one that takes for ever to print. */
 enum { MOST_PARTS = 1 << 16 };
 
-static bool same_address(const void *stored, const void *wanted)
-{
-    return stored == wanted;
-}
-
 ek_status ek_size_check(ek_context *cx, const ek_size *size)
 {
     EK_NEED(cx, size);
-    if (!ek_table_find(&cx->sizes, size->hash, size, same_address))
+    if (!ek_table_holds(&cx->sizes, size->hash, size))
         return EK_REFUSE(cx, "a size belongs to another context");
     if (size->indices || size->has_variables || size->kind == EK_SIZE_UNKNOWN)
         return EK_REFUSE(cx, "the size '%s' depends on more than dims", ek_size_text(cx, size));
@@ -27,7 +22,7 @@ ek_status ek_size_check(ek_context *cx, const ek_size *size)
 ek_status ek_type_check(ek_context *cx, const ek_type *type)
 {
     EK_NEED(cx, type);
-    if (!ek_table_find(&cx->types, type->hash, type, same_address))
+    if (!ek_table_holds(&cx->types, type->hash, type))
         return EK_REFUSE(cx, "a type belongs to another context");
     return EK_OK;
 }

@@ -138,9 +138,13 @@ static void resize_kernel(resizer *r, ek_kernel *k)
 const ek_kernel *ek_kernel_resized(const ek_kernel *original, double shift)
 {
     ek_kernel *k = ek_kernel_copy(original);
+    resizer r = {original->m, shifted_dim, .shift = shift};
 
     k->unpacked = k;
-    resize_kernel(&(resizer){original->m, shifted_dim, .shift = shift}, k);
+    k->dims = (ek_sizes){0};
+    EK_EACH (dim, &original->dims)
+        EK_PUSH(&k->m->arena, &k->dims, resize(&r, *dim));
+    resize_kernel(&r, k);
     return k;
 }
 

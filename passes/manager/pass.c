@@ -81,7 +81,7 @@ static void remove_notes(ek_graph *g, const char *name)
         ek_notes_remove(&n->notes, name);
 }
 
-static void set_properties(ek_graph *g, unsigned held)
+void ek_graph_set_properties(ek_graph *g, unsigned held)
 {
     unsigned lost = ek_graph_properties(g) & ~held;
     ek_attr names[EK_COUNT(properties)];
@@ -140,10 +140,10 @@ static ek_status run_pass(ek_graph *g, const ek_pass *pass, const ek_pass_option
 
     ek_arena *scratch = &g->m->cx->scratch, mark = ek_arena_mark(scratch);
     double start = ek_milliseconds_now();
-    set_properties(g, ek_graph_properties(g) & (pass->keeps | pass->needs));
-    EK_TRY(pass->run(g, options));
+    ek_graph_set_properties(g, ek_graph_properties(g) & (pass->keeps | pass->needs));
+    EK_TRY(pass->run ? pass->run(g, options) : pass->run_outside(pass, g));
     ek_graph_sweep(g);
-    set_properties(g, ek_graph_properties(g) | pass->makes);
+    ek_graph_set_properties(g, ek_graph_properties(g) | pass->makes);
 
     ek_arena_rewind(scratch, mark);
 

@@ -28,6 +28,9 @@ unsigned ek_graph_properties(const ek_graph *g);
 /* Whether a note of this name records what a pass chose or found, and so can be made again. */
 bool ek_note_is_decision(const char *name);
 
+/* Also removes the notes behind each property that is lost. */
+void ek_graph_set_properties(ek_graph *g, unsigned held);
+
 /* Checks that the graph bears out these properties. */
 ek_status ek_properties_verify(ek_graph *g, unsigned held);
 
@@ -59,6 +62,7 @@ typedef struct ek_pass {
     bool only_reports; /* it runs only where a pipeline names it */
     bool is_implied;   /* the manager runs it for any pass that needs what it makes */
     ek_status (*run)(ek_graph *g, const ek_pass_options *options);
+    ek_status (*run_outside)(const struct ek_pass *pass, ek_graph *g); /* in place of `run` */
 } ek_pass;
 
 #define EK_PASS(name) extern const ek_pass ek_pass_##name;

@@ -120,7 +120,7 @@ ek_offer ek_solver_ask(const ek_kernel *k, const ek_target *t, const ek_request 
 
     ek_arena *scratch = &k->m->cx->scratch, mark = ek_arena_mark(scratch);
     if (__builtin_popcount(request->fixed) < ek_solver_param_count(solver))
-        solver->space(k->unpacked, t, scratch, &space);
+        space = ek_solver_space(solver, k->unpacked, t, scratch);
     if (space.count == 0)
         EK_PUSH(scratch, &space, request->params);
 

@@ -39,3 +39,13 @@ int ek_solver_param_count(const ek_solver *solver)
         count++;
     return count;
 }
+
+ek_space ek_solver_space(const ek_solver *solver, const ek_kernel *k, const ek_target *t,
+                         ek_arena *arena)
+{
+    ek_space space = solver->fixed_space;
+
+    if (solver->space)
+        solver->space(k, t, arena, &space);
+    return space;
+}

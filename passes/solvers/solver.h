@@ -60,6 +60,10 @@ typedef struct ek_solver {
      * The parameters may be a user's, so any values are possible. The kernel is not yet packed.
      */
     const char *(*plan)(const ek_kernel *k, const ek_target *t, ek_solution *solution);
+
+    /* Only for a solver from outside, whose `space` is NULL. */
+    const struct ek_solver_definition *outside;
+    ek_space fixed_space;
 } ek_solver;
 
 #define EK_SOLVER(name) extern const ek_solver ek_solver_##name;
@@ -72,5 +76,9 @@ const ek_solver *ek_solver_at(const ek_context *cx, size_t position);
 /* By its id, or failing that by a former one. */
 const ek_solver *ek_solver_find(const ek_context *cx, const char *id);
 int ek_solver_param_count(const ek_solver *solver);
+
+/* The parameters worth trying on a kernel that the solver does not refuse. */
+ek_space ek_solver_space(const ek_solver *solver, const ek_kernel *k, const ek_target *t,
+                         ek_arena *arena);
 
 #endif

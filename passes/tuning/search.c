@@ -66,11 +66,11 @@ static void propose_spaces(searcher *s)
 
     propose(s, modelled->solver, &modelled->params);
     EK_EACH (offer, search->offers) {
-        ek_space space = {0};
-
         if (offer->refusal)
             continue;
-        offer->solver->space(search->kernel->unpacked, search->options->target, s->arena, &space);
+
+        ek_space space = ek_solver_space(offer->solver, search->kernel->unpacked,
+                                         search->options->target, s->arena);
         EK_EACH (params, &space)
             propose(s, offer->solver, params);
     }

@@ -1,8 +1,6 @@
 // RUN: test-api %t
 /* The public API, as an embedder uses and misuses it. */
-#include <einkorn/einkorn.h>
-
-#include "check.h"
+#include "embedder.h"
 
 static const char source[] = "dim N in 1..=8;\n"
                              "dim STEP in 1..=4;\n"
@@ -10,34 +8,6 @@ static const char source[] = "dim N in 1..=8;\n"
                              "  y[i] = x[i] * 2;\n"
                              "  count[] = count[] + N * STEP;\n"
                              "}\n";
-
-static char messages[4096];
-
-static void collect(const ek_diagnostic *diagnostic, void *user)
-{
-    size_t used = strlen(messages);
-
-    (void)user;
-    snprintf(messages + used, sizeof messages - used, "%d:%s\n", diagnostic->line,
-             diagnostic->message);
-}
-
-/* Whether a diagnostic since the last call has this text. */
-static bool was_said(const char *text)
-{
-    bool said = strstr(messages, text);
-
-    messages[0] = '\0';
-    return said;
-}
-
-static ek_module *parse(ek_context *cx, const char *text)
-{
-    ek_module *module = NULL;
-
-    CHECK(ek_module_parse(cx, "memory.ein", text, strlen(text), NULL, &module) == EK_OK);
-    return module;
-}
 
 static void test_description(ek_graph *graph)
 {

@@ -1,0 +1,27 @@
+/* A program's launch plan, with the symbols of its functions. */
+#include "passes/api/plan.h"
+
+#include "backend/api/program.h"
+#include "passes/api/handle.h"
+
+static const char *symbol_of(size_t number, const ek_step *step, int stage, const void *user)
+{
+    const ek_code *code = user;
+
+    return code->functions.items[code->function_of[number][step->variant][stage]].symbol;
+}
+
+static ek_status get_plan(ek_program *p, const ek_graph *graph, const ek_plan_info **plan)
+{
+    const ek_code *code;
+
+    EK_NEED(p->m->cx, plan);
+    EK_TRY(ek_program_find_code(p, graph, &code));
+    *plan = ek_plan_describe(code->plan, symbol_of, code);
+    return EK_OK;
+}
+
+ek_status ek_program_get_plan(ek_program *program, const ek_graph *graph, const ek_plan_info **plan)
+{
+    EK_ENTRY(program, program->m->cx, get_plan(program, graph, plan));
+}
