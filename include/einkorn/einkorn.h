@@ -12,6 +12,7 @@
 #include <einkorn/core.h>
 #include <einkorn/editor.h>
 #include <einkorn/graph.h>
+#include <einkorn/llvm.h>
 #include <einkorn/module.h>
 #include <einkorn/options.h>
 #include <einkorn/plan.h>

@@ -4,7 +4,6 @@
 #define EK_UTILS_LLVM_PLUGIN_H
 
 #include <einkorn/einkorn.h>
-#include <einkorn/llvm.h>
 
 #include <stdio.h>
 
