@@ -95,6 +95,13 @@ void ek_context_destroy(ek_context *context);
 /* Without a handler, diagnostics are dropped. */
 void ek_context_set_handler(ek_context *context, ek_diagnostic_handler *handler, void *user);
 
+/*
+ * Gets the path of each file that is read: sources, imports, weights and tuning databases, but not
+ * the kernel cache. A path is valid only during the call, and may come more than once.
+ */
+typedef void ek_file_observer(const char *path, void *user);
+void ek_context_set_file_observer(ek_context *context, ek_file_observer *observer, void *user);
+
 #ifdef __cplusplus
 }
 #endif

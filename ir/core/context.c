@@ -42,6 +42,14 @@ void ek_context_set_handler(ek_context *context, ek_diagnostic_handler *handler,
     context->handler_user = user;
 }
 
+void ek_context_set_file_observer(ek_context *context, ek_file_observer *observer, void *user)
+{
+    if (!context)
+        return;
+    context->file_observer = observer;
+    context->file_observer_user = user;
+}
+
 void ek_guard_enter(ek_context *cx, ek_guard *guard)
 {
     guard->outer = cx->guard;

@@ -37,6 +37,9 @@ struct ek_context {
     void *handler_user;
     size_t error_count;
 
+    ek_file_observer *file_observer;
+    void *file_observer_user;
+
     ek_guard *guard;
     ek_status escaping; /* what the guard that is being jumped to will return */
     locale_t c_locale;

@@ -15,6 +15,15 @@
 
 #include "ir/core/context.h"
 
+/* Nothing can depend on a pipe, or on a file that is only in memory. */
+static void observe(const ek_context *cx, const char *path)
+{
+    struct stat facts;
+
+    if (cx->file_observer && stat(path, &facts) == 0 && S_ISREG(facts.st_mode) && facts.st_nlink)
+        cx->file_observer(path, cx->file_observer_user);
+}
+
 /* What a read holds. It is registered before it is filled, so nothing can leak. */
 typedef struct held_file {
     void *mapping;
@@ -71,6 +80,7 @@ ek_status ek_file_read(ek_arena *arena, const char *path, ek_loc wanted_at, ek_b
     int cause = descriptor >= 0 && load(descriptor, file) ? 0 : errno;
     if (descriptor >= 0)
         close(descriptor);
+    observe(arena->cx, path);
     if (cause)
         return ek_fail(arena->cx, EK_IO, wanted_at, "cannot read '%s': %s", path, strerror(cause));
     *bytes = (ek_bytes){file->mapping ? file->mapping : file->copy, file->size};
