@@ -5,6 +5,7 @@
 #include "backend/host/constants.h"
 #include "backend/llvm/part.h"
 #include "passes/api/handle.h"
+#include "passes/api/linkage.h"
 #include "passes/api/supply.h"
 
 static ek_status pack_weights(ek_program *p)
@@ -49,6 +50,7 @@ static ek_status add_kernels(ek_program *p, const ek_graph *graph, LLVMModuleRef
 
     EK_TRY(ek_program_find_code(p, graph, &part.code));
     EK_NEED(p->m->cx, module);
+    EK_TRY(ek_need_shared_llvm(p->m->cx));
     return ek_llvm_add_kernels(&part);
 }
 
@@ -64,6 +66,7 @@ static ek_status add_function(ek_program *p, const ek_graph *graph, LLVMModuleRe
 
     EK_TRY(ek_program_find_code(p, graph, &part.code));
     EK_NEED(p->m->cx, module);
+    EK_TRY(ek_need_shared_llvm(p->m->cx));
     EK_NEED(p->m->cx, name);
     if (!*name)
         return EK_REFUSE(p->m->cx, "the function's name is empty");

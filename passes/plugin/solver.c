@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "passes/api/linkage.h"
 #include "passes/api/plan.h"
 #include "passes/api/types.h"
 
@@ -128,6 +129,7 @@ static ek_status register_solver(ek_context *cx, const ek_solver_definition *giv
     EK_TRY(ek_definition_take_name(cx, &solver.name, "-_"));
     EK_NEED(cx, solver.plan);
     EK_NEED(cx, solver.emit);
+    EK_TRY(ek_need_shared_llvm(cx));
     if (ek_solver_find(cx, solver.name))
         return EK_REFUSE(cx, "there is already a solver '%s'", solver.name);
 

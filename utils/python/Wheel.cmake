@@ -19,6 +19,8 @@ ask_llvm(archives --libfiles ${targets} bitreader bitwriter coroutines dtlto lin
 list(FILTER archives EXCLUDE REGEX /libPolly)
 set_target_properties(einkorn-llvm-c PROPERTIES INTERFACE_LINK_LIBRARIES
   "${LLD_ELF_LIBRARY};${LLD_COMMON_LIBRARY};${archives};ZLIB::ZLIB;PkgConfig::ZSTD")
+set_source_files_properties(${PROJECT_SOURCE_DIR}/passes/api/linkage.c TARGET_DIRECTORY einkorn
+                            PROPERTIES COMPILE_DEFINITIONS EK_HIDES_LLVM=true)
 
 # LLD asks for every target, and for Polly, which only link-time optimisation would run. Answering
 # for what is unused leaves its code out.

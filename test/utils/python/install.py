@@ -13,6 +13,7 @@ from pathlib import Path
 from commands import call, enter
 
 root, requirement = Path(sys.argv[2]), sys.argv[3]
+PLUGIN = Path(__file__).with_name("Inputs") / "plugin.c"
 folder = enter(sys.argv[1])
 del os.environ["PYTHONPATH"]
 llvm = Path(call("llvm-config", "--libdir").strip()) / "libLLVM.so"
@@ -38,6 +39,13 @@ assert Path("out/classifier.gfx942.hsaco").stat().st_size
 for target in ("cpu", "gfx942"):
     call(*einkorn, "verify", "classifier.ein", "--target", target, "-D", "B=3", PATH="")
 call(*einkorn, "check", "absent.ein", status=1, says="absent.ein")
+
+# A plugin may add an op, but not a solver, which would bring another LLVM's objects.
+link = ["-shared", "-fPIC", f"-I{package}/include"]
+call("cc", *link, "-o", "op.so", PLUGIN, root / "examples/plugin/op.c")
+call("cc", *link, "-o", "solver.so", PLUGIN, "-DWITH_SOLVER")
+call(*einkorn, "check", "classifier.ein", "--load-plugin", "op.so")
+call(*einkorn, "check", "classifier.ein", "--load-plugin", "solver.so", status=2, says="of its own")
 
 JOB = """
 import ctypes, sys

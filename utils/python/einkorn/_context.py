@@ -69,6 +69,7 @@ class Context:
         self._handler = Handler(lambda report, _: reports.append(_read_report(report.contents)))
         c.ek_context_set_handler(self.handle, self._handler, None)
 
+        self.plugins: tuple[str, ...] = ()
         self._owned: list[tuple[Callable[[int], None], int]] = [(c.ek_context_destroy, self.handle)]
         self.close = weakref.finalize(self, _destroy, self._owned)
         self.close.atexit = False  # a daemon thread may still be in a call
@@ -87,6 +88,11 @@ class Context:
             raise BY_STATUS.get(status, InternalError)(reports)
         if reports and warn:
             _warn(reports)
+
+    def load_plugin(self, path: str | os.PathLike[str]) -> None:
+        if (whole := os.path.abspath(path)) not in self.plugins:
+            self.check(c.ek_context_load_plugin(self.handle, encode(whole)))
+            self.plugins += (whole,)
 
     def get(self, kind: Any, function: Callable[..., int], *arguments: Any) -> Any:
         """What a function gives through its last parameter."""

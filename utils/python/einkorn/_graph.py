@@ -1,6 +1,7 @@
 """Graphs, and their signatures."""
 
 import functools
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Unpack
 
@@ -92,8 +93,10 @@ def _open(context: Context, workload: Workload, **options: Any) -> tuple[int, in
 class Graph:
     """One entry point at any stage, held as bytecode. It never changes, so threads may share it."""
 
-    def __init__(self, bytecode: bytes) -> None:
+    def __init__(self, bytecode: bytes, plugins: Iterable[str] = ()) -> None:
         self._bytecode = bytes(bytecode)
+        self.plugins = tuple(plugins)
+        """The paths of those that it was loaded with, which may define its ops."""
         with Context() as context:
             self.name = graph_name(_open(context, self)[0])
 
@@ -101,7 +104,7 @@ class Graph:
     def _of(context: Context, handle: int) -> "Graph":
         graph = object.__new__(Graph)
         graph._bytecode = context.written(c.ek_graph_write, handle, b"bytecode")
-        graph.name = graph_name(handle)
+        graph.name, graph.plugins = graph_name(handle), context.plugins
         return graph
 
     @functools.cached_property
@@ -133,7 +136,7 @@ class Graph:
         return self._bytecode
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Graph, (self._bytecode,)
+        return Graph, (self._bytecode, self.plugins)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Graph) and self._bytecode == other._bytecode

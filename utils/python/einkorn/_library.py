@@ -99,6 +99,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "context_create": (_P,),
     "context_destroy": (None, _P),
     "context_set_handler": (None, _P, Handler, _P),
+    "context_load_plugin": (_STATUS, _P, c_char_p),
     "options_create": (_STATUS, _P, _P),
     "options_destroy": (None, _P),
     "options_set": (_STATUS, _P, c_char_p, c_char_p),

@@ -47,6 +47,8 @@ class Options(TypedDict, total=False):
     emit: str | Sequence[str]
     main: bool
     with_sim: bool
+    streams: int
+    load_plugin: StrPath | Sequence[StrPath]
 
 
 def _user_folder(variable: str, default: str) -> Path | None:
@@ -93,7 +95,7 @@ def _save_weights(context: Context, arrays: Mapping[str, Any]) -> Path:
     return Path(f"/proc/self/fd/{descriptor}")
 
 
-def _settings(context: Context, options: Mapping[str, Any]) -> Iterator[tuple[str, object]]:
+def _settings(context: Context, options: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     for name, value in {"cache": True, "db": _databases(), **options}.items():
         if name == "cache" and isinstance(value, bool):
             value = _user_folder("XDG_CACHE_HOME", ".cache") if value else None
@@ -109,5 +111,8 @@ def _settings(context: Context, options: Mapping[str, Any]) -> Iterator[tuple[st
 def make_options(context: Context, options: Mapping[str, Any]) -> int:
     handle = context.create(c.ek_options_create, c.ek_options_destroy, context.handle)
     for name, value in _settings(context, options):
-        context.check(c.ek_options_set(handle, encode(name), encode(_spell(value))))
+        if name == "load-plugin":
+            context.load_plugin(value)
+        else:
+            context.check(c.ek_options_set(handle, encode(name), encode(_spell(value))))
     return handle

@@ -43,6 +43,8 @@ def _content(workload: object) -> tuple[bytes, bytes]:
 
 def load_module(context: Context, workload: Workload, options: int, warn: bool = True) -> int:
     arguments: tuple[object, ...]
+    for plugin in getattr(workload, "plugins", ()):
+        context.load_plugin(plugin)
     if isinstance(workload, str | os.PathLike) and is_path(workload):
         function, arguments = c.ek_module_load, (encode(workload),)
     else:
