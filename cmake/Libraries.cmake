@@ -36,7 +36,8 @@ include(cmake/Parser.cmake)
 include(cmake/Protobuf.cmake)
 einkorn_library(einkorn
   SOURCES ${core_sources} ${parser_sources} ${protobuf_sources}
-  LIBRARIES PkgConfig::JANSSON PkgConfig::PROTOBUF_C PkgConfig::XXHASH PkgConfig::YAML m)
+  LIBRARIES PkgConfig::JANSSON PkgConfig::PROTOBUF_C PkgConfig::XXHASH PkgConfig::YAML
+            ZLIB::ZLIB m)
 
 file(GLOB_RECURSE backend_sources CONFIGURE_DEPENDS backend/*.c backend/*.cpp)
 list(FILTER backend_sources EXCLUDE REGEX "/backend/(sim/hip|sim/cuda|host/templates)/[^/]*$")

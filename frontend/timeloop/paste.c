@@ -126,9 +126,12 @@ ek_status ek_paste_includes(ek_module *m, const char *path, ek_bytes bytes, size
     paster p = {.reader = {.cx = m->cx, .arena = &m->cx->scratch, .lasting = &m->arena},
                 .out = pasted,
                 .max_nodes = max_nodes};
+    open_file outermost = {0};
 
     *pasted = (ek_pasted){.text.arena = &m->cx->scratch};
-    return paste_file(&p, &(open_file){0}, path, bytes);
+    if (stat(path, &outermost.identity) != 0)
+        outermost = (open_file){0}; /* the bytes need not be a file's */
+    return paste_file(&p, &outermost, path, bytes);
 }
 
 ek_loc ek_paste_locate(ek_paste_cursor *cursor, size_t characters)

@@ -112,7 +112,8 @@ ek_status ek_timeloop_bound(ek_timeloop_reader *r, ek_dimension *d, const char *
     text = defined ? defined : text;
     EK_TRY(look_up(r, what, &loc, &text, &name));
     EK_TRY(parse_range(r->cx, text, loc, what, &range));
-    d->bound = ek_size_dim(r->cx, name, range.low, range.high);
+    d->bound = range.low == range.high ? ek_size_constant(r->cx, range.low)
+                                       : ek_size_dim(r->cx, name, range.low, range.high);
 
     const ek_size *earlier = ek_names_find(&r->dims, name);
     if (d->bound->kind != EK_SIZE_DIM || earlier == d->bound)

@@ -21,6 +21,7 @@
 #include <einkorn/runner.h>
 #include <einkorn/tensor.h>
 #include <einkorn/timeloop.h>
+#include <einkorn/trace.h>
 #include <einkorn/tuning.h>
 #include <einkorn/types.h>
 

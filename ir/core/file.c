@@ -25,15 +25,15 @@ static void observe(const ek_context *cx, const char *path)
 }
 
 /* What a read holds. It is registered before it is filled, so nothing can leak. */
-typedef struct held_file {
+struct ek_file {
     void *mapping;
     char *copy;
     size_t size;
-} held_file;
+};
 
 static void release_file(void *resource)
 {
-    held_file *file = resource;
+    ek_file *file = resource;
 
     if (file->mapping)
         munmap(file->mapping, file->size);
@@ -41,7 +41,7 @@ static void release_file(void *resource)
 }
 
 /* For what cannot be mapped, such as a pipe. These functions leave the cause in errno. */
-static bool copy_stream(int descriptor, held_file *file)
+static bool copy_stream(int descriptor, ek_file *file)
 {
     FILE *copy = open_memstream(&file->copy, &file->size);
     char block[1 << 14];
@@ -55,7 +55,7 @@ static bool copy_stream(int descriptor, held_file *file)
     return fclose(copy) == 0 && got == 0;
 }
 
-static bool load(int descriptor, held_file *file)
+static bool load(int descriptor, ek_file *file)
 {
     struct stat facts;
 
@@ -67,13 +67,14 @@ static bool load(int descriptor, held_file *file)
     void *mapping = mmap(NULL, (size_t)facts.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
     if (mapping == MAP_FAILED)
         return false;
-    *file = (held_file){.mapping = mapping, .size = (size_t)facts.st_size};
+    *file = (ek_file){.mapping = mapping, .size = (size_t)facts.st_size};
     return true;
 }
 
-ek_status ek_file_read(ek_arena *arena, const char *path, ek_loc wanted_at, ek_bytes *bytes)
+ek_status ek_file_open(ek_arena *arena, const char *path, ek_loc wanted_at, ek_bytes *bytes,
+                       const ek_file **opened)
 {
-    held_file *file = EK_NEW(arena, held_file, 1);
+    ek_file *file = EK_NEW(arena, ek_file, 1);
     ek_arena_defer(arena, release_file, file);
 
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
@@ -84,7 +85,21 @@ ek_status ek_file_read(ek_arena *arena, const char *path, ek_loc wanted_at, ek_b
     if (cause)
         return ek_fail(arena->cx, EK_IO, wanted_at, "cannot read '%s': %s", path, strerror(cause));
     *bytes = (ek_bytes){file->mapping ? file->mapping : file->copy, file->size};
+    *opened = file;
     return EK_OK;
+}
+
+ek_status ek_file_read(ek_arena *arena, const char *path, ek_loc wanted_at, ek_bytes *bytes)
+{
+    const ek_file *file;
+
+    return ek_file_open(arena, path, wanted_at, bytes, &file);
+}
+
+void ek_file_forget(const ek_file *file, size_t count)
+{
+    if (file && file->mapping)
+        madvise(file->mapping, EK_MIN(count, file->size), MADV_DONTNEED);
 }
 
 const char *ek_path_absolute(ek_arena *arena, const char *path)

@@ -12,6 +12,13 @@ typedef struct ek_bytes {
 /* The bytes live until the arena is released. A failure is reported at `wanted_at`. */
 ek_status ek_file_read(ek_arena *arena, const char *path, ek_loc wanted_at, ek_bytes *bytes);
 
+/* The same, for one pass over a large file. Forgetting its start frees memory, and loses nothing.
+ */
+typedef struct ek_file ek_file;
+ek_status ek_file_open(ek_arena *arena, const char *path, ek_loc wanted_at, ek_bytes *bytes,
+                       const ek_file **opened);
+void ek_file_forget(const ek_file *file, size_t count);
+
 /* `path` as seen from the folder that holds `neighbour`. */
 const char *ek_path_beside(ek_arena *arena, const char *neighbour, const char *path);
 

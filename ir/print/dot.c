@@ -2,7 +2,7 @@
 #include "ir/print/layout.h"
 
 /* Graphviz reads backslashes and HTML entities in a label, and a name must stay as it is. */
-static void write_escaped(ek_text *out, const char *text)
+void ek_dot_escape(ek_text *out, const char *text)
 {
     for (; *text; text++) {
         if (*text == '"' || *text == '\\')
@@ -19,10 +19,10 @@ static void write_escaped(ek_text *out, const char *text)
 /* One line of a label, flush left. */
 static void write_line(ek_text *out, const char *first, const char *between, const char *second)
 {
-    write_escaped(out, first);
+    ek_dot_escape(out, first);
     if (second) {
         ek_text_put(out, between);
-        write_escaped(out, second);
+        ek_dot_escape(out, second);
     }
     ek_text_put(out, "\\l");
 }
@@ -55,13 +55,13 @@ static ek_status write_dot(const ek_dump *dump)
     const ek_graph *g = dump->g;
 
     ek_text_put(out, "digraph \"");
-    write_escaped(out, g->name);
+    ek_dot_escape(out, g->name);
     ek_text_put(out, "\" {\n  node [shape=box];\n");
     EK_EACH_NODE (n, g)
         write_node(dump, n);
     for (size_t i = 0; i < g->results.count; i++) {
         ek_text_format(out, "  out%zu [shape=oval, label=\"", i);
-        write_escaped(out, g->results.items[i].name);
+        ek_dot_escape(out, g->results.items[i].name);
         ek_text_format(out, "\"];\n  n%zu -> out%zu;\n", g->results.items[i].node->id, i);
     }
     ek_text_put(out, "}\n");

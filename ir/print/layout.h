@@ -21,6 +21,9 @@ struct ek_dump_layout {
 
 extern const ek_dump_layout ek_dump_linear, ek_dump_dot, ek_dump_yaml;
 
+/* For the inside of a quoted string. */
+void ek_dot_escape(ek_text *out, const char *text);
+
 ek_summary ek_dump_summarize(const ek_dump *dump, const ek_node *n);
 
 /* NULL if the node has no type yet. */

@@ -3,7 +3,9 @@
 
 #include <string.h>
 
+#include "frontend/chakra/stream.h"
 #include "frontend/miopen/read.h"
+#include "frontend/timeloop/read.h"
 #include "ir/core/file.h"
 #include "passes/api/bytecode.h"
 #include "passes/api/handle.h"
@@ -44,9 +46,28 @@ static ek_status read_miopen(ek_module *m, ek_bytes bytes, const ek_options *opt
     return ek_miopen_read(m, bytes, &parse);
 }
 
+static ek_status read_timeloop(ek_module *m, ek_bytes bytes, const ek_options *options)
+{
+    ek_parse_options parse = parse_options(options);
+
+    return ek_timeloop_read(m, bytes, &parse);
+}
+
+static ek_status refuse_trace(ek_module *m, ek_bytes bytes, const ek_options *options)
+{
+    (void)bytes;
+    (void)options;
+    return ek_error(m->cx, ek_loc_of_file(&m->cx->scratch, m->path),
+                    "this is a Chakra trace or gzip data, and no workload to compile; a trace is "
+                    "for check, stats, deps and export");
+}
+
 /* A known extension decides. Otherwise the first row that recognises the content does. */
 static const input_kind kinds[] = {
     {".einb", ek_bytecode_recognises, ek_module_read_bytecode},
+    {".et", ek_chakra_recognises, refuse_trace},
+    {".yaml", ek_timeloop_recognises, read_timeloop},
+    {".yml", ek_timeloop_recognises, read_timeloop},
     {".log", ek_miopen_recognises, read_miopen},
     {".ein", is_text, read_ein},
 };

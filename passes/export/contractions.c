@@ -263,23 +263,28 @@ static void finish_problem(finder *f, const char *name)
     f->found->einsum = e;
 }
 
-static ek_found_problem from_sum(ek_module *m, const ek_node *n, const ek_expr *sum)
+static const ek_expr *without_casts(const ek_expr *e)
 {
-    ek_found_problem found = {.node = n->name};
+    return e->kind == EK_EXPR_CAST ? without_casts(e->args[0]) : e;
+}
+
+/* `result` is `n`, or the statement that finishes it. */
+static ek_found_problem from_sum(ek_module *m, const ek_node *n, const ek_expr *sum,
+                                 const ek_node *result)
+{
+    ek_found_problem found = {.node = result->name};
     finder f = {.cx = m->cx, .m = m, .found = &found};
     uint64_t kept = sum->indices | ek_indices_below(n->rank);
-    const ek_expr *body = n->body;
 
     EK_EACH_INDEX (number, kept | sum->over)
         f.indices[number] = (ek_index){.name = n->indices[number].name,
                                        .extent = at_bounds(f.cx, n->indices[number].extent)};
     add_factors(&f, n, sum->args[0]);
-    EK_PUSH(&f.cx->scratch, &f.accesses, dense_access(&f, n->name, kept));
-    while (body->kind == EK_EXPR_CAST)
-        body = body->args[0];
-    if (body != sum)
+    EK_PUSH(&f.cx->scratch, &f.accesses, dense_access(&f, result->name, kept));
+    if (without_casts(n->body) != sum ||
+        (result != n && without_casts(result->body)->kind != EK_EXPR_READ))
         ek_problem_omit(m, &found, "what is done to the sum, such as adding a bias");
-    finish_problem(&f, n->name);
+    finish_problem(&f, result->name);
     return found;
 }
 
@@ -318,8 +323,20 @@ static ek_found_problem from_conv_transpose(ek_module *m, const ek_node *n)
     return found;
 }
 
-static void add_statement(ek_module *m, const ek_node *n, ek_found_problems *all)
+/* A library op may expand to "y.sum", and then "y", which adds a bias and rounds. */
+static ek_node *find_finisher(ek_context *cx, ek_node *n)
 {
+    ek_node *next = n->next;
+    bool finishes = next && ek_is_reduction(n) && ek_sums_products(n->body) && ek_is_map(next) &&
+                    strcmp(n->name, ek_arena_format(&cx->scratch, "%s.sum", next->name)) == 0;
+
+    return finishes ? next : n;
+}
+
+/* Returns the last node that it has dealt with. */
+static ek_node *add_statement(ek_module *m, ek_node *n, ek_found_problems *all)
+{
+    ek_node *result = find_finisher(m->cx, n);
     ek_exprs reductions = {0};
     size_t before = all->count;
 
@@ -327,9 +344,10 @@ static void add_statement(ek_module *m, const ek_node *n, ek_found_problems *all
         ek_expr_collect(&m->cx->scratch, n->body, EK_EXPR_REDUCE, &reductions);
     EK_EACH (reduction, &reductions)
         if (ek_sums_products(*reduction))
-            EK_PUSH(&m->arena, all, from_sum(m, n, *reduction));
+            EK_PUSH(&m->arena, all, from_sum(m, n, *reduction, result));
     if (all->count == before)
         EK_PUSH(&m->arena, all, (ek_found_problem){.node = n->name});
+    return result;
 }
 
 ek_found_problems ek_problems_find(ek_graph *g)
@@ -357,7 +375,7 @@ ek_found_problems ek_problems_find(ek_graph *g)
     EK_EACH_NODE (n, expanded) {
         if (!ek_attr_as_int(ek_notes_first(n->notes, "found"), &number)) {
             if (!ek_is_leaf(n))
-                add_statement(m, n, &all);
+                n = add_statement(m, n, &all);
         } else if ((size_t)number == added && added < whole.count) {
             EK_PUSH(&m->arena, &all, whole.items[added++]);
         }

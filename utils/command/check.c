@@ -63,4 +63,5 @@ const ek_cli_command ek_cli_check = {
     .summary = "Infer shapes, match weights, and print each graph's signature",
     .example = "einkorn check model.ein --weights model.safetensors",
     .run = check,
+    .run_trace = ek_cli_check_trace,
 };

@@ -36,11 +36,14 @@ enum {
     EK_EXPLAIN = 1 << 4,
     EK_OPT = 1 << 5,
     EK_STATS = 1 << 6,
+    EK_DEPS = 1 << 10,
+    EK_EXPORT = 1 << 11,
     EK_TUNE = 1 << 14,
     EK_DB = 1 << 15,
     EK_RUNNING = EK_RUN | EK_VERIFY,
     EK_COMPILING = EK_RUNNING | EK_BUILD | EK_EXPLAIN | EK_TUNE,
-    EK_EVERY = EK_COMPILING | EK_CHECK | EK_OPT | EK_STATS
+    EK_PLANNING = EK_COMPILING | EK_OPT | EK_DEPS | EK_EXPORT,
+    EK_EVERY = EK_PLANNING | EK_CHECK | EK_STATS
 };
 
 typedef struct ek_cli_option {
@@ -67,12 +70,13 @@ typedef struct ek_cli_command {
     /* Checks and completes the options, before any file is read. May be NULL. */
     ek_status (*prepare)(ek_cli *cli);
     ek_status (*run)(ek_cli *cli, ek_module *module);
+    ek_status (*run_trace)(ek_cli *cli, ek_trace *trace); /* NULL if it takes no Chakra trace */
 } ek_cli_command;
 
 extern const ek_cli_option ek_cli_options[EK_OPTION_COUNT];
 extern const ek_cli_command *const ek_cli_commands[]; /* ends with NULL */
 extern const ek_cli_command ek_cli_check, ek_cli_build, ek_cli_run, ek_cli_verify, ek_cli_explain,
-    ek_cli_tune, ek_cli_db, ek_cli_opt, ek_cli_stats;
+    ek_cli_tune, ek_cli_db, ek_cli_opt, ek_cli_stats, ek_cli_deps, ek_cli_export;
 
 struct ek_cli {
     ek_context *cx;
@@ -176,8 +180,16 @@ void ek_cli_trace_name_lane(ek_cli_trace *trace, int process, int lane, const ch
 void ek_cli_trace_span(ek_cli_trace *trace, int process, int lane, const char *name,
                        double start_us, double duration_us, json_t *details);
 
+void ek_cli_trace_count(ek_cli_trace *trace, int process, const char *name, double at_us,
+                        int64_t value);
+
 /* Writes the file, and frees the trace. */
 ek_status ek_cli_trace_finish(ek_cli *cli, ek_cli_trace *trace, const char *path);
+
+/* chakra.c. The record holds the counts of nodes and edges, which are also said. */
+json_t *ek_cli_add_trace_record(ek_cli *cli, const ek_trace_summary *summary, bool is_graph);
+ek_status ek_cli_check_trace(ek_cli *cli, ek_trace *trace);
+ek_status ek_cli_count_trace(ek_cli *cli, ek_trace *trace);
 
 /* summary.c */
 ek_status ek_cli_summarise(ek_cli *cli, json_t *record, const char *name, const ek_tensor *tensor);

@@ -11,8 +11,8 @@
 enum { EXIT_BAD_INPUT = 1, EXIT_BAD_USAGE = 2, EXIT_NO_DEVICE = 3 };
 
 const ek_cli_command *const ek_cli_commands[] = {
-    &ek_cli_check, &ek_cli_build, &ek_cli_run, &ek_cli_verify, &ek_cli_explain,
-    &ek_cli_tune,  &ek_cli_db,    &ek_cli_opt, &ek_cli_stats,  NULL,
+    &ek_cli_check, &ek_cli_build, &ek_cli_run,   &ek_cli_verify, &ek_cli_explain, &ek_cli_tune,
+    &ek_cli_db,    &ek_cli_opt,   &ek_cli_stats, &ek_cli_deps,   &ek_cli_export,  NULL,
 };
 
 static ek_status first_failure(ek_status earlier, ek_status later)
@@ -52,6 +52,16 @@ static ek_status load_standard_input(ek_cli *cli, ek_module **module)
     return status;
 }
 
+static ek_status run_trace(ek_cli *cli, const char *path)
+{
+    ek_trace *trace;
+
+    EK_CLI_TRY(ek_trace_load(cli->cx, path, cli->options, &trace));
+    ek_status status = cli->command->run_trace(cli, trace);
+    ek_trace_destroy(trace);
+    return status;
+}
+
 static ek_status run_file(ek_cli *cli, const char *path, size_t files_left)
 {
     ek_module *module = NULL;
@@ -59,6 +69,8 @@ static ek_status run_file(ek_cli *cli, const char *path, size_t files_left)
     cli->file = path;
     if (cli->command->operands == EK_NO_WORKLOAD)
         return cli->command->run(cli, NULL);
+    if (cli->command->run_trace && ek_file_is_trace(path))
+        return run_trace(cli, path);
     EK_CLI_TRY(ek_cli_share_budget(cli, files_left));
     EK_CLI_TRY(strcmp(path, "-") == 0 ? load_standard_input(cli, &module)
                                       : ek_module_load(cli->cx, path, cli->options, &module));

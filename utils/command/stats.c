@@ -101,4 +101,5 @@ const ek_cli_command ek_cli_stats = {
     .summary = "Count multiply-adds and bytes, with each dim at its upper bound",
     .example = "einkorn stats model.ein -D B=1 --json",
     .run = stats,
+    .run_trace = ek_cli_count_trace,
 };

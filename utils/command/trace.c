@@ -41,6 +41,13 @@ void ek_cli_trace_span(ek_cli_trace *trace, int process, int lane, const char *n
                                ek_cli_real(duration_us), "args", details));
 }
 
+void ek_cli_trace_count(ek_cli_trace *trace, int process, const char *name, double at_us,
+                        int64_t value)
+{
+    add_event(trace, json_pack("{ss ss si so s{sI}}", "ph", "C", "name", name, "pid", process, "ts",
+                               ek_cli_real(at_us), "args", "value", (json_int_t)value));
+}
+
 ek_status ek_cli_trace_finish(ek_cli *cli, ek_cli_trace *trace, const char *path)
 {
     bool whole = fputs("\n]}\n", trace->stream) >= 0 && !ferror(trace->stream);
