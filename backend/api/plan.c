@@ -4,11 +4,14 @@
 #include "backend/api/program.h"
 #include "passes/api/handle.h"
 
-static const char *symbol_of(size_t number, const ek_step *step, int stage, const void *user)
+static void add_function(ek_stage_info *info, size_t number, const ek_step *step, int stage,
+                         const void *user)
 {
     const ek_code *code = user;
+    const ek_function *f = &code->functions.items[code->function_of[number][step->variant][stage]];
 
-    return code->functions.items[code->function_of[number][step->variant][stage]].symbol;
+    info->symbol = f->symbol;
+    info->shared_bytes = code->plan->target->machine == EK_MACHINE_NVPTX ? f->lds_bytes : 0;
 }
 
 static ek_status get_plan(ek_program *p, const ek_graph *graph, const ek_plan_info **plan)
@@ -17,7 +20,7 @@ static ek_status get_plan(ek_program *p, const ek_graph *graph, const ek_plan_in
 
     EK_NEED(p->m->cx, plan);
     EK_TRY(ek_program_find_code(p, graph, &code));
-    *plan = ek_plan_describe(code->plan, symbol_of, code);
+    *plan = ek_plan_describe(code->plan, add_function, code);
     return EK_OK;
 }
 

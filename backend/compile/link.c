@@ -30,7 +30,7 @@ static ek_text make_archive(ek_arena *arena, const ek_bytes *objects, size_t cou
 
 /*
  * LLD takes only paths, so it gets those of descriptors. It would replace a file by renaming, but
- * it writes straight to a pipe, which a thread copies into a file in memory.
+ * it writes straight to a pipe, which we copy into a file in memory as it works.
  */
 enum { INPUT, OUTPUT, PIPE_READ, PIPE_WRITE, DESCRIPTOR_COUNT };
 
@@ -73,15 +73,30 @@ static bool open_channels(channels *to, const ek_text *archive)
            write_all(to->files[INPUT], archive->bytes, archive->length);
 }
 
-static void *drain_pipe(void *shared)
+static void drain_pipe(channels *to)
 {
-    channels *to = shared;
     char block[1 << 14];
     ssize_t got;
 
     while ((got = TEMP_FAILURE_RETRY(read(to->files[PIPE_READ], block, sizeof block))) > 0)
         if (!write_all(to->files[OUTPUT], block, (size_t)got))
             to->lost = errno;
+}
+
+typedef struct linking {
+    channels *to;
+    const char *const *arguments;
+    size_t count;
+    LLVMMemoryBufferRef errors;
+} linking;
+
+/* LLD keeps the sections that it reads until its thread ends, so each link has a thread. */
+static void *link_on_thread(void *shared)
+{
+    linking *l = shared;
+
+    l->errors = ek_lld_run(l->arguments, l->count);
+    close_channel(l->to, PIPE_WRITE);
     return NULL;
 }
 
@@ -110,19 +125,17 @@ static ek_status run_linker(ek_compilation *c, channels *to)
     const char *output = path_of(c->arena, to->files[PIPE_WRITE]);
     const char *arguments[] = {
         "ld.lld", kind, "--no-undefined", "--threads=1", "--whole-archive", input, "-o", output};
-    pthread_t reader;
-    int cause = pthread_create(&reader, NULL, drain_pipe, to);
+    linking l = {to, arguments, EK_COUNT(arguments), NULL};
+    pthread_t linker;
+    int cause = pthread_create(&linker, NULL, link_on_thread, &l);
 
     if (cause)
         return report_errno(c, cause);
-
-    LLVMMemoryBufferRef errors = ek_lld_run(arguments, EK_COUNT(arguments));
-
-    close_channel(to, PIPE_WRITE);
-    pthread_join(reader, NULL);
-    if (errors) {
-        ek_arena_defer(c->arena, ek_llvm_buffer_release, errors);
-        return report(c, EK_INTERNAL, ek_llvm_bytes(errors));
+    drain_pipe(to);
+    pthread_join(linker, NULL);
+    if (l.errors) {
+        ek_arena_defer(c->arena, ek_llvm_buffer_release, l.errors);
+        return report(c, EK_INTERNAL, ek_llvm_bytes(l.errors));
     }
     return to->lost ? report_errno(c, to->lost) : EK_OK;
 }

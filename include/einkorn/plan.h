@@ -71,6 +71,7 @@ typedef struct ek_stage_info {
     const char *symbol;     /* of its function; NULL unless the plan is a program's */
     const ek_size *grid[3]; /* workgroups; on a CPU, the first is the most threads worth using */
     int block;              /* threads in a workgroup */
+    int shared_bytes; /* the dynamic shared memory to ask for; 0 unless the plan is a program's */
 } ek_stage_info;
 
 typedef struct ek_step_info {

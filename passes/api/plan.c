@@ -43,10 +43,9 @@ static const ek_place_info *const *describe_places(ek_arena *arena, const ek_pla
     return places;
 }
 
-static const ek_stage_info *describe_stage(ek_arena *arena, const ek_stage *stage,
-                                           const char *symbol)
+static ek_stage_info *describe_stage(ek_arena *arena, const ek_stage *stage)
 {
-    ek_stage_info *info = EK_PUBLIC(arena, ek_stage_info, .symbol = symbol, .block = stage->block);
+    ek_stage_info *info = EK_PUBLIC(arena, ek_stage_info, .block = stage->block);
 
     for (size_t axis = 0; axis < EK_COUNT(info->grid); axis++)
         info->grid[axis] = stage->grid[axis] ? stage->grid[axis] : ek_size_constant(arena->cx, 1);
@@ -54,7 +53,7 @@ static const ek_stage_info *describe_stage(ek_arena *arena, const ek_stage *stag
 }
 
 static const ek_step_info *describe_step(const ek_plan *plan, size_t number, const ek_step *step,
-                                         ek_symbol_finder *symbol_of, const void *user)
+                                         ek_stage_completer *complete, const void *user)
 {
     ek_arena *arena = &plan->graph->m->arena;
     const ek_solution *solution = &step->solution;
@@ -65,9 +64,13 @@ static const ek_step_info *describe_step(const ek_plan *plan, size_t number, con
 
     for (size_t i = 0; i < dims->count; i++)
         names[i] = dims->items[i]->name;
-    for (int i = 0; i < solution->stage_count; i++)
-        stages[i] = describe_stage(arena, &solution->stages[i],
-                                   symbol_of ? symbol_of(number, step, i, user) : NULL);
+    for (int i = 0; i < solution->stage_count; i++) {
+        ek_stage_info *info = describe_stage(arena, &solution->stages[i]);
+
+        if (complete)
+            complete(info, number, step, i, user);
+        stages[i] = info;
+    }
     return EK_PUBLIC(
         arena, ek_step_info, .job = ek_job_new(arena, step->kernel, plan->target),
         .when = condition_as_size(arena->cx, step->when), .solver = solution->solver->id,
@@ -77,7 +80,7 @@ static const ek_step_info *describe_step(const ek_plan *plan, size_t number, con
         .collective = ek_is_collective(anchor) ? ek_collective_name(anchor->op->collective) : NULL);
 }
 
-const ek_plan_info *ek_plan_describe(const ek_plan *plan, ek_symbol_finder *symbol_of,
+const ek_plan_info *ek_plan_describe(const ek_plan *plan, ek_stage_completer *complete,
                                      const void *user)
 {
     ek_arena *arena = &plan->graph->m->arena;
@@ -85,7 +88,7 @@ const ek_plan_info *ek_plan_describe(const ek_plan *plan, ek_symbol_finder *symb
 
     for (size_t i = 0; i < plan->steps.count; i++)
         EK_EACH_VARIANT (step, &plan->steps.items[i])
-            EK_PUSH(arena, &steps, describe_step(plan, i, step, symbol_of, user));
+            EK_PUSH(arena, &steps, describe_step(plan, i, step, complete, user));
     EK_PUSH(arena, &steps, NULL);
     return EK_PUBLIC(arena, ek_plan_info, .target = plan->target->name,
                      .workspace_bytes = plan->arena_bytes, .weight_bytes = plan->constants->bytes,

@@ -16,12 +16,12 @@ ek_job *ek_job_new(ek_arena *arena, const ek_kernel *k, const ek_target *t);
 
 const ek_answer *ek_solution_describe(ek_arena *arena, const ek_solution *solution);
 
-/* The symbol of a stage of `step`, which is step `number` of its plan or a variant of that. */
-typedef const char *ek_symbol_finder(size_t number, const ek_step *step, int stage,
-                                     const void *user);
+/* Adds what compiling found out about a stage of `step`: step `number`, or a variant of that. */
+typedef void ek_stage_completer(ek_stage_info *info, size_t number, const ek_step *step, int stage,
+                                const void *user);
 
-/* It lives in the module. `symbol_of` may be NULL. */
-const ek_plan_info *ek_plan_describe(const ek_plan *plan, ek_symbol_finder *symbol_of,
+/* It lives in the module. `complete` may be NULL. */
+const ek_plan_info *ek_plan_describe(const ek_plan *plan, ek_stage_completer *complete,
                                      const void *user);
 
 #endif

@@ -206,6 +206,8 @@ static ek_status make_read(ek_editor *e, const ek_node *node, const ek_expr *con
     ek_node *n;
 
     EK_TRY(ek_editor_take_node(e, node, &n));
+    if (fallback)
+        EK_TRY(ek_editor_take_expr(e, &fallback));
     if (count != (size_t)n->type->rank)
         return ek_error(e->cx, loc, "%s has rank %d, but is read with %zu subscript%s",
                         ek_node_text(e->cx, n), n->type->rank, count, count == 1 ? "" : "s");
@@ -218,8 +220,6 @@ static ek_status make_read(ek_editor *e, const ek_node *node, const ek_expr *con
                             ek_dtype_name(at[axis]->dtype));
         at[axis] = ek_expr_convert(e->m, EK_I64, at[axis]);
     }
-    if (fallback)
-        EK_TRY(ek_editor_take_expr(e, &fallback));
     if (fallback && fallback->dtype != n->type->dtype)
         return ek_error(e->cx, loc, "the fallback is %s, but '%s' holds %s",
                         ek_dtype_name(fallback->dtype), n->name, ek_dtype_name(n->type->dtype));
