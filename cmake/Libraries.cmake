@@ -40,7 +40,7 @@ einkorn_library(einkorn
             ZLIB::ZLIB m)
 
 file(GLOB_RECURSE backend_sources CONFIGURE_DEPENDS backend/*.c backend/*.cpp)
-list(FILTER backend_sources EXCLUDE REGEX "/backend/(sim/hip|sim/cuda|host/templates)/[^/]*$")
+list(FILTER backend_sources EXCLUDE REGEX "/backend/(sim/hip|sim/cuda|sim/rccl|host/templates)/[^/]*$")
 include(cmake/Templates.cmake)
 einkorn_library(einkorn-backend BASE einkorn
   SOURCES ${backend_sources} ${template_sources}

@@ -1,9 +1,11 @@
-# libeinkorn-sim: the simulator behind the APIs of HIP and CUDA. It needs no other part of einkorn.
+# libeinkorn-sim: the simulator behind the APIs of HIP, CUDA and RCCL. It needs no other part of einkorn.
 
 set(hip_folder ${PROJECT_SOURCE_DIR}/backend/sim/hip)
 set(hip_headers ${PROJECT_BINARY_DIR}/include/einkorn-sim)
 configure_file(${hip_folder}/hip_runtime_api.h ${hip_headers}/hip/hip_runtime_api.h COPYONLY)
 configure_file(${PROJECT_SOURCE_DIR}/backend/sim/cuda/cuda.h ${hip_headers}/cuda.h COPYONLY)
+configure_file(${PROJECT_SOURCE_DIR}/backend/sim/rccl/rccl.h ${hip_headers}/rccl/rccl.h COPYONLY)
+configure_file(${PROJECT_SOURCE_DIR}/backend/sim/rccl/rccl.h ${hip_headers}/nccl.h COPYONLY)
 
 file(GLOB_RECURSE simulator_sources CONFIGURE_DEPENDS backend/sim/*.c)
 add_library(einkorn-sim SHARED ${simulator_sources})

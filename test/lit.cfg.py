@@ -59,7 +59,7 @@ if (emulator := os.environ.get("EINKORN_ISA_RUN")) and "ISA_RUN_TINYGRAD" in os.
     config.environment["ISA_RUN_TINYGRAD"] = os.environ["ISA_RUN_TINYGRAD"]
 if config.sanitized:
     config.available_features.add("sanitized")
-programs = ["qemu-aarch64", "qemu-x86_64", "aarch64-linux-gnu-gcc", "dot", "ptxas"]
+programs = ["qemu-aarch64", "qemu-x86_64", "aarch64-linux-gnu-gcc", "dot", "mpirun", "ptxas"]
 programs += ["chromium", "dpkg-shlibdeps", "fish", "groff", "vim", "zsh"]
 for program in programs:
     if shutil.which(program):

@@ -4,6 +4,7 @@
 #include "backend/host/artefact.h"
 #include "backend/report/page.h"
 #include "backend/tuning/bench.h"
+#include "ir/ops/ranks.h"
 #include "passes/api/handle.h"
 #include "passes/api/pipeline.h"
 #include "passes/api/supply.h"
@@ -84,6 +85,15 @@ void ek_program_destroy(ek_program *program)
         ek_handle_arena_free(program->arena);
 }
 
+static size_t count_weights_files(const ek_program *p)
+{
+    EK_EACH (code, &p->codes)
+        EK_EACH_NODE (n, (*code)->plan->graph)
+            if (ek_is_shard(n))
+                return (size_t)p->m->ranks;
+    return 1;
+}
+
 static ek_status write_files(ek_program *p, const char *folder, const char *const **paths)
 {
     ek_context *cx = p->m->cx;
@@ -95,7 +105,11 @@ static ek_status write_files(ek_program *p, const char *folder, const char *cons
     EK_TRY(ek_options_copy(&cx->scratch, p->options, &options));
     EK_TRY(ek_supply_open(p->graphs.items, p->graphs.count, options, &supply));
 
-    ek_evaluation weights = ek_supply_evaluation(&supply, NULL);
+    size_t files = count_weights_files(p);
+    ek_evaluation *weights = EK_NEW(&cx->scratch, ek_evaluation, files);
+    for (supply.rank = 0; supply.rank < files; supply.rank++)
+        weights[supply.rank] = ek_supply_evaluation(EK_COPY(&cx->scratch, &supply, 1), NULL);
+
     ek_artefact artefact = {.m = p->m,
                             .folder = folder,
                             .target_names = options->targets.items,
@@ -103,7 +117,8 @@ static ek_status write_files(ek_program *p, const char *folder, const char *cons
                             .codes = p->codes.items,
                             .graph_count = p->graphs.count,
                             .constants = &p->constants,
-                            .weights = &weights,
+                            .weights_files = files,
+                            .weights = weights,
                             .with_main = options->main};
 
     ek_options_report(options, "packing weights", 0, 0);

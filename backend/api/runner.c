@@ -26,9 +26,9 @@ static ek_status create(ek_graph *g, const ek_options *given, ek_runner **runner
 
     ek_runner *r = EK_NEW(arena, ek_runner, 1);
     *r = (ek_runner){.cx = cx, .arena = arena, .options = options, .graph = ek_graph_clone(g)};
-    r->given_inputs = EK_NEW(arena, const ek_tensor *, g->inputs.count);
     r->given_dims = ek_dims_start(arena, r->graph);
     EK_TRY(ek_runner_load(r));
+    r->given_inputs = EK_NEW(arena, const ek_tensor *, r->info.own_ranks * g->inputs.count);
 
     /* Made last, so that a run's device memory is freed before the device closes. */
     r->prepared_arena = ek_arena_child(arena);
@@ -89,13 +89,28 @@ static ek_status need_run(const ek_runner *r)
     return EK_MISUSE;
 }
 
+static ek_status select_rank(ek_runner *r, size_t rank)
+{
+    if (rank - r->info.first_rank >= r->info.own_ranks)
+        return ek_fail(r->cx, EK_MISUSE, EK_NOWHERE,
+                       "this runner has ranks %zu to %zu, and not %zu", r->info.first_rank,
+                       r->info.first_rank + r->info.own_ranks - 1, rank);
+    r->selected = rank - r->info.first_rank;
+    return EK_OK;
+}
+
+ek_status ek_runner_select_rank(ek_runner *runner, size_t rank)
+{
+    EK_ENTRY(runner, runner->cx, select_rank(runner, rank));
+}
+
 static ek_status set_input(ek_runner *r, const char *name, const ek_tensor *tensor)
 {
     size_t at;
 
     EK_TRY(find_port(r, name, false, &at));
     EK_TRY(ek_tensor_check_handle(r->cx, tensor));
-    r->given_inputs[at] = tensor;
+    r->given_inputs[r->selected * r->graph->inputs.count + at] = tensor;
     r->last = NULL; /* its launches may read the old tensor where it lay */
     return EK_OK;
 }
@@ -145,7 +160,8 @@ static ek_status run_once(ek_runner *r)
     bool is_slow = !r->executable.device || r->executable.device->kind->simulated;
     if (r->options->random)
         EK_TRY(ek_dims_choose_high(&dims, is_slow ? r->reference : NULL));
-    EK_TRY(ek_dims_check(&dims, r->given_inputs));
+    for (size_t rank = 0; rank < r->info.own_ranks; rank++)
+        EK_TRY(ek_dims_check(&dims, r->given_inputs + rank * r->graph->inputs.count));
 
     ek_arena_release(r->last_arena);
     ek_options_report(r->options, "running", 0, 0);
@@ -184,7 +200,7 @@ static ek_status copy_result(const ek_runner *r, const char *name, ek_tensor **r
     EK_NEED(r->cx, result);
     EK_TRY(find_port(r, name, true, &at));
     EK_TRY(need_run(r));
-    *result = ek_tensor_new_handle(r->cx, r->last->results[at]);
+    *result = ek_tensor_new_handle(r->cx, r->last[r->selected].results[at]);
     return EK_OK;
 }
 
@@ -205,7 +221,7 @@ static ek_status save_results(const ek_runner *r, const char *folder)
         const char *stem = ek_file_stem(scratch, r->graph->results.items[i].name);
 
         outputs[i] = ek_npy_output(scratch, ek_arena_format(scratch, "%s/%s.npy", folder, stem),
-                                   r->last->results[i]);
+                                   r->last[r->selected].results[i]);
     }
     EK_TRY(ek_folder_make(r->cx, folder));
     return ek_files_write(r->cx, outputs, count);
@@ -234,7 +250,7 @@ static ek_status compare(const ek_runner *r, const char *name, const ek_tensor *
     EK_TRY(ek_tensor_check_handle(cx, expected));
     EK_TRY(need_run(r));
 
-    const ek_tensor *found = r->last->results[at];
+    const ek_tensor *found = r->last[r->selected].results[at];
     ek_loc loc = r->graph->results.items[at].node->loc;
     if (!are_comparable(found, expected))
         return ek_error(cx, loc, "result '%s' is %s, but %s is expected", name,
@@ -345,6 +361,9 @@ static ek_status verify(const ek_runner *r, const ek_trial *const **trials)
     if (!r->options->random)
         return ek_fail(r->cx, EK_MISUSE, EK_NOWHERE,
                        "verifying seeds the inputs, so it needs the option 'random'");
+    if (r->executable.link)
+        return ek_fail(r->cx, EK_MISUSE, EK_NOWHERE,
+                       "verifying runs all ranks in one process, so it takes no exchange");
     return ek_verify_trials(r, trials);
 }
 

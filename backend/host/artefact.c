@@ -57,7 +57,7 @@ static ek_status add_model(ek_outputs *outputs, ek_c_model *model)
 }
 
 /* A source with no extension, such as standard input, has no name to give. */
-static const char *weights_file(ek_arena *arena, const ek_artefact *artefact,
+static const char *weights_stem(ek_arena *arena, const ek_artefact *artefact,
                                 const char *first_graph)
 {
     const char *path = artefact->m->path ? artefact->m->path : "";
@@ -66,19 +66,30 @@ static const char *weights_file(ek_arena *arena, const ek_artefact *artefact,
 
     if (artefact->graph_count > 1 && dot && dot > file)
         stem = ek_file_stem(arena, ek_arena_string(arena, file, (size_t)(dot - file)));
-    return ek_arena_format(arena, "%s.weights", stem);
+    return stem;
 }
 
-static ek_status add_weights(ek_outputs *outputs, const ek_c_model *model)
+static const char *weights_file(ek_arena *arena, const ek_artefact *artefact, const char *stem,
+                                const char *rank)
+{
+    if (artefact->weights_files == 1)
+        return ek_arena_format(arena, "%s.weights", stem);
+    return ek_arena_format(arena, "%s.%s.weights", stem, rank);
+}
+
+static ek_status add_weights(ek_outputs *outputs, const ek_c_model *model, const char *stem,
+                             size_t rank)
 {
     const ek_artefact *artefact = model->artefact;
     size_t size = (size_t)artefact->constants->bytes;
     void *block = ek_arena_alloc(model->arena, size, 1);
 
-    EK_TRY(ek_constants_fill(artefact->m, artefact->constants, artefact->weights, block));
+    EK_TRY(ek_constants_fill(artefact->m, artefact->constants, &artefact->weights[rank], block));
 
-    ek_output output = ek_constants_output(model->arena, path_of(model, model->weights_file),
-                                           model->layout, (ek_bytes){block, size});
+    const char *file =
+        weights_file(model->arena, artefact, stem, ek_arena_format(model->arena, "%zu", rank));
+    ek_output output = ek_constants_output(model->arena, path_of(model, file), model->layout, rank,
+                                           (ek_bytes){block, size});
 
     EK_PUSH(model->arena, outputs, output);
     return EK_OK;
@@ -94,10 +105,11 @@ ek_status ek_artefact_emit(ek_arena *arena, const ek_artefact *artefact, ek_outp
         names[n] = artefact->codes[n * artefact->target_count]->plan->graph->name;
     ek_c_prefixes(arena, names, artefact->graph_count);
 
+    const char *stem = weights_stem(arena, artefact, names[0]);
     const ek_c_model common = {.arena = arena,
                                .artefact = artefact,
                                .on_gpu = artefact->codes[0]->plan->target->gpu != NULL,
-                               .weights_file = weights_file(arena, artefact, names[0]),
+                               .weights_file = weights_file(arena, artefact, stem, "{rank}"),
                                .layout = ek_constants_layout(arena, artefact->constants)};
 
     for (size_t n = 0; n < artefact->graph_count; n++) {
@@ -108,5 +120,7 @@ ek_status ek_artefact_emit(ek_arena *arena, const ek_artefact *artefact, ek_outp
         model.plan = model.codes[0]->plan;
         EK_TRY(add_model(outputs, &model));
     }
-    return add_weights(outputs, &common);
+    for (size_t rank = 0; rank < artefact->weights_files; rank++)
+        EK_TRY(add_weights(outputs, &common, stem, rank));
+    return EK_OK;
 }

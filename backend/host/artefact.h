@@ -18,7 +18,8 @@ typedef struct ek_artefact {
     size_t graph_count;
 
     const ek_constant_pool *constants;
-    const ek_evaluation *weights; /* fetches the stored ones */
+    size_t weights_files;         /* one, or if any weight is sharded, one for each rank */
+    const ek_evaluation *weights; /* for each of those, fetches the stored ones */
     bool with_main;
 } ek_artefact;
 

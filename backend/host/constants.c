@@ -94,10 +94,12 @@ uint64_t ek_constants_layout(ek_arena *arena, const ek_constant_pool *pool)
     return hash;
 }
 
-ek_output ek_constants_output(ek_arena *arena, const char *path, uint64_t layout, ek_bytes block)
+ek_output ek_constants_output(ek_arena *arena, const char *path, uint64_t layout, size_t rank,
+                              ek_bytes block)
 {
     ek_weights_header header = {.version = EK_WEIGHTS_VERSION,
                                 .layout = layout,
+                                .rank = rank,
                                 .size = block.size,
                                 .checksum = ek_checksum(block.data, block.size)};
 

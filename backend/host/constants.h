@@ -14,6 +14,7 @@ ek_status ek_constants_fill(ek_module *m, const ek_constant_pool *pool, const ek
 uint64_t ek_constants_layout(ek_arena *arena, const ek_constant_pool *pool);
 
 /* A `.weights` file, as docs/formats.md describes it. It borrows the block. */
-ek_output ek_constants_output(ek_arena *arena, const char *path, uint64_t layout, ek_bytes block);
+ek_output ek_constants_output(ek_arena *arena, const char *path, uint64_t layout, size_t rank,
+                              ek_bytes block);
 
 #endif

@@ -5,6 +5,7 @@
 #include "backend/host/embed.h"
 #include "backend/host/model.h"
 #include "backend/host/names.h"
+#include "ir/ops/ranks.h"
 
 enum { LINE_WIDTH = 100 };
 
@@ -67,7 +68,7 @@ static void print_comment(ek_text *out, const ek_step *step, size_t number)
     ek_text_put(out, "\n     */\n");
 }
 
-static const char *pointer_text(ek_c_file *file, const ek_c_model *model, const ek_place *place)
+const char *ek_c_pointer_text(ek_c_file *file, const ek_c_model *model, const ek_place *place)
 {
     const char *base = place->space == EK_IN_CONSTANTS ? "weights" : "arena";
 
@@ -76,8 +77,8 @@ static const char *pointer_text(ek_c_file *file, const ek_c_model *model, const 
                                ek_size_is(place->offset, 0) ? "" : "(const char *)",
                                model->io_members[place->argument]);
     if (ek_size_is(place->offset, 0))
-        return ek_arena_format(file->arena, "{%s}", base);
-    return ek_arena_format(file->arena, "{%s + %s}", base,
+        return base;
+    return ek_arena_format(file->arena, "%s + %s", base,
                            ek_c_size(file, place->offset, EK_BINDS_PRODUCT));
 }
 
@@ -101,7 +102,8 @@ static void print_launch(ek_text *out, ek_c_file *file, const ek_c_model *model,
                        extent_text(file, stage, 0));
     ek_text_format(out, "%s          EK_ARGUMENTS(", margin);
     for (size_t n = 0; n < step->place_count; n++)
-        wrapped_add(&arguments, pointer_text(file, model, &step->places[n]));
+        wrapped_add(&arguments, ek_arena_format(file->arena, "{%s}",
+                                                ek_c_pointer_text(file, model, &step->places[n])));
     EK_EACH (dim, &step->kernel->dims)
         wrapped_add(&arguments, ek_arena_format(file->arena, "{.size = %s}",
                                                 ek_c_size(file, *dim, EK_BINDS_ELSE)));
@@ -113,7 +115,8 @@ static void print_step(ek_text *out, ek_c_file *file, const ek_c_model *model, c
 {
     const ek_step *first = &code->plan->steps.items[number];
 
-    print_comment(out, first, number);
+    if (ek_is_collective(first->kernel->anchor))
+        ek_c_collective_print(out, file, model, first);
     EK_EACH_VARIANT (step, first) {
         const size_t *functions = code->function_of[number][step->variant];
 
@@ -133,10 +136,23 @@ static void print_step(ek_text *out, ek_c_file *file, const ek_c_model *model, c
 static void print_launches(ek_text *out, ek_c_file *file, const ek_c_model *model,
                            const ek_code *code)
 {
+    const ek_concurrency *c = &code->plan->concurrency;
+    int stream = 0;
+
     ek_text_format(out, "    (void)%s, (void)dims, (void)io, (void)weights, (void)arena;\n",
                    model->on_gpu ? "queue" : "team");
-    for (size_t number = 0; number < code->plan->steps.count; number++)
+    ek_c_turn_end(out, &c->fork);
+    for (size_t number = 0; number < code->plan->steps.count; number++) {
+        print_comment(out, &code->plan->steps.items[number], number);
+        ek_c_turn_begin(out, &c->turns[number], &stream);
         print_step(out, file, model, code, number);
+        ek_c_turn_end(out, &c->turns[number]);
+    }
+    ek_text_put(out, c->join.wait_count ? "\n" : "");
+    ek_c_turn_begin(out, &c->join, &stream);
+    if (!model->on_gpu)
+        ek_text_format(out, "    return %s_STATUS_OK;\n",
+                       ek_c_upper_case(file->arena, model->name));
     ek_text_put(out, "}\n");
 }
 
@@ -222,6 +238,7 @@ static void fill_gpu(ek_fields *fields, ek_c_file *file, const ek_c_model *model
                      function->symbol);
     if (!model->codes[0]->functions.count)
         ek_field_add(fields, "shared_bytes", "    0,\n");
+    ek_c_streams_fill(fields, model);
     ek_template_expand(ek_field(fields, "runtime"), ek_c_runtime_of(model->plan->target)->calls,
                        fields);
 }
@@ -261,9 +278,9 @@ static void fill_cpu(ek_fields *fields, ek_c_file *file, const ek_c_model *model
     EK_EACH (function, &code->functions)
         ek_field_add(fields, "kernel_declarations", "ek_cpu_kernel %s;\n", function->symbol);
     ek_text_format(out,
-                   "\nstatic void ek_compute(const ek_team *team, const %s_dims *dims,\n"
+                   "\nstatic %s_status ek_compute(const ek_team *team, const %s_dims *dims,\n"
                    "    const %s_io *io, const char *weights, char *arena)\n{\n",
-                   model->name, model->name);
+                   model->name, model->name, model->name);
     print_launches(out, file, model, code);
     fill_feature_checks(fields, code->plan->target);
     ek_c_object_embed(ek_field(fields, "images"), model->name, code->object);

@@ -5,16 +5,17 @@
 #include <string.h>
 
 #include "backend/host/names.h"
+#include "ir/ops/ranks.h"
 #include "ir/print/print.h"
 
 const ek_c_runtime *ek_c_runtime_of(const ek_target *target)
 {
     static const ek_c_runtime runtimes[] = {
-        [EK_MACHINE_CPU] = {"o", NULL, NULL, ek_template_main_cpu_c, ""},
+        [EK_MACHINE_CPU] = {"o", NULL, NULL, ek_template_main_cpu_c, "", ""},
         [EK_MACHINE_AMDGPU] = {"hsaco", "hipStream_t", ek_template_hip_c, ek_template_main_hip_c,
-                               ""},
+                               "", "    ek_check_call(\"hipSetDevice\", hipSetDevice(ek_rank));\n"},
         [EK_MACHINE_NVPTX] = {"ptx", "CUstream", ek_template_cuda_c, ek_template_main_cuda_c,
-                              "    ek_device_open();\n"},
+                              "    ek_device_open(0);\n", "    ek_device_open(ek_rank);\n"},
     };
 
     return &runtimes[target->machine];
@@ -38,10 +39,14 @@ void ek_c_model_describe(ek_c_model *model)
     for (size_t n = 0; n < model->dims.count; n++)
         ek_pointers_put(arena, &model->dim_members, model->dims.items[n], members[n]);
 
-    model->io_members = EK_NEW(arena, const char *, model->plan->arguments.count);
+    /* The communicator goes first, so it is a tensor of that name that gets another. */
+    const char **io = EK_NEW(arena, const char *, model->plan->arguments.count + 1);
+    model->has_collectives = ek_graph_has_collectives(model->plan->graph);
+    model->io_members = io + model->has_collectives;
+    io[0] = "communicator";
     for (size_t n = 0; n < model->plan->arguments.count; n++)
         model->io_members[n] = model->plan->arguments.items[n].name;
-    ek_c_members(arena, model->io_members, model->plan->arguments.count);
+    ek_c_members(arena, io, model->plan->arguments.count + model->has_collectives);
 }
 
 const char *ek_c_place_text(ek_arena *arena, ek_loc loc)
@@ -121,6 +126,11 @@ void ek_c_header_print(ek_text *out, const ek_c_model *model)
                      : argument->read   ? "updated in place"
                                         : "written");
     }
+    ek_c_ranks_fill_header(&fields, model);
+    ek_text_put(ek_field(&fields, "sharing"),
+                ek_c_stream_count(model) > 1
+                    ? "The model has streams of its own, so only one thread may call this at a time"
+                    : "Threads may share a model if each has its own workspace");
     close_members(ek_field(&fields, "dim_members"));
     close_members(ek_field(&fields, "io_members"));
 
@@ -232,6 +242,8 @@ ek_status ek_c_source_print(ek_text *out, const ek_c_model *model)
 
     ek_field_add(&fields, "layout", "0x%016" PRIx64, model->layout);
     ek_field_add(&fields, "weights_bytes", "%" PRId64, model->artefact->constants->bytes);
+    ek_field_add(&fields, "weights_files", "%zu", model->artefact->weights_files);
+    ek_c_ranks_fill_source(&fields, model);
     ek_text_put(ek_field(&fields, "weights_format"), ek_template_weights_format_h);
     EK_TRY(fill_size_checks(&fields, &file, model));
     fill_memory_checks(&fields, &file, model);

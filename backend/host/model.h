@@ -12,7 +12,8 @@ typedef struct ek_c_runtime {
     const char *stream;     /* its type, on a GPU */
     const char *calls;      /* the template that wraps a GPU's runtime for NAME.c */
     const char *main_calls; /* and for NAME_main.c */
-    const char *main_start; /* the statement that it needs first */
+    const char *main_start; /* the statement that it needs first, if it is alone */
+    const char *rank_start; /* and if it is one of several ranks */
 } ek_c_runtime;
 
 const ek_c_runtime *ek_c_runtime_of(const ek_target *target);
@@ -31,6 +32,7 @@ typedef struct ek_c_model {
     ek_sizes dims;
     ek_table dim_members;
     const char **io_members;
+    bool has_collectives;
 } ek_c_model;
 
 void ek_c_model_describe(ek_c_model *model);
@@ -45,6 +47,23 @@ void ek_c_main_print(ek_text *out, const ek_c_model *model);
 
 /* Sets the fields "platform" and "images" of NAME.c: the launches, and the code they need. */
 void ek_c_platform_fill(ek_fields *fields, ek_c_file *file, const ek_c_model *model);
+
+/* Such as "arena + 256". */
+const char *ek_c_pointer_text(ek_c_file *file, const ek_c_model *model, const ek_place *place);
+
+/* ranks.c. These add nothing to a model that runs alone. */
+bool ek_c_is_distributed(const ek_c_model *model);
+void ek_c_ranks_fill_header(ek_fields *fields, const ek_c_model *model);
+void ek_c_ranks_fill_source(ek_fields *fields, const ek_c_model *model);
+void ek_c_ranks_fill_main(ek_fields *fields, const ek_c_model *model);
+void ek_c_collective_print(ek_text *out, ek_c_file *file, const ek_c_model *model,
+                           const ek_step *step);
+
+/* streams.c. Likewise for a model with one stream. `*stream` is the one that is in use. */
+int ek_c_stream_count(const ek_c_model *model);
+void ek_c_streams_fill(ek_fields *fields, const ek_c_model *model);
+void ek_c_turn_begin(ek_text *out, const ek_turn *turn, int *stream);
+void ek_c_turn_end(ek_text *out, const ek_turn *turn);
 
 /* Such as "mlp.gfx942.hsaco"; a NULL extension is the code object's. */
 const char *ek_c_model_file(const ek_c_model *model, size_t target, const char *extension);

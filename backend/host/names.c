@@ -58,7 +58,8 @@ static const char system_prefixes[] =
     " alloca assert complex ctype cuda endian epoll errno fcntl features fenv float inttypes "
     "limits "
     "locale"
-    " malloc math memfd memory omp pthread sched search signal stdarg stdbool stddef stdint stdio"
+    " malloc math memfd memory mpi nccl omp pthread sched search signal stdarg stdbool stddef "
+    "stdint stdio"
     " stdlib string strings thrd threads time timer tss unistd wchar ";
 
 /* Everything that a build names after a prefix. */

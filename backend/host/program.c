@@ -130,6 +130,7 @@ void ek_c_main_print(ek_text *out, const ek_c_model *model)
 {
     ek_fields fields = ek_c_model_fields(model);
     ek_c_file file = {model->arena, model->artefact->m, "ek_sizes.", &model->dim_members, 0};
+    const ek_c_runtime *runtime = ek_c_runtime_of(model->plan->target);
     bool printed[EK_DTYPE_COUNT] = {0};
 
     EK_EACH (dim, &model->dims)
@@ -153,8 +154,9 @@ void ek_c_main_print(ek_text *out, const ek_c_model *model)
                  model->artefact->constants->bytes ? "true" : "false");
     ek_text_put(ek_field(&fields, "create"), model->on_gpu ? "create" : "create_in_place");
     ek_text_put(ek_field(&fields, "npy"), ek_template_main_npy_c);
-    ek_text_put(ek_field(&fields, "device"), ek_c_runtime_of(model->plan->target)->main_calls);
+    ek_text_put(ek_field(&fields, "device"), runtime->main_calls);
     ek_text_put(ek_field(&fields, "device_start"),
-                ek_c_runtime_of(model->plan->target)->main_start);
+                ek_c_is_distributed(model) ? runtime->rank_start : runtime->main_start);
+    ek_c_ranks_fill_main(&fields, model);
     ek_template_expand(out, ek_template_main_c, &fields);
 }

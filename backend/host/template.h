@@ -12,6 +12,9 @@ extern const char ek_template_main_c[], ek_template_main_npy_c[];
 extern const char ek_template_main_hip_c[], ek_template_main_cuda_c[], ek_template_main_cpu_c[];
 extern const char ek_template_function_ll[], ek_template_function_cpu_ll[],
     ek_template_function_hip_ll[];
+extern const char ek_template_streams_c[], ek_template_ranks_c[], ek_template_mpi_c[],
+    ek_template_rccl_c[];
+extern const char ek_template_main_ranks_c[], ek_template_main_mpi_c[], ek_template_main_rccl_c[];
 
 /* Starts empty, as `{.arena = arena}`. */
 typedef struct ek_fields {

@@ -23,7 +23,7 @@ static bool means_the_same(const inquiry *q, ek_graph *g)
 
     ek_graph_expand(expanded);
     bool same = ek_run_evaluate(q->run, expanded, q->passing, &results) == EK_OK;
-    for (size_t i = 0; same && i < g->results.count; i++)
+    for (size_t i = 0; same && i < q->runner->info.own_ranks * g->results.count; i++)
         same = !ek_tensors_compare(results[i], q->expected[i], q->runner->info.tolerance).wrong;
     ek_arena_release(q->passing);
     return same;
@@ -82,11 +82,10 @@ static const ek_tensor *undo_layout(ek_arena *arena, const ek_buffer *buffer,
     return plain;
 }
 
-/* The nodes that kernels write. `values` maps each to its value, as the evaluator gives it. */
+/* The nodes that kernels write. For each rank, `values` maps them to what the evaluator gives. */
 static ek_status evaluate_written(const inquiry *q, const ek_plan *plan, ek_table *values)
 {
     ek_run *run = q->run;
-    ek_evaluation how = ek_supply_evaluation(&run->supply, &run->binding);
     ek_nodes written = {0};
 
     EK_EACH (step, &plan->steps)
@@ -94,10 +93,11 @@ static ek_status evaluate_written(const inquiry *q, const ek_plan *plan, ek_tabl
             if (buffer->written)
                 EK_PUSH(run->arena, &written, buffer->node);
 
-    ek_tensor **tensors = EK_NEW(run->arena, ek_tensor *, written.count);
-    EK_TRY(ek_evaluate(plan->graph->m, &how, written.items, written.count, run->arena, tensors));
-    for (size_t i = 0; i < written.count; i++)
-        ek_pointers_put(run->arena, values, written.items[i], tensors[i]);
+    ek_tensor **tensors;
+    EK_TRY(ek_run_evaluate_nodes(run, plan->graph->m, &written, false, run->arena, &tensors));
+    for (size_t i = 0; i < q->runner->info.own_ranks * written.count; i++)
+        ek_pointers_put(run->arena, &values[i / written.count], written.items[i % written.count],
+                        tensors[i]);
     return EK_OK;
 }
 
@@ -141,14 +141,16 @@ static ek_status blame_kernel(const inquiry *q)
     const ek_executable *executable = &q->runner->executable;
     const ek_plan *plan = executable->code->plan;
     ek_run *run = q->run;
-    ek_table values = {0};
+    ek_table *values = EK_NEW(run->arena, ek_table, q->runner->info.own_ranks);
     ek_execution *x;
 
-    EK_TRY(evaluate_written(q, plan, &values));
-    EK_TRY(ek_execution_prepare(run->arena, executable, &run->binding, run->inputs, &x));
+    EK_TRY(evaluate_written(q, plan, values));
+    EK_TRY(ek_run_lay_out(q->runner, run, run->arena, &run->binding, &x));
     for (size_t i = 0; i < plan->steps.count; i++) {
         EK_TRY(ek_execution_run(x, i, 1));
-        EK_TRY(check_step(q, x, &plan->steps.items[i], &values));
+        const ek_table *own = values;
+        for (const ek_execution *each = x; each; each = each->next_rank)
+            EK_TRY(check_step(q, each, &plan->steps.items[i], own++));
     }
     return EK_OK;
 }

@@ -43,6 +43,12 @@ static const ek_gpu_entry entries[] = {
     {"cuModuleUnload", AT(calls.unload)},
     {"cuModuleGetFunction", AT(calls.find)},
     {"cuLaunchKernel", AT(calls.launch)},
+    {"cuStreamCreate", AT(calls.create_stream)},
+    {"cuStreamDestroy_v2", AT(calls.destroy_stream)},
+    {"cuEventCreate", AT(calls.create_event)},
+    {"cuEventDestroy_v2", AT(calls.destroy_event)},
+    {"cuEventRecord", AT(calls.record)},
+    {"cuStreamWaitEvent", AT(calls.wait)},
 };
 
 static const char *error_text(const void *state, int error)

@@ -9,7 +9,7 @@ static ek_device *open_gpu(const ek_options *options, const ek_target *target, c
     const char *no_gpu = NULL;
 
     if (options->device != EK_DEVICE_SIM) {
-        ek_device *gpu = ek_gpu_device_open(arena, target, &no_gpu);
+        ek_device *gpu = ek_gpu_device_open(arena, target, options->link.rank, &no_gpu);
 
         *why = no_gpu;
         if (gpu || options->device == EK_DEVICE_GPU)

@@ -43,6 +43,13 @@ typedef struct ek_device_kind {
     /* Runs the launches in order, and waits for the last. */
     ek_status (*launch)(ek_device *device, const ek_launch *launches, size_t count);
 
+    /*
+     * Where there are streams: does a turn's waits, launches and record, and waits for nothing. The
+     * streams and events are those of the plan that was loaded. `launch` waits for all streams.
+     */
+    ek_status (*enqueue)(ek_device *device, const ek_turn *turn, const ek_launch *launches,
+                         size_t count);
+
     /* Runs one launch, and adds what it did to `counts`. NULL if the device cannot count. */
     ek_status (*count)(ek_device *device, const ek_launch *launch, ek_counts *counts);
 
@@ -63,7 +70,7 @@ ek_status ek_device_open(const ek_options *options, const ek_target *target, ek_
 /* Each gives NULL, and the reason, if there is no such device. */
 ek_device *ek_cpu_device_open(ek_arena *arena, const ek_target *t, int threads, const char **why);
 ek_device *ek_sim_device_open(ek_arena *arena, const ek_target *t, int threads, const char **why);
-ek_device *ek_gpu_device_open(ek_arena *arena, const ek_target *t, const char **why);
+ek_device *ek_gpu_device_open(ek_arena *arena, const ek_target *t, size_t rank, const char **why);
 
 /* Freed with `owner`, which the device must outlive. No bytes give NULL. */
 ek_status ek_device_allocate(ek_device *device, ek_arena *owner, size_t size, void **memory);

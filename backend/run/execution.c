@@ -5,6 +5,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "backend/run/exchange.h"
+#include "ir/ops/ranks.h"
+
 /* A copy of an input is better aligned, and on huge pages. Past this size memory matters more. */
 enum { LARGEST_COPY = 256 << 20 };
 
@@ -13,11 +16,11 @@ static size_t evaluate_bytes(const ek_execution *x, const ek_size *size)
     return size ? (size_t)ek_size_evaluate(size, x->binding) : 0;
 }
 
-static void *address_of(const ek_execution *x, const ek_place *place)
+void *ek_execution_address(const ek_execution *x, const ek_place *place)
 {
     char *base = place->space == EK_IN_ARGUMENT ? x->arguments[place->argument]
                  : place->space == EK_IN_ARENA  ? x->workspace
-                                                : x->executable->constants;
+                                                : x->constants;
 
     return base ? base + evaluate_bytes(x, place->offset) : NULL;
 }
@@ -92,7 +95,7 @@ static ek_status add_step(ek_arena *arena, ek_execution *x, size_t number)
 
     for (size_t i = 0; i < count; i++) {
         if (i < step->place_count)
-            slots[i].pointer = address_of(x, &step->places[i]);
+            slots[i].pointer = ek_execution_address(x, &step->places[i]);
         else
             slots[i].dim = ek_size_evaluate(dims->items[i - step->place_count], x->binding);
         parameters[i] = &slots[i];
@@ -114,12 +117,14 @@ static ek_status add_step(ek_arena *arena, ek_execution *x, size_t number)
     return EK_OK;
 }
 
-static ek_execution *new_execution(ek_arena *arena, const ek_executable *executable,
+static ek_execution *new_execution(ek_arena *arena, const ek_executable *executable, size_t rank,
                                    const ek_binding *binding)
 {
     const ek_plan *plan = executable->code->plan;
     ek_execution x = {.executable = executable,
                       .binding = binding,
+                      .passing = ek_arena_child(arena),
+                      .constants = executable->constants[rank],
                       .arguments = EK_NEW(arena, void *, plan->arguments.count),
                       .first_launch = EK_NEW(arena, size_t, plan->steps.count + 1)};
 
@@ -134,12 +139,12 @@ static ek_status add_steps(ek_arena *arena, ek_execution *x, ek_execution **exec
     return EK_OK;
 }
 
-ek_status ek_execution_prepare(ek_arena *arena, const ek_executable *executable,
+ek_status ek_execution_prepare(ek_arena *arena, const ek_executable *executable, size_t rank,
                                const ek_binding *binding, const ek_tensor *const *inputs,
                                ek_execution **execution)
 {
     const ek_plan *plan = executable->code->plan;
-    ek_execution *x = new_execution(arena, executable, binding);
+    ek_execution *x = new_execution(arena, executable, rank, binding);
 
     for (size_t i = 0; i < plan->arguments.count; i++)
         EK_TRY(place_argument(arena, x, &plan->arguments.items[i],
@@ -152,7 +157,7 @@ ek_status ek_execution_prepare(ek_arena *arena, const ek_executable *executable,
 ek_status ek_execution_borrow(ek_arena *arena, const ek_executable *executable,
                               const ek_binding *binding, void *workspace, ek_execution **execution)
 {
-    ek_execution *x = new_execution(arena, executable, binding);
+    ek_execution *x = new_execution(arena, executable, 0, binding);
 
     x->workspace = workspace;
     return add_steps(arena, x, execution);
@@ -160,6 +165,8 @@ ek_status ek_execution_borrow(ek_arena *arena, const ek_executable *executable,
 
 void ek_execution_lend(const ek_execution *x, void *const *arguments)
 {
+    for (size_t i = 0; i < x->executable->code->plan->arguments.count; i++)
+        x->arguments[i] = arguments[i];
     EK_EACH (use, &x->uses) {
         char *base = arguments[use->argument];
 
@@ -175,18 +182,75 @@ ek_status ek_execution_refill(const ek_execution *x, const ek_tensor *const *inp
     return EK_OK;
 }
 
+static const ek_launch *launches_of(const ek_execution *x, size_t first, size_t end, size_t *count)
+{
+    *count = x->first_launch[end] - x->first_launch[first];
+    return *count ? x->launches.items + x->first_launch[first] : NULL;
+}
+
+/* The kernels between two collectives go to the device together. */
+static ek_status run_in_order(const ek_execution *x, size_t first, size_t end)
+{
+    ek_device *device = x->executable->device;
+    const ek_step *steps = x->executable->code->plan->steps.items;
+
+    for (size_t stop = first; first < end; first = ++stop) {
+        while (stop < end && !ek_is_collective(steps[stop].kernel->anchor))
+            stop++;
+        for (const ek_execution *each = x; each; each = each->next_rank) {
+            size_t count;
+            const ek_launch *launches = launches_of(each, first, stop, &count);
+
+            if (count)
+                EK_TRY(device->kind->launch(device, launches, count));
+        }
+        if (stop < end)
+            EK_TRY(ek_execution_exchange(x, &steps[stop]));
+    }
+    return EK_OK;
+}
+
+static ek_status take_turn(const ek_execution *x, size_t number)
+{
+    ek_device *device = x->executable->device;
+    const ek_plan *plan = x->executable->code->plan;
+    const ek_turn *turn = &plan->concurrency.turns[number];
+    const ek_step *step = &plan->steps.items[number];
+
+    if (ek_is_collective(step->kernel->anchor)) {
+        ek_turn waiting = *turn;
+
+        waiting.event = EK_NO_EVENT;
+        EK_TRY(device->kind->enqueue(device, &waiting, NULL, 0));
+        EK_TRY(ek_execution_exchange(x, step));
+        return device->kind->enqueue(device, &(ek_turn){.event = turn->event}, NULL, 0);
+    }
+    for (const ek_execution *each = x; each; each = each->next_rank) {
+        size_t count;
+        const ek_launch *launches = launches_of(each, number, number + 1, &count);
+
+        EK_TRY(device->kind->enqueue(device, turn, launches, count));
+    }
+    return EK_OK;
+}
+
 ek_status ek_execution_run(const ek_execution *x, size_t first, size_t count)
 {
     ek_device *device = x->executable->device;
-    size_t start = x->first_launch[first], stop = x->first_launch[first + count];
+    const ek_plan *plan = x->executable->code->plan;
 
-    return start < stop ? device->kind->launch(device, x->launches.items + start, stop - start)
-                        : EK_OK;
+    if (plan->concurrency.stream_count <= 1 || count < plan->steps.count)
+        return run_in_order(x, first, first + count);
+    EK_TRY(device->kind->enqueue(device, &plan->concurrency.fork, NULL, 0));
+    for (size_t number = 0; number < count; number++)
+        EK_TRY(take_turn(x, number));
+    EK_TRY(device->kind->enqueue(device, &plan->concurrency.join, NULL, 0));
+    return device->kind->launch(device, NULL, 0);
 }
 
 ek_status ek_execution_read(const ek_execution *x, const ek_place *place, ek_tensor *tensor)
 {
-    return ek_device_download(x->executable->device, tensor->data, address_of(x, place),
+    return ek_device_download(x->executable->device, tensor->data, ek_execution_address(x, place),
                               ek_tensor_bytes(tensor));
 }
 

@@ -4,7 +4,7 @@
 #include <dlfcn.h>
 #include <string.h>
 
-enum { OUT_OF_MEMORY = 2 }; /* in both runtimes */
+enum { OUT_OF_MEMORY = 2, STREAM_NON_BLOCKING = 1, EVENT_UNTIMED = 2 }; /* in both runtimes */
 
 typedef struct gpu_device {
     ek_device device;
@@ -13,7 +13,9 @@ typedef struct gpu_device {
     int number;
     void *module;
     void **functions;
-    unsigned *lds_bytes; /* that each function's launches ask for */
+    unsigned *lds_bytes;           /* that each function's launches ask for */
+    void *streams[EK_MAX_STREAMS]; /* the first is the null stream */
+    EK_LIST(void *) events;
 } gpu_device;
 
 static ek_status check(const gpu_device *d, int error, const char *deed, ek_loc loc)
@@ -40,6 +42,29 @@ static void unload(void *resource)
     d->runtime->make_current(d->calls, d->number);
     d->calls->synchronize();
     d->calls->unload(d->module);
+    for (size_t i = 0; i < EK_COUNT(d->streams); i++)
+        if (d->streams[i])
+            d->calls->destroy_stream(d->streams[i]);
+    EK_EACH (event, &d->events)
+        d->calls->destroy_event(*event);
+}
+
+static ek_status create_streams(gpu_device *d, const ek_concurrency *c)
+{
+    void *made;
+
+    for (int i = 1; i < c->stream_count; i++) {
+        EK_TRY(check(d, d->calls->create_stream(&made, STREAM_NON_BLOCKING), "create a stream",
+                     EK_NOWHERE));
+        d->streams[i] = made;
+    }
+    d->events.items = EK_NEW(d->device.arena, void *, (size_t)c->event_count);
+    for (int i = 0; i < c->event_count; i++) {
+        EK_TRY(
+            check(d, d->calls->create_event(&made, EVENT_UNTIMED), "create an event", EK_NOWHERE));
+        d->events.items[d->events.count++] = made;
+    }
+    return EK_OK;
 }
 
 static int find_function(gpu_device *d, size_t position, const ek_function *function)
@@ -70,7 +95,7 @@ static ek_status load(ek_device *device, const ek_code *code)
     for (size_t i = 0; i < code->functions.count; i++)
         EK_TRY(check(d, find_function(d, i, &code->functions.items[i]), "prepare a kernel",
                      EK_NOWHERE));
-    return EK_OK;
+    return create_streams(d, &code->plan->concurrency);
 }
 
 static ek_status allocate(ek_device *device, size_t size, void **memory)
@@ -106,18 +131,35 @@ static ek_status download(ek_device *device, void *to, const void *from, size_t 
     return check(d, d->calls->download(to, from, size), "copy from the GPU", EK_NOWHERE);
 }
 
+static ek_status enqueue(ek_device *device, const ek_turn *turn, const ek_launch *launches,
+                         size_t count)
+{
+    const gpu_device *d = (gpu_device *)device;
+    void *stream = d->streams[turn->stream];
+
+    EK_TRY(make_current(d));
+    for (int i = 0; i < turn->wait_count; i++)
+        EK_TRY(check(d, d->calls->wait(stream, d->events.items[turn->waits[i]], 0),
+                     "wait for an event", EK_NOWHERE));
+    for (size_t i = 0; i < count; i++) {
+        const ek_launch *l = &launches[i];
+        int error = d->calls->launch(d->functions[l->function], l->grid[0], l->grid[1], l->grid[2],
+                                     l->block, 1, 1, d->lds_bytes[l->function], stream,
+                                     l->parameters, NULL);
+
+        EK_TRY(check(d, error, "launch a kernel", l->step->kernel->anchor->loc));
+    }
+    if (turn->event == EK_NO_EVENT)
+        return EK_OK;
+    return check(d, d->calls->record(d->events.items[turn->event], stream), "record an event",
+                 EK_NOWHERE);
+}
+
 static ek_status launch(ek_device *device, const ek_launch *launches, size_t count)
 {
     const gpu_device *d = (gpu_device *)device;
 
-    EK_TRY(make_current(d));
-    for (const ek_launch *l = launches; l < launches + count; l++) {
-        int error =
-            d->calls->launch(d->functions[l->function], l->grid[0], l->grid[1], l->grid[2],
-                             l->block, 1, 1, d->lds_bytes[l->function], NULL, l->parameters, NULL);
-
-        EK_TRY(check(d, error, "launch a kernel", l->step->kernel->anchor->loc));
-    }
+    EK_TRY(enqueue(device, &(ek_turn){.event = EK_NO_EVENT}, launches, count));
     return check(d, d->calls->synchronize(), "finish the kernels", EK_NOWHERE);
 }
 
@@ -147,8 +189,8 @@ static const char *open_runtime(const gpu_device *d)
     return NULL;
 }
 
-/* Returns NULL, or why no GPU is of the target's kind. */
-static const char *find_gpu(gpu_device *d, const ek_target *t)
+/* Returns NULL, or why no GPU is of the target's kind. Rank r looks at GPU r first. */
+static const char *find_gpu(gpu_device *d, const ek_target *t, size_t rank)
 {
     const ek_gpu_runtime *runtime = d->runtime;
     ek_arena *arena = d->device.arena;
@@ -157,9 +199,10 @@ static const char *find_gpu(gpu_device *d, const ek_target *t)
 
     if ((runtime->start && runtime->start(d->calls) != 0) || d->calls->count(&count) != 0)
         count = 0;
-    for (d->number = 0; d->number < count; d->number++) {
+    for (int turn = 0; turn < count; turn++) {
         ek_gpu_identity gpu = {0};
 
+        d->number = (int)((rank + (size_t)turn) % (size_t)count);
         if (runtime->identify(d->calls, d->number, &gpu) != 0)
             continue;
         if (strcmp(gpu.architecture, t->processor) == 0) {
@@ -174,7 +217,7 @@ static const char *find_gpu(gpu_device *d, const ek_target *t)
     return ek_arena_format(arena, "the %s finds only %s", runtime->name, ek_text_get(&others));
 }
 
-ek_device *ek_gpu_device_open(ek_arena *arena, const ek_target *t, const char **why)
+ek_device *ek_gpu_device_open(ek_arena *arena, const ek_target *t, size_t rank, const char **why)
 {
     static const ek_device_kind kind = {.name = "gpu",
                                         .load = load,
@@ -182,7 +225,8 @@ ek_device *ek_gpu_device_open(ek_arena *arena, const ek_target *t, const char **
                                         .release = release,
                                         .upload = upload,
                                         .download = download,
-                                        .launch = launch};
+                                        .launch = launch,
+                                        .enqueue = enqueue};
     gpu_device *d = EK_NEW(arena, gpu_device, 1);
 
     d->device = (ek_device){.kind = &kind, .arena = arena};
@@ -190,6 +234,6 @@ ek_device *ek_gpu_device_open(ek_arena *arena, const ek_target *t, const char **
     d->calls = ek_arena_alloc(arena, 1, d->runtime->state_size);
     *why = open_runtime(d);
     if (!*why)
-        *why = find_gpu(d, t);
+        *why = find_gpu(d, t, rank);
     return *why ? NULL : &d->device;
 }

@@ -18,6 +18,12 @@ typedef struct ek_gpu_calls {
     int (*launch)(void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                   unsigned block_x, unsigned block_y, unsigned block_z, unsigned lds_bytes,
                   void *stream, void **parameters, void **extra);
+    int (*create_stream)(void **stream, unsigned flags);
+    int (*destroy_stream)(void *stream);
+    int (*create_event)(void **event, unsigned flags);
+    int (*destroy_event)(void *event);
+    int (*record)(void *event, void *stream);
+    int (*wait)(void *stream, void *event, unsigned flags);
 } ek_gpu_calls;
 
 /* A symbol, and where in the runtime's table of calls its address goes. */

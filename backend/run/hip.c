@@ -37,6 +37,12 @@ static const ek_gpu_entry entries[] = {
     {"hipModuleUnload", AT(calls.unload)},
     {"hipModuleGetFunction", AT(calls.find)},
     {"hipModuleLaunchKernel", AT(calls.launch)},
+    {"hipStreamCreateWithFlags", AT(calls.create_stream)},
+    {"hipStreamDestroy", AT(calls.destroy_stream)},
+    {"hipEventCreateWithFlags", AT(calls.create_event)},
+    {"hipEventDestroy", AT(calls.destroy_event)},
+    {"hipEventRecord", AT(calls.record)},
+    {"hipStreamWaitEvent", AT(calls.wait)},
 };
 
 static const char *error_text(const void *state, int error)

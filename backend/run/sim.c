@@ -6,6 +6,10 @@ typedef struct sim_device {
     ek_device device;
     ek_sim *sim;
     ek_sim_function **functions;
+
+    uint64_t time;
+    ek_sim_moment streams[EK_MAX_STREAMS];
+    ek_sim_clock *events;
 } sim_device;
 
 static ek_status check(const sim_device *d, ek_sim_status status, ek_loc loc)
@@ -21,6 +25,7 @@ static ek_status load(ek_device *device, const ek_code *code)
     sim_device *d = (sim_device *)device;
     ek_sim_module *module;
 
+    d->events = EK_NEW(device->arena, ek_sim_clock, (size_t)code->plan->concurrency.event_count);
     if (!code->functions.count)
         return EK_OK;
     d->functions = EK_NEW(device->arena, ek_sim_function *, code->functions.count);
@@ -58,9 +63,31 @@ static ek_status simulate(ek_device *device, const ek_launch *l, ek_sim_counters
 
 static ek_status launch(ek_device *device, const ek_launch *launches, size_t count)
 {
+    ek_sim_retire(((sim_device *)device)->sim, NULL);
     for (size_t i = 0; i < count; i++)
         EK_TRY(simulate(device, &launches[i], NULL));
     return EK_OK;
+}
+
+static ek_status enqueue(ek_device *device, const ek_turn *turn, const ek_launch *launches,
+                         size_t count)
+{
+    sim_device *d = (sim_device *)device;
+    ek_sim_moment *now = &d->streams[turn->stream];
+    ek_status status = EK_OK;
+
+    now->stream = (unsigned)turn->stream;
+    now->clock.times[turn->stream] = ++d->time;
+    for (int i = 0; i < turn->wait_count; i++)
+        ek_sim_clock_merge(&now->clock, &d->events[turn->waits[i]]);
+    if (turn->event != EK_NO_EVENT)
+        d->events[turn->event] = now->clock;
+
+    ek_sim_set_moment(d->sim, now);
+    for (size_t i = 0; i < count && status == EK_OK; i++)
+        status = simulate(device, &launches[i], NULL);
+    ek_sim_set_moment(d->sim, NULL);
+    return status;
 }
 
 static ek_status count_launch(ek_device *device, const ek_launch *l, ek_counts *counts)
@@ -90,6 +117,7 @@ ek_device *ek_sim_device_open(ek_arena *arena, const ek_target *t, int threads, 
                                         .allocate = allocate,
                                         .release = release,
                                         .launch = launch,
+                                        .enqueue = enqueue,
                                         .count = count_launch};
     sim_device *d = EK_NEW(arena, sim_device, 1);
 

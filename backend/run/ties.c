@@ -28,7 +28,7 @@ static const ek_node *find_ranking(const ek_node *n)
                                                                                              : NULL;
 }
 
-static ek_status evaluate_scores(const ek_runner *r, ek_run *run, size_t result,
+static ek_status evaluate_scores(const ek_runner *r, ek_run *run, size_t rank, size_t result,
                                  const ek_tensor **scores)
 {
     ek_graph *g = ek_graph_clone(r->graph);
@@ -38,18 +38,19 @@ static ek_status evaluate_scores(const ek_runner *r, ek_run *run, size_t result,
     g->results.count = 1;
     ek_graph_expand(g);
     EK_TRY(ek_run_evaluate(run, g, run->arena, &values));
-    *scores = values[0];
+    *scores = values[rank];
     return EK_OK;
 }
 
-ek_status ek_run_settle_ties(const ek_runner *r, ek_run *run, size_t result, ek_tensor *expected)
+ek_status ek_run_settle_ties(const ek_runner *r, ek_run *run, size_t rank, size_t result,
+                             ek_tensor *expected)
 {
     const ek_node *ranking = find_ranking(r->graph->results.items[result].node);
-    const ek_tensor *found = run->results[result], *scores;
+    const ek_tensor *found = run[rank].results[result], *scores;
 
     if (!ranking || !ek_tensors_compare(found, expected, 0).wrong)
         return EK_OK;
-    EK_TRY(evaluate_scores(r, run, result, &scores));
+    EK_TRY(evaluate_scores(r, run, rank, result, &scores));
 
     int axis = (int)ek_node_int(ranking, "axis");
     int64_t length = scores->extents[axis], stride = 1;

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "backend/api/compile.h"
+#include "backend/run/exchange.h"
 #include "backend/run/runner.h"
 #include "ir/core/clock.h"
 #include "passes/api/handle.h"
@@ -27,12 +28,14 @@ static ek_status time_parts(const ek_run *run, size_t parts, double seconds, ek_
     double budget = seconds * 1e3, start = ek_milliseconds_now();
 
     /* Caches fill, threads start and clocks rise. */
-    do
+    for (bool more = true; more;) {
         EK_TRY(ek_execution_run(run->execution, 0, steps));
-    while (ek_milliseconds_now() - start < budget / WARM_UP_SHARE);
+        more = ek_milliseconds_now() - start < budget / WARM_UP_SHARE;
+        EK_TRY(ek_execution_agree(run->execution, &more));
+    }
 
     start = ek_milliseconds_now();
-    do {
+    for (bool more = true; more;) {
         for (size_t part = 0; part < parts; part++) {
             double before = ek_milliseconds_now();
             EK_TRY(ek_execution_run(run->execution, part, steps / parts));
@@ -40,8 +43,10 @@ static ek_status time_parts(const ek_run *run, size_t parts, double seconds, ek_
 
             EK_PUSH(scratch, &times[part], taken);
         }
-    } while (++repeats < MIN_REPEATS ||
-             (repeats * parts < MAX_SAMPLES && ek_milliseconds_now() - start < budget));
+        more = ++repeats < MIN_REPEATS ||
+               (repeats * parts < MAX_SAMPLES && ek_milliseconds_now() - start < budget);
+        EK_TRY(ek_execution_agree(run->execution, &more));
+    }
 
     for (size_t part = 0; part < parts; part++) {
         double *sorted = times[part].items;

@@ -54,8 +54,8 @@ static const char *describe_place(const ek_runner *r, const ek_trial *trial)
 /* NaN equals NaN whatever led to it, so such a result would prove nothing. */
 static ek_status check_finite(const ek_runner *r, const ek_trial *trial, ek_tensor *const *expected)
 {
-    for (size_t i = 0; i < r->graph->results.count; i++) {
-        const ek_port *port = &r->graph->results.items[i];
+    for (size_t i = 0; i < r->info.own_ranks * r->graph->results.count; i++) {
+        const ek_port *port = &r->graph->results.items[i % r->graph->results.count];
         int64_t at = ek_tensor_find_nonfinite(expected[i]);
 
         if (at < 0)
@@ -72,6 +72,29 @@ static ek_status check_finite(const ek_runner *r, const ek_trial *trial, ek_tens
     return EK_OK;
 }
 
+static ek_status compare_rank(const ek_runner *r, ek_run *runs, size_t rank,
+                              ek_tensor *const *expected, ek_trial *trial)
+{
+    const char *whose = r->info.ranks > 1 ? ek_arena_format(runs->arena, " of rank %zu", rank) : "";
+    ek_status status = EK_OK;
+
+    for (size_t i = 0; i < r->graph->results.count; i++) {
+        const ek_port *port = &r->graph->results.items[i];
+
+        EK_TRY(ek_run_settle_ties(r, runs, rank, i, expected[i]));
+
+        ek_comparison c = ek_tensors_compare(runs[rank].results[i], expected[i], r->info.tolerance);
+
+        trial->error = EK_MAX(trial->error, c.error);
+        if (c.wrong)
+            status =
+                ek_error(r->cx, port->node->loc, "result '%s'%s on %s is not the reference's%s: %s",
+                         port->name, whose, r->info.target, describe_place(r, trial),
+                         ek_comparison_text(r->cx, &c));
+    }
+    return status;
+}
+
 static ek_status run_trial(const ek_runner *r, ek_run *run, ek_trial *trial)
 {
     ek_status status = EK_OK;
@@ -83,20 +106,8 @@ static ek_status run_trial(const ek_runner *r, ek_run *run, ek_trial *trial)
         EK_TRY(check_finite(r, trial, expected));
     EK_TRY(ek_run_execute(r, run));
 
-    for (size_t i = 0; i < r->graph->results.count; i++) {
-        const ek_port *port = &r->graph->results.items[i];
-
-        EK_TRY(ek_run_settle_ties(r, run, i, expected[i]));
-
-        ek_comparison c = ek_tensors_compare(run->results[i], expected[i], r->info.tolerance);
-
-        trial->error = EK_MAX(trial->error, c.error);
-        if (c.wrong)
-            status =
-                ek_error(r->cx, port->node->loc, "result '%s' on %s is not the reference's%s: %s",
-                         port->name, r->info.target, describe_place(r, trial),
-                         ek_comparison_text(r->cx, &c));
-    }
+    for (size_t rank = 0; rank < r->info.own_ranks && status == EK_OK; rank++)
+        status = compare_rank(r, run, rank, expected + rank * r->graph->results.count, trial);
     if (status != EK_OK)
         ek_run_blame(r, run, expected);
     return status;

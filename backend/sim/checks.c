@@ -194,6 +194,8 @@ void *ek_sim_reach(ek_sim_worker *w, const ek_sim_access *access, uint64_t addre
         return ek_sim_frame(w, w->lane) + address;
     if (w->counts)
         ek_sim_count_touch(w, access, address);
+    if (region->marks.bits[access->writes])
+        ek_sim_mark(region->marks.bits[access->writes], address - region->start, access->size);
     if (access->space == EK_SIM_GLOBAL)
         return (void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
     if (access->writes)

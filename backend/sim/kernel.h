@@ -12,6 +12,7 @@
 #include <llvm-c/LLJIT.h>
 #include <llvm-c/TargetMachine.h>
 
+#include "backend/sim/hazards.h"
 #include "backend/sim/matrix.h"
 #include "backend/sim/message.h"
 
@@ -31,6 +32,7 @@ typedef struct ek_sim_region {
     char name[96];
     ek_sim_space space;
     uint64_t start, size;
+    ek_sim_marks marks; /* zeroed unless its accesses are wanted */
     bool is_read_only;
     bool is_table; /* a constant in the kernel's module */
 } ek_sim_region;

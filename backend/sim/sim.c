@@ -17,6 +17,8 @@ typedef struct allocation {
     LIST_ENTRY(allocation) link;
     void *start;
     size_t size;
+    ek_sim_marks marks; /* made when they are first wanted */
+    bool is_marked;     /* by the launch that is running */
 } allocation;
 
 struct ek_sim_function {
@@ -40,7 +42,18 @@ struct ek_sim {
     size_t used_bytes, total_bytes;
     LIST_HEAD(, ek_sim_module) modules;
     ek_sim_message error;
+
+    bool is_dated;
+    ek_sim_moment moment;
+    ek_sim_history history;
 };
+
+static void destroy_allocation(allocation *block)
+{
+    free(block->marks.bits[0]);
+    free(block->start);
+    free(block);
+}
 
 ek_sim_status ek_sim_create(const char *architecture, int threads, ek_sim **sim)
 {
@@ -72,9 +85,9 @@ void ek_sim_destroy(ek_sim *sim)
     }
     for (allocation *block = LIST_FIRST(&sim->allocations), *next; block; block = next) {
         next = LIST_NEXT(block, link);
-        free(block->start);
-        free(block);
+        destroy_allocation(block);
     }
+    ek_sim_retire(sim, NULL);
     LLVMDisposeTargetMachine(sim->host);
     free(sim);
 }
@@ -90,7 +103,7 @@ ek_sim_status ek_sim_allocate(ek_sim *sim, size_t size, void **memory)
     if (size == 0)
         return EK_SIM_OK;
 
-    allocation *block = malloc(sizeof *block);
+    allocation *block = calloc(1, sizeof *block);
 
     /* The byte to spare keeps one allocation's end from being the next one's start. */
     if (!block || size > sim->total_bytes - sim->used_bytes ||
@@ -127,9 +140,9 @@ ek_sim_status ek_sim_free(ek_sim *sim, void *memory)
         return ek_sim_fail(&sim->error, EK_SIM_BAD_VALUE,
                            "cannot free %p: no allocation starts there", memory);
     sim->used_bytes -= block->size;
+    ek_sim_history_forget_allocation(&sim->history, (uintptr_t)memory);
     LIST_REMOVE(block, link);
-    free(block->start);
-    free(block);
+    destroy_allocation(block);
     return EK_SIM_OK;
 }
 
@@ -251,21 +264,81 @@ ek_sim_status ek_sim_check_launch(ek_sim *sim, const ek_sim_function *function,
     return EK_SIM_OK;
 }
 
+void ek_sim_set_moment(ek_sim *sim, const ek_sim_moment *moment)
+{
+    sim->is_dated = moment != NULL;
+    if (moment)
+        sim->moment = *moment;
+}
+
+void ek_sim_retire(ek_sim *sim, const ek_sim_clock *done)
+{
+    ek_sim_history_forget(&sim->history, done);
+}
+
+ek_sim_status ek_sim_check_call(ek_sim *sim, const char *call, const void *read, size_t read_size,
+                                const void *written, size_t written_size)
+{
+    if (!sim->is_dated)
+        return EK_SIM_OK;
+
+    ek_sim_footprint *f = ek_sim_footprint_create("the call", call, &sim->moment);
+    for (int writes = 0; writes < 2; writes++) {
+        uintptr_t address = (uintptr_t)(writes ? written : read);
+        const allocation *block = allocation_at(sim, address);
+
+        if (block)
+            ek_sim_footprint_add(f, writes, (uintptr_t)block->start,
+                                 address - (uintptr_t)block->start,
+                                 writes ? written_size : read_size);
+    }
+    return ek_sim_history_add(&sim->history, f, &sim->error);
+}
+
+static bool start_marking(allocation *block)
+{
+    size_t words = block->size / 64 + 1;
+
+    if (!block->marks.bits[0])
+        block->marks.bits[0] = calloc(2 * words, sizeof(uint64_t));
+    if (block->marks.bits[0])
+        block->marks.bits[1] = block->marks.bits[0] + words;
+    return block->is_marked = block->marks.bits[0] != NULL;
+}
+
+static ek_sim_status check_marks(ek_sim *sim, const char *kernel, ek_sim_message *error)
+{
+    ek_sim_footprint *f = ek_sim_footprint_create("kernel", kernel, &sim->moment);
+
+    for (allocation *block = LIST_FIRST(&sim->allocations); block; block = LIST_NEXT(block, link)) {
+        if (block->is_marked)
+            ek_sim_footprint_collect(f, &block->marks, (uintptr_t)block->start, block->size);
+        block->is_marked = false;
+    }
+    return ek_sim_history_add(&sim->history, f, error);
+}
+
 /* A pointer argument lets the kernel reach the whole allocation that it points into. */
-static void bind_argument(const ek_sim *sim, ek_sim_kernel *kernel, size_t index, const void *value)
+static bool bind_argument(const ek_sim *sim, ek_sim_kernel *kernel, size_t index, const void *value)
 {
     ek_sim_region *region = &kernel->regions[index];
     uint64_t *argument = &kernel->arguments[index];
 
     memcpy(argument, value, kernel->parameters[index].size);
 
-    const allocation *block =
-        kernel->parameters[index].is_pointer ? allocation_at(sim, *argument) : NULL;
+    allocation *block = kernel->parameters[index].is_pointer ? allocation_at(sim, *argument) : NULL;
 
     region->start = block ? (uintptr_t)block->start : *argument;
     region->size = block ? block->size : 0;
     snprintf(region->name, sizeof region->name, "%sargument %zu", block ? "the allocation of " : "",
              index);
+    region->marks = (ek_sim_marks){0};
+    if (!block || !sim->is_dated)
+        return true;
+    if (!start_marking(block))
+        return false;
+    region->marks = block->marks;
+    return true;
 }
 
 ek_sim_status ek_sim_launch(ek_sim *sim, ek_sim_function *function, const uint32_t grid[3],
@@ -280,6 +353,13 @@ ek_sim_status ek_sim_launch(ek_sim *sim, ek_sim_function *function, const uint32
     if (status != EK_SIM_OK)
         return status;
     for (size_t i = 0; i < kernel->parameter_count; i++)
-        bind_argument(sim, kernel, i, parameters[i]);
-    return ek_sim_kernel_run(kernel, grid, block, sim->threads, counters, &sim->error);
+        if (!bind_argument(sim, kernel, i, parameters[i]))
+            return ek_sim_fail(&sim->error, EK_SIM_NO_MEMORY, "out of memory running kernel '%s'",
+                               function->name);
+    status = ek_sim_kernel_run(kernel, grid, block, sim->threads, counters, &sim->error);
+    if (sim->is_dated && status == EK_SIM_OK)
+        return check_marks(sim, function->name, &sim->error);
+    if (sim->is_dated)
+        (void)check_marks(sim, function->name, &(ek_sim_message){0}); /* only to clear them */
+    return status;
 }

@@ -90,4 +90,44 @@ ek_sim_status ek_sim_launch(ek_sim *sim, ek_sim_function *function, const uint32
                             const uint32_t block[3], void *const *parameters,
                             ek_sim_counters *counters);
 
+/* ---- Streams. The caller keeps their clocks, and does their work in any order that they allow. */
+
+enum { EK_SIM_MAX_STREAMS = 128 };
+
+/* For each stream, the time of its latest work that is sure to be done. Times only grow. */
+typedef struct ek_sim_clock {
+    uint64_t times[EK_SIM_MAX_STREAMS];
+} ek_sim_clock;
+
+/* When a piece of work ends. Its own time is its stream's entry. */
+typedef struct ek_sim_moment {
+    unsigned stream;
+    ek_sim_clock clock;
+} ek_sim_moment;
+
+static inline bool ek_sim_clock_covers(const ek_sim_clock *clock, const ek_sim_moment *moment)
+{
+    return clock->times[moment->stream] >= moment->clock.times[moment->stream];
+}
+
+static inline void ek_sim_clock_merge(ek_sim_clock *clock, const ek_sim_clock *other)
+{
+    for (int stream = 0; stream < EK_SIM_MAX_STREAMS; stream++)
+        if (other->times[stream] > clock->times[stream])
+            clock->times[stream] = other->times[stream];
+}
+
+/*
+ * Dates the work that follows. It is a fault if that writes a byte which other work touches, or the
+ * reverse, unless the moment covers the other. NULL, as at first, turns the check off.
+ */
+void ek_sim_set_moment(ek_sim *sim, const ek_sim_moment *moment);
+
+/* Checks in the same way work that the caller does itself. Host memory is ignored. */
+ek_sim_status ek_sim_check_call(ek_sim *sim, const char *call, const void *read, size_t read_size,
+                                const void *written, size_t written_size);
+
+/* The host has waited for all that `done` covers, or for everything if that is NULL. */
+void ek_sim_retire(ek_sim *sim, const ek_sim_clock *done);
+
 #endif

@@ -1,8 +1,8 @@
 /*
  * Greedy generation with a build of gpt2.ein or llama.ein: token ids in, token ids out.
  *
- * Compile it with LOGITS_BYTES and CACHE_BYTES set to the sizes of those tensors, and with USE_HIP
- * for a GPU build. generate.py does that.
+ * Compile it with LOGITS_BYTES and CACHE_BYTES set to the sizes of those tensors, with USE_HIP for
+ * a GPU build, and with USE_MPI for a CPU build of several ranks. generate.py does that.
  */
 #include <errno.h>
 #include <inttypes.h>
@@ -19,6 +19,43 @@ static void fail(const char *what, const char *why)
     fprintf(stderr, "generate: %s: %s\n", what, why);
     exit(EXIT_FAILURE);
 }
+
+#ifdef USE_MPI
+#define COMMUNICATOR .communicator = MPI_COMM_WORLD
+
+static int rank;
+
+/* WEIGHTS is then the name of each rank's file, up to ".RANK.weights". */
+static const char *join(const char *weights)
+{
+    static char own[FILENAME_MAX];
+    int provided;
+
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    if (snprintf(own, sizeof own, "%s.%d.weights", weights, rank) >= (int)sizeof own)
+        fail(weights, strerror(ENAMETOOLONG));
+    return own;
+}
+
+static void leave(void)
+{
+    MPI_Finalize();
+}
+#else
+#define COMMUNICATOR
+
+static const int rank = 0;
+
+static const char *join(const char *weights)
+{
+    return weights;
+}
+
+static void leave(void)
+{
+}
+#endif
 
 #ifdef USE_HIP
 #include <hip/hip_runtime_api.h>
@@ -118,7 +155,8 @@ typedef struct state {
 static void run_prefill(const prefill *model, const state *s, int length)
 {
     prefill_dims dims = {.NEW = length, .PAST = 0};
-    prefill_io io = {.tokens = s->tokens, .cache = s->cache, .logits = s->logits, .best = s->best};
+    prefill_io io = {
+        .tokens = s->tokens, .cache = s->cache, .logits = s->logits, .best = s->best, COMMUNICATOR};
     size_t size = prefill_workspace_size(&dims);
     void *workspace = allocate(size);
 
@@ -131,7 +169,7 @@ static int32_t print_best(const state *s)
     int32_t token;
 
     copy(&token, s->best, sizeof token);
-    if (printf("%" PRId32 "\n", token) < 0 || fflush(stdout) != 0)
+    if (rank == 0 && (printf("%" PRId32 "\n", token) < 0 || fflush(stdout) != 0))
         fail("standard output", strerror(errno));
     return token;
 }
@@ -139,7 +177,8 @@ static int32_t print_best(const state *s)
 /* Prints `count` tokens, of which the first is the one that prefill chose. */
 static void run_decode(const decode *model, const state *s, int length, int count)
 {
-    decode_io io = {.tokens = s->tokens, .cache = s->cache, .logits = s->logits, .best = s->best};
+    decode_io io = {
+        .tokens = s->tokens, .cache = s->cache, .logits = s->logits, .best = s->best, COMMUNICATOR};
     size_t size = decode_workspace_size(NULL);
     void *workspace = allocate(size);
     int32_t token = print_best(s);
@@ -171,7 +210,7 @@ int main(int argc, char **argv)
         copy(&s.tokens[i], &token, sizeof token);
     }
 
-    prefill *first = load(argv[1]);
+    prefill *first = load(join(argv[1]));
     decode *second;
 
     check_decode(decode_create_shared(&second, first));
@@ -184,5 +223,6 @@ int main(int argc, char **argv)
     release(s.best);
     release(s.cache);
     release(s.logits);
+    leave();
     return EXIT_SUCCESS;
 }

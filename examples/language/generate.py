@@ -117,10 +117,16 @@ def link_flags(target: str, simulated: bool, folder: Path) -> list[str]:
 
 
 def build(
-    kind: str, defines: Sequence[str], options: Sequence[str], target: str, folder: Path
-) -> list[Path]:
+    kind: str,
+    defines: Sequence[str],
+    options: Sequence[str],
+    target: str,
+    folder: Path,
+    ranks: int = 1,
+) -> list[str | Path]:
     """Compiles the model and the driver, and gives the start of the driver's command line."""
     source = HERE / f"{kind}.ein"
+    defines = [*defines, f"-DRANKS={ranks}"]
     call("einkorn", "build", source, *defines, *options, "--target", target, "-o", folder)
     [graph] = json.loads(call("einkorn", "stats", source, *defines, "--graph=decode", "--json"))
     sizes = [
@@ -130,11 +136,17 @@ def build(
     sources = [HERE / "generate.c", folder / "prefill.c", folder / "decode.c"]
     compiler = [*shlex.split(os.environ.get("CC", "cc")), f"-I{folder}", *sizes]
     flags = link_flags(target, "--with-sim" in options, folder)
+    if ranks > 1:
+        if "communicator" not in (folder / "decode.h").read_text():
+            raise GenerateError(f"{kind}.ein shares no part of this model among {ranks} ranks")
+        flags += ["-DUSE_MPI", *shlex.split(call("mpicc", "--showme"))[1:]]
     call(*compiler, *sources, *flags, "-o", folder / "generate")
+    if ranks > 1:
+        return ["mpirun", "-n", str(ranks), folder / "generate", folder / kind]
     return [folder / "generate", folder / f"{kind}.weights"]
 
 
-def generate(driver: Sequence[Path], prompt: Sequence[int], count: int) -> Iterator[int]:
+def generate(driver: Sequence[str | Path], prompt: Sequence[int], count: int) -> Iterator[int]:
     command = [*map(str, driver), str(count), *map(str, prompt)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout
@@ -154,11 +166,14 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--tokens", type=int, default=32, help="the most to generate (32)")
     parser.add_argument("--target", default="cpu")
     parser.add_argument("--precision", choices=["f16", "bf16"])
+    parser.add_argument("--ranks", type=int, default=1, help="MPI processes that share the model")
     parser.add_argument("--sim", action="store_true", help="run a GPU target on the simulator")
     parser.add_argument("--ids", action="store_true", help="print token ids, not text")
     arguments = parser.parse_args()
     if arguments.tokens < 1:
         parser.error("--tokens must be at least 1")
+    if arguments.ranks > 1 and not arguments.target.startswith("cpu"):
+        parser.error("--ranks is for a CPU target")
     return arguments
 
 
@@ -186,7 +201,7 @@ def continue_prompt(arguments: argparse.Namespace, folder: Path) -> None:
     options = [f"--weights={weights}"]
     options += ["--with-sim"] if arguments.sim else []
     options += [f"--precision={arguments.precision}"] if arguments.precision else []
-    driver = build(kind, defines, options, arguments.target, folder)
+    driver = build(kind, defines, options, arguments.target, folder, arguments.ranks)
 
     ends = settings.get("eos_token_id")
     text = DecodeStream(ids=prompt, skip_special_tokens=True)

@@ -160,11 +160,10 @@ static bool is_rank_count(ek_value value)
            value.scalar.i <= EK_MAX_RANKS;
 }
 
-static const char *describe_bad_ranks(ek_elaborator *el, ek_value value)
+static const char *describe_bad_ranks(ek_elaborator *el)
 {
-    return ek_arena_format(el->arena,
-                           "RANKS must be an integer from 1 to %d, the limit on ranks, but is %s",
-                           EK_MAX_RANKS, ek_value_describe(el, value));
+    return ek_arena_format(el->arena, "RANKS must be an integer from 1 to %d, the limit on ranks",
+                           EK_MAX_RANKS);
 }
 
 static void set_ranks(ek_elaborator *el, int64_t ranks)
@@ -184,7 +183,7 @@ void ek_ranks_define(ek_elaborator *el)
         set_ranks(el, value.scalar.i);
     else if (value.kind != EK_VALUE_BAD)
         ek_reader_report(&el->reader, ek_loc_of_file(el->arena, "-D RANKS"),
-                         describe_bad_ranks(el, value));
+                         describe_bad_ranks(el));
 }
 
 /* `const RANKS = 2;` gives all the files its value, unless `-D` does. */
@@ -199,7 +198,7 @@ static void declare_ranks(ek_elaborator *el, const ek_statement *s, const ek_ast
     if (value.kind == EK_VALUE_BAD || take_define(el, e->name))
         return;
     if (!is_rank_count(value))
-        ek_report(el, e->place, "%s", describe_bad_ranks(el, value));
+        ek_report(el, e->place, "%s", describe_bad_ranks(el));
     else if (el->ranks_are_settled && value.scalar.i != el->m->ranks)
         ek_report(el, e->place,
                   "RANKS is in use as %" PRId64

@@ -29,6 +29,7 @@ void ek_options_destroy(ek_options *options);
  *     target       a target; for a program, several AMD GPUs with commas   cpu
  *     precision    f32, f16 or bf16: what f32 is stored as                 f32
  *     passes       the pipeline that compiling runs                        default
+ *     streams      how many of a GPU's streams may work at once, up to 16   1
  *     verify-each  a switch: check the IR after each pass
  *     threads      for compiling and for running; 0 is one for each core   0
  *     cache        a folder for compiled kernels                           no cache
@@ -67,6 +68,21 @@ ek_status ek_options_set_observer(ek_options *options, ek_pass_observer *observe
 /* Called on the caller's thread as long work goes on. `total` is 0 if the work has no parts. */
 typedef void ek_progress_handler(const char *activity, size_t done, size_t total, void *user);
 ek_status ek_options_set_progress(ek_options *options, ek_progress_handler *handler, void *user);
+
+/*
+ * Does a collective with the other processes, on host memory, and waits for it. `count` is in
+ * elements: all of an EK_ALL_REDUCE, and else one block. It is never 0, the two buffers never
+ * overlap, and a type that is summed has at least 32 bits.
+ */
+typedef ek_status ek_exchange(ek_collective collective, const void *sent, void *received,
+                              int64_t count, ek_dtype dtype, void *user);
+
+/*
+ * Makes this process one of `ranks`, which becomes the value of RANKS in what is loaded. A runner
+ * then runs only `rank`. Without an exchange it runs all the ranks by itself.
+ */
+ek_status ek_options_set_exchange(ek_options *options, size_t rank, size_t ranks,
+                                  ek_exchange *exchange, void *user);
 
 #ifdef __cplusplus
 }

@@ -28,10 +28,19 @@ typedef struct ek_runner_info {
     double compile_ms;       /* passes, code generation and loading; not the weights */
     double tolerance;        /* for comparing floats, relative to a result's largest value */
     bool seeded_weights;     /* some are not stored ones */
+
+    /* RANKS, or 1 if all would be alike; and those that run in this process. */
+    size_t ranks, first_rank, own_ranks;
 } ek_runner_info;
 
 /* Lives as long as the runner. NULL for NULL. */
 const ek_runner_info *ek_runner_get_info(const ek_runner *runner);
+
+/*
+ * Chooses the rank whose inputs and results the calls below mean. It starts as `first_rank`, whose
+ * inputs also serve the ranks that have none of their own.
+ */
+ek_status ek_runner_select_rank(ek_runner *runner, size_t rank);
 
 /* The tensor is borrowed until it is replaced or the runner is destroyed, and is never written. */
 ek_status ek_runner_set_input(ek_runner *runner, const char *name, const ek_tensor *tensor);

@@ -36,6 +36,17 @@ static ek_status read_ein(ek_module *m, ek_bytes bytes, const ek_options *option
 {
     ek_parse_options parse = parse_options(options);
 
+    /* The size of a job is a `-D` that comes before the user's own. */
+    if (options->link.ranks) {
+        ek_arena *scratch = &m->cx->scratch;
+        ek_define *defines = EK_NEW(scratch, ek_define, 1 + parse.define_count);
+
+        defines[0] = (ek_define){"RANKS", ek_arena_format(scratch, "%zu", options->link.ranks)};
+        for (size_t i = 0; i < parse.define_count; i++)
+            defines[1 + i] = parse.defines[i];
+        parse.defines = defines;
+        parse.define_count++;
+    }
     return ek_parse_ein(m, bytes.size ? bytes.data : "", bytes.size, &parse);
 }
 

@@ -8,8 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ir/ops/ranks.h"
 #include "passes/api/controls.h"
 #include "passes/api/handle.h"
+#include "passes/schedule/streams.h"
 #include "passes/tuning/tuner.h"
 
 enum { MAX_THREADS = 4096 };
@@ -221,6 +223,7 @@ static const option_row rows[] = {
     {"passes", set_text, FIELD(passes)},
     {"verify-each", set_switch, FIELD(verify_each)},
     {"threads", set_number, FIELD(threads), .high = MAX_THREADS},
+    {"streams", set_number, FIELD(streams), .low = 1, .high = EK_MAX_STREAMS},
     {"cache", set_text, FIELD(cache)},
     {"emit", .set = add_emits},
     {"main", set_switch, FIELD(main)},
@@ -276,6 +279,26 @@ ek_status ek_options_set_progress(ek_options *options, ek_progress_handler *hand
     options->progress = handler;
     options->progress_user = user;
     return EK_OK;
+}
+
+static ek_status set_link(ek_options *options, ek_link link)
+{
+    ek_context *cx = options->arena->cx;
+
+    EK_NEED(cx, link.exchange);
+    if (link.rank >= link.ranks || link.ranks > EK_MAX_RANKS)
+        return ek_fail(cx, EK_MISUSE, EK_NOWHERE,
+                       "there is no rank %zu of %zu; the limit on ranks is %d", link.rank,
+                       link.ranks, EK_MAX_RANKS);
+    options->link = link;
+    return EK_OK;
+}
+
+ek_status ek_options_set_exchange(ek_options *options, size_t rank, size_t ranks,
+                                  ek_exchange *exchange, void *user)
+{
+    EK_ENTRY(options, options->arena->cx,
+             set_link(options, (ek_link){rank, ranks, exchange, user}));
 }
 
 ek_status ek_options_set_stop(ek_options *options, ek_stop_handler *handler, void *user)
@@ -364,6 +387,7 @@ ek_pass_options ek_options_for_passes(const ek_options *options, size_t target)
                              .precision = options->precision,
                              .controls = &options->controls,
                              .tuner = options->tuner,
+                             .streams = (int)options->streams,
                              .verify_each = options->verify_each,
                              .observe = options->observer,
                              .user = options->observer_user};

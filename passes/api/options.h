@@ -9,12 +9,19 @@
 
 typedef enum ek_device_choice { EK_DEVICE_AUTO, EK_DEVICE_GPU, EK_DEVICE_SIM } ek_device_choice;
 
+/* How this process reaches the other ranks. Zeroed, there are no others. */
+typedef struct ek_link {
+    size_t rank, ranks;
+    ek_exchange *exchange;
+    void *user;
+} ek_link;
+
 struct ek_options {
     ek_arena *arena;
 
     EK_LIST(ek_define) defines;
     const char *graph, *weights, *passes, *cache; /* each may be NULL */
-    uint64_t max_nodes, threads, seed;
+    uint64_t max_nodes, threads, streams, seed;
 
     EK_LIST(const char *) targets; /* as the user spelt them; in a copy, at least one */
     ek_dtype precision;
@@ -25,6 +32,7 @@ struct ek_options {
     ek_controls controls;
     struct ek_tuner *tuner; /* only in a copy */
 
+    ek_link link;
     ek_pass_observer *observer;
     void *observer_user;
     ek_progress_handler *progress;

@@ -78,7 +78,7 @@ ek_status ek_supply_open(ek_graph *const *graphs, size_t count, const ek_options
     weights_file file = find_file(graphs[0]->m, options);
     const ek_node *first = find_missing(graphs, count, NULL);
 
-    *supply = (ek_supply){0};
+    *supply = (ek_supply){.rank = options->link.rank};
     if (first || options->weights) {
         if (file.path && !is_absent(file.path))
             EK_TRY(open_matching(graphs, count, file, options, &supply->stored));

@@ -23,7 +23,7 @@ static const struct {
     {"lowered", {NULL}},
     {"storage", {"layout"}},
     {"kernels", {"kernel", "constant"}},
-    {"schedule", {NULL}},
+    {"schedule", {"stream"}},
     {"solvers", {"plan", "source"}},
     {"packed", {"pack", "below", "above"}},
     {"memory", {"arena", "workspace"}},

@@ -47,6 +47,7 @@ typedef struct ek_pass_options {
     bool separate_kernels;         /* `fuse` gives each statement a kernel to itself */
     ek_table *packings;            /* what `pack` has decided for other graphs; may be NULL */
     bool keeps_collectives;        /* just as they are written, for a plan that is only described */
+    int streams;                   /* the most that `deps` may use on a GPU */
     bool verify_each;
 
     /* Called after each pass, if set. */

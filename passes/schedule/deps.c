@@ -93,8 +93,8 @@ static ek_status run(ek_graph *g, const ek_pass_options *options)
             ek_notes_set(m, &(*n)->notes, "kernel", &number, 1);
         }
     }
-    if (options->target && options->target->gpu)
-        assign_streams(g, 1);
+    if (options->streams > 1 && options->target && options->target->gpu)
+        assign_streams(g, options->streams);
     return EK_OK;
 }
 

@@ -191,6 +191,10 @@ json_t *ek_cli_add_trace_record(ek_cli *cli, const ek_trace_summary *summary, bo
 ek_status ek_cli_check_trace(ek_cli *cli, ek_trace *trace);
 ek_status ek_cli_count_trace(ek_cli *cli, ek_trace *trace);
 
+/* mpi.c. Under `mpirun`, gives the options this process's rank and a way to the others. */
+ek_status ek_cli_join_job(ek_cli *cli);
+size_t ek_cli_job_rank(void); /* 0 outside a job */
+
 /* summary.c */
 ek_status ek_cli_summarise(ek_cli *cli, json_t *record, const char *name, const ek_tensor *tensor);
 

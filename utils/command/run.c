@@ -6,13 +6,20 @@
 #include "command.h"
 
 static const double timing_seconds = 1;
+static const char rank_mark[] = "{rank}";
 
-/* One graph's run. `inputs` and `expected` follow the signature's lists, with NULL for no file. */
+/* One rank's tensors. They follow the signature's lists, with NULL for no file. */
+typedef struct files {
+    ek_tensor **inputs, **expected;
+} files;
+
+/* One graph's run. */
 typedef struct job {
     ek_cli *cli;
     ek_graph *graph;
     const ek_signature *signature;
-    ek_tensor **inputs, **expected;
+    files *files; /* for each rank of this process that has been loaded */
+    size_t file_count;
     ek_runner *runner;
     json_t *record;
 } job;
@@ -42,12 +49,26 @@ static ek_status prepare(ek_cli *cli)
 
     if (is_timed(cli) && device && strcmp(device, "sim") == 0)
         return ek_cli_fail(cli, EK_MISUSE, "the simulator gives no timings");
+    EK_CLI_TRY(ek_cli_join_job(cli));
     EK_CLI_TRY(check_assignments(cli, cli->operands + 1));
     return check_assignments(cli, cli->values[EK_OPTION_EXPECT]);
 }
 
+/* With the rank's number for each mark. The caller frees it. */
+static char *path_for_rank(const char *path, size_t rank)
+{
+    char *own = NULL;
+    size_t size;
+    FILE *out = ek_cli_allocated(open_memstream(&own, &size));
+
+    for (const char *mark; (mark = strstr(path, rank_mark)); path = mark + strlen(rank_mark))
+        fprintf(out, "%.*s%zu", (int)(mark - path), path, rank);
+    fputs(path, out);
+    return ek_cli_allocated(fclose(out) == 0 ? own : NULL);
+}
+
 /* Names and paths may both hold '=', so an assignment is matched against the names there are. */
-static ek_status load_tensor(job *j, const char *assignment, const char *role,
+static ek_status load_tensor(job *j, size_t rank, const char *assignment, const char *role,
                              const ek_value_info *const *values, ek_tensor **tensors)
 {
     for (size_t i = 0; values[i]; i++) {
@@ -58,7 +79,11 @@ static ek_status load_tensor(job *j, const char *assignment, const char *role,
             continue;
         if (tensors[i])
             return ek_cli_fail(j->cli, EK_MISUSE, "%s '%s' is given twice", role, name);
-        return ek_tensor_load(j->cli->cx, assignment + length + 1, values[i]->dtype, &tensors[i]);
+
+        char *path = path_for_rank(assignment + length + 1, rank);
+        ek_status status = ek_tensor_load(j->cli->cx, path, values[i]->dtype, &tensors[i]);
+        free(path);
+        return status;
     }
     ek_cli_fail(j->cli, EK_INVALID, "'%s' has no %s called '%.*s'", ek_graph_get_name(j->graph),
                 role, (int)strcspn(assignment, "="), assignment);
@@ -66,25 +91,75 @@ static ek_status load_tensor(job *j, const char *assignment, const char *role,
     return EK_INVALID;
 }
 
+static ek_tensor **make_slots(const ek_value_info *const *values)
+{
+    size_t count = 0;
+
+    while (values[count])
+        count++;
+    return (ek_tensor **)ek_cli_allocated(calloc(count + 1, sizeof(ek_tensor *)));
+}
+
+static void free_slots(const ek_value_info *const *values, ek_tensor **tensors)
+{
+    for (size_t i = 0; values[i]; i++)
+        ek_tensor_destroy(tensors[i]);
+    free((void *)tensors);
+}
+
+static ek_status load_files(job *j, size_t rank)
+{
+    j->files = ek_cli_allocated(reallocarray(j->files, j->file_count + 1, sizeof *j->files));
+
+    files *own = &j->files[j->file_count++];
+    *own = (files){make_slots(j->signature->inputs), make_slots(j->signature->results)};
+    EK_CLI_EACH (assignment, j->cli->operands + 1)
+        EK_CLI_TRY(load_tensor(j, rank, *assignment, "input", j->signature->inputs, own->inputs));
+    EK_CLI_EACH (assignment, j->cli->values[EK_OPTION_EXPECT])
+        EK_CLI_TRY(
+            load_tensor(j, rank, *assignment, "result", j->signature->results, own->expected));
+    return EK_OK;
+}
+
+/* Calls `visit` for each rank of this process, with the runner turned to it. */
+static ek_status each_rank(job *j, ek_status (*visit)(job *j, size_t rank, size_t position))
+{
+    const ek_runner_info *info = ek_runner_get_info(j->runner);
+
+    for (size_t i = 0; i < info->own_ranks; i++) {
+        EK_CLI_TRY(ek_runner_select_rank(j->runner, info->first_rank + i));
+        EK_CLI_TRY(visit(j, info->first_rank + i, i));
+    }
+    return ek_runner_select_rank(j->runner, info->first_rank);
+}
+
+static ek_status set_inputs(job *j, size_t rank, size_t position)
+{
+    if (position == j->file_count)
+        EK_CLI_TRY(load_files(j, rank));
+
+    ek_tensor *const *inputs = j->files[position].inputs;
+    for (size_t i = 0; j->signature->inputs[i]; i++)
+        if (inputs[i])
+            EK_CLI_TRY(ek_runner_set_input(j->runner, j->signature->inputs[i]->name, inputs[i]));
+    return EK_OK;
+}
+
 /* Files come first, so that a wrong one is found without waiting for the compiler. */
 static ek_status start(job *j)
 {
     ek_cli *cli = j->cli;
 
-    EK_CLI_EACH (assignment, cli->operands + 1)
-        EK_CLI_TRY(load_tensor(j, *assignment, "input", j->signature->inputs, j->inputs));
-    EK_CLI_EACH (assignment, cli->values[EK_OPTION_EXPECT])
-        EK_CLI_TRY(load_tensor(j, *assignment, "result", j->signature->results, j->expected));
-
+    EK_CLI_TRY(load_files(j, ek_cli_job_rank()));
     EK_CLI_TRY(ek_runner_create(j->graph, cli->options, &j->runner));
     if (is_timed(cli) && strcmp(ek_runner_get_info(j->runner)->device, "sim") == 0)
         return ek_cli_fail(cli, EK_NO_DEVICE, "timing needs a real device, and there is only %s",
                            ek_runner_get_info(j->runner)->description);
-    ek_cli_announce_device(cli, j->runner);
-    for (size_t i = 0; j->signature->inputs[i]; i++)
-        if (j->inputs[i])
-            EK_CLI_TRY(ek_runner_set_input(j->runner, j->signature->inputs[i]->name, j->inputs[i]));
-    return EK_OK;
+    if (ek_runner_get_info(j->runner)->first_rank > 0)
+        ek_cli_allocated(freopen("/dev/null", "w", stdout)); /* rank 0 speaks for all */
+    else
+        ek_cli_announce_device(cli, j->runner);
+    return each_rank(j, set_inputs);
 }
 
 static ek_status describe_run(job *j)
@@ -95,13 +170,16 @@ static ek_status describe_run(job *j)
     ek_cli_put(j->record, "target", ek_cli_text(info->target));
     ek_cli_put(j->record, "device", ek_cli_text(info->device));
 
+    if (info->ranks > 1)
+        ek_cli_put(j->record, "ranks", json_integer((json_int_t)info->ranks));
+
     json_t *dims = ek_cli_put(j->record, "dims", json_object());
     EK_CLI_EACH (dim, j->signature->dims) {
         int64_t value;
 
         EK_CLI_TRY(ek_runner_get_dim(j->runner, (*dim)->name, &value));
         ek_cli_put(dims, (*dim)->name, json_integer(value));
-        if (ek_cli_get(j->cli, EK_OPTION_RANDOM))
+        if (ek_cli_get(j->cli, EK_OPTION_RANDOM) && info->first_rank == 0)
             ek_cli_note(j->cli, "%s = %" PRId64 " in this run", (*dim)->name, value);
     }
     return EK_OK;
@@ -125,25 +203,32 @@ static ek_status summarise_results(job *j)
     return EK_OK;
 }
 
-static ek_status compare_results(job *j)
+static ek_status compare_results(job *j, size_t rank, size_t position)
 {
-    json_t *errors = ek_cli_put(j->record, "errors", json_object());
+    ek_tensor *const *expected = j->files[position].expected;
+    json_t *errors = position ? json_object_get(j->record, "errors")
+                              : ek_cli_put(j->record, "errors", json_object());
     ek_status status = EK_OK;
 
     for (size_t i = 0; j->signature->results[i]; i++) {
         const char *name = j->signature->results[i]->name;
         double error;
 
-        if (!j->expected[i])
+        if (!expected[i])
             continue;
-        if (ek_runner_compare(j->runner, name, j->expected[i], &error) != EK_OK) {
+        if (ek_runner_compare(j->runner, name, expected[i], &error) != EK_OK) {
             status = EK_INVALID;
             continue;
         }
-        ek_cli_put(errors, name, ek_cli_real(error));
+        if (!position || error > json_number_value(json_object_get(errors, name)))
+            ek_cli_put(errors, name, ek_cli_real(error));
+        if (ek_runner_get_info(j->runner)->own_ranks > 1)
+            ek_cli_say(j->cli, "rank %zu: ", rank);
         ek_cli_say(j->cli, "%s: ok, with an error of %.2g and a tolerance of %g\n", name, error,
                    ek_runner_get_info(j->runner)->tolerance);
     }
+    if (status != EK_OK && ek_runner_get_info(j->runner)->ranks > 1)
+        ek_cli_note(j->cli, "that is on rank %zu", rank);
     ek_cli_put(j->record, "ok", json_boolean(status == EK_OK));
     return status;
 }
@@ -162,6 +247,23 @@ static ek_status bench(job *j)
     return EK_OK;
 }
 
+/* Unless the folder's name tells ranks apart, all but rank 0 get one inside it. */
+static ek_status save_results(job *j, size_t rank, size_t position)
+{
+    const char *given = ek_cli_get(j->cli, EK_OPTION_OUTPUT);
+    char *folder = NULL;
+
+    (void)position;
+    if (rank == 0 || strstr(given, rank_mark))
+        folder = path_for_rank(given, rank);
+    else if (asprintf(&folder, "%s/rank%zu", given, rank) < 0)
+        ek_cli_allocated(NULL);
+
+    ek_status status = ek_runner_save_results(j->runner, folder);
+    free(folder);
+    return status;
+}
+
 static ek_status perform(job *j)
 {
     const char *folder = ek_cli_get(j->cli, EK_OPTION_OUTPUT);
@@ -170,30 +272,14 @@ static ek_status perform(job *j)
     EK_CLI_TRY(ek_runner_run(j->runner));
     EK_CLI_TRY(describe_run(j));
     if (ek_cli_get(j->cli, EK_OPTION_EXPECT))
-        EK_CLI_TRY(compare_results(j));
+        EK_CLI_TRY(each_rank(j, compare_results));
     else if (!folder && !is_timed(j->cli))
         EK_CLI_TRY(summarise_results(j));
     if (ek_cli_get(j->cli, EK_OPTION_BENCH))
         EK_CLI_TRY(bench(j));
     if (is_profiled(j->cli))
         EK_CLI_TRY(ek_cli_profile(j->cli, j->record, j->graph, j->runner, timing_seconds));
-    return folder ? ek_runner_save_results(j->runner, folder) : EK_OK;
-}
-
-static ek_tensor **make_slots(const ek_value_info *const *values)
-{
-    size_t count = 0;
-
-    while (values[count])
-        count++;
-    return (ek_tensor **)ek_cli_allocated(calloc(count + 1, sizeof(ek_tensor *)));
-}
-
-static void free_slots(const ek_value_info *const *values, ek_tensor **tensors)
-{
-    for (size_t i = 0; values[i]; i++)
-        ek_tensor_destroy(tensors[i]);
-    free((void *)tensors);
+    return folder ? each_rank(j, save_results) : EK_OK;
 }
 
 static ek_status run_graph(ek_cli *cli, ek_graph *graph)
@@ -201,13 +287,14 @@ static ek_status run_graph(ek_cli *cli, ek_graph *graph)
     job j = {.cli = cli, .graph = graph};
 
     EK_CLI_TRY(ek_graph_get_signature(graph, &j.signature));
-    j.inputs = make_slots(j.signature->inputs);
-    j.expected = make_slots(j.signature->results);
 
     ek_status status = perform(&j);
     ek_runner_destroy(j.runner);
-    free_slots(j.signature->inputs, j.inputs);
-    free_slots(j.signature->results, j.expected);
+    for (size_t i = 0; i < j.file_count; i++) {
+        free_slots(j.signature->inputs, j.files[i].inputs);
+        free_slots(j.signature->results, j.files[i].expected);
+    }
+    free(j.files);
     return status;
 }
 

@@ -50,9 +50,12 @@ static ek_status verify_runner(ek_cli *cli, ek_graph *graph, ek_runner *runner)
 
     if (cli->operands[1])
         ek_cli_say(cli, "%s: ", cli->file);
-    ek_cli_say(cli, "%s: ok on %s%s, with %s weights and a tolerance of %g\n",
-               ek_graph_get_name(graph), strcmp(info->device, "sim") == 0 ? "simulated " : "",
-               info->target, weights, info->tolerance);
+    ek_cli_say(cli, "%s: ok on ", ek_graph_get_name(graph));
+    if (info->ranks > 1)
+        ek_cli_say(cli, "%zu ranks of ", info->ranks);
+    ek_cli_say(cli, "%s%s, with %s weights and a tolerance of %g\n",
+               strcmp(info->device, "sim") == 0 ? "simulated " : "", info->target, weights,
+               info->tolerance);
 
     json_t *list = ek_cli_put(record, "trials", json_array());
     EK_CLI_EACH (trial, trials)

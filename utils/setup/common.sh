@@ -3,6 +3,7 @@
 BUILD_PACKAGES=(build-essential cmake ninja-build pkg-config flex bison llvm-22-dev liblld-22-dev
     libjansson-dev libprotobuf-c-dev protobuf-c-compiler libxxhash-dev libyaml-dev libzstd-dev zlib1g-dev)
 TEST_PACKAGES=(llvm-22-tools lld-22 clang-22 python3-venv libamdhip64-dev chromium graphviz locales qemu-user
+    libopenmpi-dev openmpi-bin
     gcc-aarch64-linux-gnu libc6-dev-arm64-cross file fish groff-base vim zsh)
 
 step() {

@@ -4,7 +4,8 @@ typedef struct ek_weights_header {
     uint64_t version;
     uint64_t layout; /* tells the weights of different builds apart */
     uint64_t size, checksum;
-    uint64_t reserved[3];
+    uint64_t rank; /* whose shards it holds; 0 if it has none */
+    uint64_t reserved[2];
 } ek_weights_header;
 
 #define EK_WEIGHTS_MAGIC "EINKORNW"

@@ -8,13 +8,13 @@
 #include "backend/sim/cuda/cuda.h"
 #include "backend/sim/hip/runtime.h"
 
-/* There is only the device's primary context. */
+/* There is only each device's primary context. */
 struct CUctx_st {
-    atomic_bool is_initialised;
     atomic_int holders;
 };
 
-static struct CUctx_st primary;
+static struct CUctx_st primaries[EK_HIP_MAX_DEVICES];
+static atomic_bool is_initialised;
 static _Thread_local CUcontext current;
 
 #define REQUIRE(condition, error) \
@@ -23,9 +23,9 @@ static _Thread_local CUcontext current;
             return error;         \
     } while (0)
 
-#define REQUIRE_DEVICE(device)                                   \
-    REQUIRE(primary.is_initialised, CUDA_ERROR_NOT_INITIALIZED); \
-    REQUIRE((device) == 0, CUDA_ERROR_INVALID_DEVICE)
+#define REQUIRE_DEVICE(device)                           \
+    REQUIRE(is_initialised, CUDA_ERROR_NOT_INITIALIZED); \
+    REQUIRE((device) >= 0 && (device) < ek_hip.device_count, CUDA_ERROR_INVALID_DEVICE)
 
 #define REQUIRE_CONTEXT() \
     REQUIRE_DEVICE(0);    \
@@ -41,7 +41,7 @@ CUresult cuInit(unsigned flags)
     ek_hip_open("sm_90");
     REQUIRE(flags == 0, CUDA_ERROR_INVALID_VALUE);
     REQUIRE(ek_hip.sim && ek_hip.architecture->family == EK_SIM_HOPPER, CUDA_ERROR_NO_DEVICE);
-    primary.is_initialised = true;
+    is_initialised = true;
     return CUDA_SUCCESS;
 }
 
@@ -63,7 +63,9 @@ CUresult cuDeviceGetCount(int *count)
 CUresult cuDeviceGet(CUdevice *device, int number)
 {
     REQUIRE_DEVICE(number);
-    return (CUresult)hipGetDevice(device);
+    REQUIRE(device, CUDA_ERROR_INVALID_VALUE);
+    *device = number;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGetName(char *name, int size, CUdevice device)
@@ -90,16 +92,16 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)
 {
     REQUIRE_DEVICE(device);
     REQUIRE(context, CUDA_ERROR_INVALID_VALUE);
-    primary.holders++;
-    *context = &primary;
+    primaries[device].holders++;
+    *context = &primaries[device];
     return CUDA_SUCCESS;
 }
 
 CUresult cuDevicePrimaryCtxRelease(CUdevice device)
 {
     REQUIRE_DEVICE(device);
-    REQUIRE(primary.holders > 0, CUDA_ERROR_INVALID_CONTEXT);
-    primary.holders--;
+    REQUIRE(primaries[device].holders > 0, CUDA_ERROR_INVALID_CONTEXT);
+    primaries[device].holders--;
     return CUDA_SUCCESS;
 }
 
@@ -114,9 +116,13 @@ CUresult cuCtxGetCurrent(CUcontext *context)
 CUresult cuCtxSetCurrent(CUcontext context)
 {
     REQUIRE_DEVICE(0);
-    REQUIRE(!context || context == &primary, CUDA_ERROR_INVALID_CONTEXT);
+
+    int device = 0;
+    while (context && device < ek_hip.device_count && context != &primaries[device])
+        device++;
+    REQUIRE(device < ek_hip.device_count, CUDA_ERROR_INVALID_CONTEXT);
     current = context;
-    return CUDA_SUCCESS;
+    return (CUresult)hipSetDevice(device);
 }
 
 CUresult cuCtxGetDevice(CUdevice *device)
@@ -178,6 +184,30 @@ CUresult cuStreamSynchronize(CUstream stream)
 {
     REQUIRE_CONTEXT();
     return (CUresult)hipStreamSynchronize((hipStream_t)stream);
+}
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags)
+{
+    REQUIRE_CONTEXT();
+    return (CUresult)hipStreamWaitEvent((hipStream_t)stream, (hipEvent_t)event, flags);
+}
+
+CUresult cuEventCreate(CUevent *event, unsigned flags)
+{
+    REQUIRE_CONTEXT();
+    return (CUresult)hipEventCreateWithFlags((hipEvent_t *)event, flags);
+}
+
+CUresult cuEventDestroy(CUevent event)
+{
+    REQUIRE_CONTEXT();
+    return (CUresult)hipEventDestroy((hipEvent_t)event);
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream)
+{
+    REQUIRE_CONTEXT();
+    return (CUresult)hipEventRecord((hipEvent_t)event, (hipStream_t)stream);
 }
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image)

@@ -10,8 +10,7 @@ typedef struct {
     ek_hip_work *first;
 } graph_object;
 
-/* Adds a copy at the end of a list, and moves the end. */
-static bool append(ek_hip_work ***end, const ek_hip_work *work)
+bool ek_hip_work_append(ek_hip_work ***end, const ek_hip_work *work)
 {
     size_t size = sizeof *work + work->argument_count * sizeof *work->arguments;
     ek_hip_work *copy = malloc(size);
@@ -41,11 +40,20 @@ hipError_t ek_hip_enqueue(hipStream_t handle, const ek_hip_work *work)
 
     ek_hip_capture *capture = stream->capture;
 
-    if (!capture)
-        return work->perform(work);
+    if (!capture) {
+        ek_hip_stream_catch_up(stream);
+        stream->now.clock.times[stream->now.stream] = ++ek_hip.time;
+        ek_hip.enqueued[stream->device].times[stream->now.stream] = ek_hip.time;
+        return ek_hip_submit(work, stream->device, &stream->now);
+    }
+
+    ek_hip_work **added = capture->end;
     EK_HIP_REQUIRE(!capture->is_spoilt, hipErrorStreamCaptureInvalidated);
-    EK_HIP_REQUIRE(append(&capture->end, work), hipErrorOutOfMemory);
-    stream->clock.counts[stream->position] = ++capture->total.counts[stream->position];
+    EK_HIP_REQUIRE(ek_hip_work_append(&capture->end, work), hipErrorOutOfMemory);
+    stream->clock.counts[stream->position] = capture->total.counts[stream->position] =
+        ++capture->work_count;
+    (*added)->position = stream->position;
+    (*added)->captured = stream->clock;
     return hipSuccess;
 }
 
@@ -100,7 +108,9 @@ hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode mode)
     EK_HIP_REQUIRE(capture, hipErrorOutOfMemory);
     *capture = (ek_hip_capture){
         .mode = mode, .thread = pthread_self(), .stream_count = 1, .end = &capture->first};
-    *origin = (ek_hip_stream){.object = origin->object, .capture = capture};
+    origin->capture = capture;
+    origin->position = 0;
+    origin->clock = (ek_hip_clock){0};
     return hipSuccess;
 }
 
@@ -195,7 +205,7 @@ hipError_t hipGraphInstantiateWithFlags(hipGraphExec_t *executable, hipGraph_t g
     ek_hip_work **end = &made->first;
 
     for (const ek_hip_work *work = source->first; work; work = work->next) {
-        if (!append(&end, work)) {
+        if (!ek_hip_work_append(&end, work)) {
             destroy_graph(EK_HIP_EXECUTABLE, made->object.handle);
             return ek_hip_note(hipErrorOutOfMemory);
         }
@@ -214,6 +224,33 @@ hipError_t hipGraphInstantiate(hipGraphExec_t *executable, hipGraph_t graph,
     return hipGraphInstantiateWithFlags(executable, graph, 0);
 }
 
+static unsigned number_in_graph(const ek_hip_stream *stream, size_t position)
+{
+    return position ? EK_HIP_FIRST_GRAPH_STREAM + (unsigned)position : stream->now.stream;
+}
+
+/* Each piece follows only what it did in the capture, so a wait that was missing there shows. */
+static hipError_t replay(const graph_object *graph, ek_hip_stream *stream)
+{
+    ek_hip_stream_catch_up(stream);
+
+    const ek_sim_moment start = stream->now;
+    uint64_t base = ek_hip.time;
+    for (const ek_hip_work *work = graph->first; work; work = work->next) {
+        ek_sim_moment moment = {number_in_graph(stream, work->position), start.clock};
+
+        for (size_t position = 0; position < EK_HIP_MAX_CAPTURED_STREAMS; position++)
+            if (work->captured.counts[position])
+                moment.clock.times[number_in_graph(stream, position)] =
+                    base + work->captured.counts[position];
+        ek_hip.time++;
+        ek_sim_clock_merge(&stream->now.clock, &moment.clock);
+        ek_sim_clock_merge(&ek_hip.enqueued[stream->device], &moment.clock);
+        EK_HIP_TRY(ek_hip_submit(work, stream->device, &moment));
+    }
+    return hipSuccess;
+}
+
 hipError_t hipGraphLaunch(hipGraphExec_t executable, hipStream_t stream)
 {
     EK_HIP_ENTER();
@@ -222,6 +259,8 @@ hipError_t hipGraphLaunch(hipGraphExec_t executable, hipStream_t stream)
 
     EK_HIP_REQUIRE(graph, hipErrorInvalidValue);
     EK_HIP_REQUIRE(ek_hip_stream_find(stream), hipErrorInvalidHandle);
+    if (!ek_hip_stream_find(stream)->capture)
+        return replay(graph, ek_hip_stream_find(stream));
     for (const ek_hip_work *work = graph->first; work; work = work->next)
         EK_HIP_TRY(ek_hip_enqueue(stream, work));
     return hipSuccess;

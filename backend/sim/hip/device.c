@@ -1,4 +1,4 @@
-/* The one device, and its properties. */
+/* The devices, which are all alike, and their properties. */
 #include <stdio.h>
 #include <string.h>
 
@@ -50,20 +50,23 @@ hipError_t hipDriverGetVersion(int *version)
 
 hipError_t hipGetDeviceCount(int *count)
 {
-    if (count)
-        *count = 0;
-    return answer(count, 1);
+    EK_HIP_REQUIRE(count, hipErrorInvalidValue);
+    *count = 0;
+    EK_HIP_ENTER();
+    *count = ek_hip.device_count;
+    return hipSuccess;
 }
 
 hipError_t hipGetDevice(int *device)
 {
-    return answer(device, 0);
+    return answer(device, ek_hip_device);
 }
 
 hipError_t hipSetDevice(int device)
 {
     EK_HIP_ENTER();
-    EK_HIP_REQUIRE(device == 0, hipErrorInvalidDevice);
+    EK_HIP_REQUIRE(device >= 0 && device < ek_hip.device_count, hipErrorInvalidDevice);
+    ek_hip_device = device;
     return hipSuccess;
 }
 
@@ -71,7 +74,7 @@ hipError_t hipGetDevicePropertiesR0600(hipDeviceProp_t *properties, int device)
 {
     EK_HIP_ENTER();
     EK_HIP_REQUIRE(properties, hipErrorInvalidValue);
-    EK_HIP_REQUIRE(device == 0, hipErrorInvalidDevice);
+    EK_HIP_REQUIRE(device >= 0 && device < ek_hip.device_count, hipErrorInvalidDevice);
 
     const ek_sim_architecture *architecture = ek_hip.architecture;
     size_t used;
@@ -143,5 +146,5 @@ hipError_t hipDeviceSynchronize(void)
 {
     EK_HIP_ENTER();
     EK_HIP_REQUIRE(!ek_hip_spoil_captures(EK_HIP_DURING_ANY), hipErrorStreamCaptureUnsupported);
-    return ek_hip_take_fault();
+    return ek_hip_wait_for_device();
 }

@@ -15,10 +15,13 @@ hipError_t hipFree(void *memory)
 {
     EK_HIP_ENTER();
     EK_HIP_REQUIRE(!ek_hip_spoil_captures(EK_HIP_DURING_STRICT), hipErrorStreamCaptureUnsupported);
+
+    /* Freeing waits for the device, but leaves a kernel's fault for a call that is meant to. */
+    ek_hip.fault = memory ? ek_hip_wait_for_device() : ek_hip.fault;
     return ek_hip_convert(ek_sim_free(ek_hip.sim, memory));
 }
 
-/* Work runs as it is enqueued, so these need not wait. A graph cannot own memory here. */
+/* A graph cannot own memory here. */
 static hipError_t check_ordered(hipStream_t handle)
 {
     const ek_hip_stream *stream = ek_hip_stream_find(handle);
@@ -36,11 +39,16 @@ hipError_t hipMallocAsync(void **memory, size_t size, hipStream_t stream)
     return ek_hip_convert(ek_sim_allocate(ek_hip.sim, size, memory));
 }
 
+static hipError_t perform_free(const ek_hip_work *work)
+{
+    return ek_hip_convert(ek_sim_free(ek_hip.sim, work->memory.to));
+}
+
 hipError_t hipFreeAsync(void *memory, hipStream_t stream)
 {
     EK_HIP_ENTER();
     EK_HIP_TRY(check_ordered(stream));
-    return ek_hip_convert(ek_sim_free(ek_hip.sim, memory));
+    return ek_hip_enqueue(stream, &(ek_hip_work){.perform = perform_free, .memory.to = memory});
 }
 
 /* Both the host and kernels can reach pinned memory, as they can all the simulator's. */
@@ -88,7 +96,8 @@ static hipError_t perform_copy(const ek_hip_work *work)
             is_reachable(work->memory.from, size, within || kind == hipMemcpyDeviceToHost),
         hipErrorInvalidValue);
     memmove(work->memory.to, work->memory.from, size);
-    return hipSuccess;
+    return ek_hip_convert(
+        ek_sim_check_call(ek_hip.sim, "hipMemcpy", work->memory.from, size, work->memory.to, size));
 }
 
 static hipError_t perform_fill(const ek_hip_work *work)
@@ -97,15 +106,20 @@ static hipError_t perform_fill(const ek_hip_work *work)
         return hipSuccess;
     EK_HIP_REQUIRE(is_reachable(work->memory.to, work->memory.size, true), hipErrorInvalidValue);
     memset(work->memory.to, work->memory.byte, work->memory.size);
-    return hipSuccess;
+    return ek_hip_convert(
+        ek_sim_check_call(ek_hip.sim, "hipMemset", NULL, 0, work->memory.to, work->memory.size));
 }
 
 static hipError_t perform_now(const ek_hip_work *work)
 {
     EK_HIP_ENTER();
     EK_HIP_REQUIRE(!ek_hip_spoil_captures(EK_HIP_DURING_ANY), hipErrorStreamCaptureImplicit);
-    EK_HIP_TRY(ek_hip_take_fault());
-    return work->perform(work);
+
+    ek_hip_stream *stream = ek_hip_stream_find(NULL);
+    ek_hip_stream_catch_up(stream);
+    EK_HIP_TRY(ek_hip_wait(stream->now.clock, stream->device, true));
+    EK_HIP_TRY(ek_hip_enqueue(NULL, work));
+    return ek_hip_wait(stream->now.clock, stream->device, true);
 }
 
 hipError_t hipMemcpy(void *to, const void *from, size_t size, hipMemcpyKind kind)

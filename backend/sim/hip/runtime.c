@@ -6,17 +6,35 @@
 
 #include "ir/core/arena.h"
 
-ek_hip_runtime ek_hip;
+ek_hip_runtime ek_hip = {.lock = PTHREAD_MUTEX_INITIALIZER};
+_Thread_local int ek_hip_device;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local hipError_t last_error;
+
+static bool count_devices(void)
+{
+    const char *text = getenv("EINKORN_SIM_DEVICES");
+    char *end = NULL;
+    long count = text && text[0] ? strtol(text, &end, 10) : 1;
+
+    if (count < 1 || count > EK_HIP_MAX_DEVICES || (end && *end)) {
+        fprintf(stderr, "einkorn-sim: EINKORN_SIM_DEVICES is '%s', but must be from 1 to %d\n",
+                text, EK_HIP_MAX_DEVICES);
+        return false;
+    }
+    ek_hip.device_count = (int)count;
+    for (int device = 0; device < ek_hip.device_count; device++)
+        ek_hip.null_streams[device] =
+            (ek_hip_stream){.device = device, .now.stream = (unsigned)device};
+    return true;
+}
 
 void ek_hip_open(const char *usual)
 {
     static bool tried;
 
-    pthread_mutex_lock(&lock);
-    if (!tried) {
+    pthread_mutex_lock(&ek_hip.lock);
+    if (!tried && count_devices()) {
         const char *name = getenv("EINKORN_SIM_ARCH");
 
         if (!name || !name[0])
@@ -26,20 +44,20 @@ void ek_hip_open(const char *usual)
             fprintf(stderr, "einkorn-sim: cannot simulate '%s' (see EINKORN_SIM_ARCH)\n", name);
     }
     tried = true;
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&ek_hip.lock);
 }
 
 bool ek_hip_enter(void)
 {
     ek_hip_open("gfx942");
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&ek_hip.lock);
     return ek_hip.sim != NULL;
 }
 
 void ek_hip_leave(const bool *has_device)
 {
     (void)has_device;
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&ek_hip.lock);
 }
 
 void *ek_hip_object_create(ek_hip_kind kind, size_t size)
@@ -99,14 +117,6 @@ hipError_t ek_hip_convert(ek_sim_status status)
     if (status == EK_SIM_FAULT)
         ek_hip.fault = errors[status];
     return ek_hip_note(errors[status]);
-}
-
-hipError_t ek_hip_take_fault(void)
-{
-    hipError_t fault = ek_hip.fault;
-
-    ek_hip.fault = hipSuccess;
-    return ek_hip_note(fault);
 }
 
 hipError_t hipPeekAtLastError(void)

@@ -149,6 +149,7 @@ static void test_graph(void)
     OK(hipGraphInstantiate(&executable, graph, NULL, NULL, 0));
     OK(hipGraphDestroy(graph));
     OK(hipGraphLaunch(executable, side_stream));
+    OK(hipStreamSynchronize(side_stream));
     OK(hipGraphLaunch(executable, NULL));
     CHECK(last_of(values) == 22 && values[0] == 0);
     OK(hipGraphExecDestroy(executable));

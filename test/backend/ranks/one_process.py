@@ -1,0 +1,39 @@
+# RUN: %python %s %t
+"""All ranks in one process, against NumPy and against the reference evaluator."""
+
+import re
+import sys
+from pathlib import Path
+
+from collectives import INPUTS, SOURCE, WEIGHTS, check, prepare
+from commands import call, enter
+
+enter(sys.argv[1])
+RUN = ["einkorn", "run", SOURCE, *INPUTS, *WEIGHTS]
+SIM = ["--target", "gfx942", "--device", "sim", "--streams", 3]
+
+for ranks, rows, *options in [(1, 3), (3, 3, "--target", "ref"), (3, 3), (3, 0), (2, 3, *SIM)]:
+    wanted = prepare(ranks, rows)
+    call(*RUN, f"-DRANKS={ranks}", *options, "-o", "out")
+    check("out", wanted)
+
+call(*RUN, "-DRANKS=2", *SIM, "--expect", "last=out/last.npy", status=1, says="that is on rank 1")
+call(*RUN, "-DRANKS=2", *SIM, "-o", "by{rank}")
+call(*RUN, "-DRANKS=2", *SIM, "--expect", "last=by{rank}/last.npy", says="rank 1: last: ok")
+prepare(1, 2)
+call(*RUN, "-DRANKS=2", *SIM, status=1, says="input 'x'")
+
+call("einkorn", "verify", SOURCE, "-DRANKS=3", says="ok on 3 ranks of cpu")
+call("einkorn", "verify", SOURCE, "-DRANKS=2", *SIM, says="ok on 2 ranks of simulated gfx942")
+
+# Printed IR keeps its ranks. If its tensors are made to overlap, the first rank at fault is named.
+Path("two.ein").write_text("""export graph g(x: f32[8, 8]) -> (y) {
+  weight w: f32[16, 8] @shard(axis=0);
+  a = matmul(x, w);
+  y = matmul(all_reduce(matmul(x, x)), a);
+}""")
+printed = call("einkorn", "opt", "two.ein", "-DRANKS=2", "-p", "default")
+Path("printed.ein").write_text(printed)
+call("einkorn", "verify", "printed.ein", says="ok on 2 ranks")
+Path("broken.ein").write_text(re.sub(r"@arena\(\d+\) @kernel", "@arena(0) @kernel", printed))
+call("einkorn", "verify", "broken.ein", status=1, says="result 'y' of rank 0 on cpu")
