@@ -215,14 +215,43 @@ static ek_status explain_graph(ek_cli *cli, ek_program *program, ek_graph *graph
     return status;
 }
 
+static ek_status write_page(const void *bytes, size_t size, void *user)
+{
+    ek_cli *cli = user;
+    const char *path = ek_cli_get(cli, EK_OPTION_OUTPUT);
+
+    if (path && strcmp(path, "-") != 0)
+        return ek_file_save(cli->cx, path, bytes, size);
+    ek_cli_progress_hide(cli);
+    fwrite(bytes, 1, size, stdout);
+    return EK_OK;
+}
+
+static ek_status prepare(ek_cli *cli)
+{
+    if (!ek_cli_get(cli, EK_OPTION_HTML))
+        return ek_cli_get(cli, EK_OPTION_OUTPUT)
+                   ? ek_cli_fail(cli, EK_MISUSE, "-o names the page that --html writes")
+                   : EK_OK;
+    if (ek_cli_get(cli, EK_OPTION_JSON) || ek_cli_get(cli, EK_OPTION_COUNTERS))
+        return ek_cli_fail(cli, EK_MISUSE, "--html goes with neither --json nor --counters");
+    if (cli->operands[0] && cli->operands[1])
+        return ek_cli_fail(cli, EK_MISUSE, "--html makes a page of one file");
+    EK_CLI_TRY(ek_options_set(cli->options, "emit", "llvm"));
+    return ek_options_set(cli->options, "emit", "asm");
+}
+
 static ek_status explain(ek_cli *cli, ek_module *module)
 {
     ek_status status = EK_OK;
     ek_program *program;
 
     EK_CLI_TRY(ek_program_create(module, cli->options, &program));
-    for (size_t i = 0; status == EK_OK && ek_module_get_graph(module, i); i++)
-        status = explain_graph(cli, program, ek_module_get_graph(module, i));
+    if (ek_cli_get(cli, EK_OPTION_HTML))
+        status = ek_program_write_html(program, write_page, cli);
+    else
+        for (size_t i = 0; status == EK_OK && ek_module_get_graph(module, i); i++)
+            status = explain_graph(cli, program, ek_module_get_graph(module, i));
     ek_program_destroy(program);
     return status;
 }
@@ -234,5 +263,6 @@ const ek_cli_command ek_cli_explain = {
     .usage = "FILE...",
     .summary = "Say what each kernel is, which solver made it, and why",
     .example = "einkorn explain model.ein --target gfx942 -D B=8",
+    .prepare = prepare,
     .run = explain,
 };
