@@ -144,6 +144,28 @@ static LLVMValueRef or_zero(ek_emitter *e, LLVMValueRef condition, LLVMValueRef 
     return LLVMBuildSelect(e->builder, condition, value, LLVMConstNull(LLVMTypeOf(value)), "");
 }
 
+/* A CPU chooses between addresses without a branch, which it cannot do between vectors. */
+static LLVMValueRef load_or_zeros(ek_emitter *e, const ek_access *access, LLVMTypeRef type)
+{
+    LLVMValueRef zeros = LLVMGetLastGlobal(e->module);
+
+    while (zeros && LLVMGetInitializer(zeros) != LLVMConstNull(type))
+        zeros = LLVMGetPreviousGlobal(zeros);
+    if (!zeros) {
+        zeros = LLVMAddGlobal(e->module, type, "zeros");
+        LLVMSetInitializer(zeros, LLVMConstNull(type));
+        LLVMSetGlobalConstant(zeros, true);
+        LLVMSetLinkage(zeros, LLVMPrivateLinkage);
+    }
+
+    LLVMValueRef address =
+        LLVMBuildSelect(e->builder, access->condition, address_of(e, access), zeros, "");
+    LLVMValueRef load = LLVMBuildLoad2(e->builder, type, address, "");
+
+    LLVMSetAlignment(load, (unsigned)ek_dtype_bytes(buffer_of(e, access)->dtype));
+    return load;
+}
+
 /* Consecutive elements, under a scalar condition. */
 static LLVMValueRef load_run(ek_emitter *e, ek_access access, int elements)
 {
@@ -151,6 +173,8 @@ static LLVMValueRef load_run(ek_emitter *e, ek_access access, int elements)
 
     if (!access.condition)
         return load_always(e, &access, type);
+    if (e->target->cpu && elements > 1)
+        return load_or_zeros(e, &access, type);
     if (has_safe_start(e, &access, elements)) {
         access.offset = or_zero(e, access.condition, access.offset);
         return or_zero(e, access.condition, load_always(e, &access, type));

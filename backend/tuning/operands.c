@@ -103,11 +103,13 @@ static void **home_of(ek_operands *o, const ek_kernel *k, size_t slot)
         bool is_packed =
             p->word ? k->buffers.items[slot].constant : (size_t)operand->packed_buffer == slot;
 
-        if (!p->panel || !is_packed)
+        int transform = (size_t)operand->transformed_buffer == slot ? p->winograd : 0;
+
+        if (!p->panel || !(is_packed || transform))
             continue;
 
-        const char *key = ek_arena_format(o->arena, "%d %zu %d %d %d %d", side, slot, p->panel,
-                                          p->depth, (int)p->dtype, p->word);
+        const char *key = ek_arena_format(o->arena, "%d %zu %d %d %d %d %d", side, slot, p->panel,
+                                          p->depth, (int)p->dtype, p->word, transform);
         if (!ek_names_find(&o->packed, key))
             ek_names_put(o->arena, &o->packed, key, (const void *)EK_NEW(o->arena, void *, 1));
         return (void **)ek_names_find(&o->packed, key);

@@ -89,6 +89,7 @@ typedef struct ek_packing {
     int panel, depth; /* a panel of 0: not packed */
     ek_dtype dtype;
     int word;
+    int winograd; /* 2 or 4: the rhs is kept again, transformed for squares of that side */
 } ek_packing;
 
 typedef struct ek_operand {
@@ -99,7 +100,7 @@ typedef struct ek_operand {
 
     /* Set by `pack`. The kernel then has the packed buffer, and `value` loads from that. */
     ek_packing packing;
-    int packed_buffer;
+    int packed_buffer, transformed_buffer;
     ek_exprs packed_loads; /* with a word, in place of that buffer */
 } ek_operand;
 

@@ -4,6 +4,7 @@
  */
 #include "passes/kernel/codes.h"
 #include "passes/kernel/internal.h"
+#include "passes/kernel/winograd.h"
 
 enum { LARGEST_STEP = 1 << 12 };
 
@@ -11,7 +12,7 @@ static const char *const side_names[] = {"lhs", "rhs"};
 
 void ek_packing_note(ek_module *m, ek_node *anchor, const ek_packing *lhs, const ek_packing *rhs)
 {
-    ek_attr sides[2];
+    ek_attr sides[3];
     size_t count = 0;
 
     for (int side = 0; side < 2; side++) {
@@ -23,6 +24,8 @@ void ek_packing_note(ek_module *m, ek_node *anchor, const ek_packing *lhs, const
             sides[count++] = ek_attr_keyed(
                 side_names[side], ek_attr_of_list(m, fields, EK_COUNT(fields) - !packing->word));
     }
+    if (rhs->winograd)
+        sides[count++] = ek_attr_keyed("winograd", ek_attr_of_int(m, rhs->winograd));
     if (count)
         ek_notes_set(m, &anchor->notes, "pack", sides, count);
 }
@@ -186,6 +189,30 @@ static void pack_operand(ek_kernel *k, const ek_axes *own, ek_operand *operand)
                      ek_expr_size(m, ek_flatten(cx, 4, extents, at)), ek_expr_bool(m, true));
 }
 
+static ek_status transform_filter(ek_kernel *k, const ek_annotation *note)
+{
+    const ek_attr *wanted = ek_attr_find(&note->values, "winograd");
+    ek_operand *rhs = &k->contraction->rhs;
+    int64_t side;
+
+    if (!wanted)
+        return EK_OK;
+    if (!ek_attr_as_int(wanted, &side) || !ek_winograd_exists(side) ||
+        !ek_winograd_fits(k->contraction) || rhs->packing.depth != 1 || rhs->packing.word ||
+        rhs->packing.dtype != EK_F32)
+        return ek_error(k->m->cx, note->loc, "the rhs of '%s' cannot be transformed like this",
+                        k->name);
+
+    ek_buffer buffer = k->buffers.items[rhs->packed_buffer];
+
+    rhs->packing.winograd = (int)side;
+    rhs->transformed_buffer = (int)k->buffers.count;
+    buffer.node = buffer.owner = ek_winograd_transform(k->m, buffer.node, k->contraction);
+    buffer.elements = ek_type_elements(k->m->cx, buffer.node->type);
+    EK_PUSH(&k->m->arena, &k->buffers, buffer);
+    return EK_OK;
+}
+
 ek_status ek_kernel_apply_packing(ek_kernel **kernel)
 {
     const ek_annotation *note = ek_notes_find((*kernel)->anchor->notes, "pack");
@@ -211,6 +238,7 @@ ek_status ek_kernel_apply_packing(ek_kernel **kernel)
         else if (fields)
             pack_operand(k, side ? &c->n : &c->m, operand);
     }
+    EK_TRY(transform_filter(k, note));
 
     ek_reduction *sum = k->sweeps.items[0].reductions.items;
     sum->value = ek_expr_binary(m, EK_PRIM_MUL, ek_expr_convert(m, c->accumulator, c->lhs.value),

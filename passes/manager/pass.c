@@ -21,7 +21,7 @@ static const struct {
 } properties[] = {
     {"shapes", {NULL}},
     {"lowered", {NULL}},
-    {"storage", {"layout"}},
+    {"storage", {"layout", "joined"}},
     {"kernels", {"kernel", "constant"}},
     {"schedule", {"stream"}},
     {"solvers", {"plan", "source"}},

@@ -11,15 +11,18 @@ typedef struct planner {
     ek_table canonical; /* from this graph's constants to the pool's */
 } planner;
 
-/* The pool's node for the same value, whichever graph made it. The inputs have theirs already. */
+/* The pool's node for the same value, whichever graph made it. Only packing adds new inputs. */
 static ek_node *canonical_constant(planner *p, const ek_node *n)
 {
     ek_arena *arena = &p->m->arena;
     ek_node *copy = ek_arena_copy(arena, n, 1, sizeof *n);
 
     copy->in = EK_NEW(arena, ek_node *, (size_t)n->in_count);
-    for (int i = 0; i < n->in_count; i++)
-        copy->in[i] = ek_pointers_find(&p->canonical, n->in[i]);
+    for (int i = 0; i < n->in_count; i++) {
+        ek_node *known = ek_pointers_find(&p->canonical, n->in[i]);
+
+        copy->in[i] = known ? known : canonical_constant(p, n->in[i]);
+    }
     return ek_node_unique(arena, &p->pool->canonical, copy);
 }
 

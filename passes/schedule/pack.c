@@ -27,7 +27,9 @@ static const ek_packing *agree(const ek_kernel *k, const ek_target *target, ek_t
     if (!operand->constant && !operand->quantised)
         return wanted;
 
-    const char *key = key_of(k, target, operand);
+    /* A transformed filter serves no other plan, and is worth a copy of its own. */
+    const char *key =
+        ek_arena_format(&k->m->arena, "%d %s", wanted->winograd, key_of(k, target, operand));
     if (!ek_names_find(decided, key))
         ek_names_put(&k->m->arena, decided, key, EK_COPY(&k->m->arena, wanted, 1));
 

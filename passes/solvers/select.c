@@ -58,7 +58,8 @@ static const char *find_exclusion(const ek_kernel *k, const ek_solution *s,
 bool ek_packing_equal(const ek_packing *a, const ek_packing *b)
 {
     return a->panel == b->panel &&
-           (!a->panel || (a->depth == b->depth && a->dtype == b->dtype && a->word == b->word));
+           (!a->panel || (a->depth == b->depth && a->dtype == b->dtype && a->word == b->word &&
+                          a->winograd == b->winograd));
 }
 
 /* Each solver is as likely to win as another, however large its space, and anew at each size. */

@@ -12,6 +12,7 @@
  */
 #include "backend/generators/cpu/grid.h"
 #include "backend/generators/cpu/operands.h"
+#include "backend/generators/cpu/products.h"
 
 /* One tile's rows, on their way past a block's panels. */
 typedef struct strip {
@@ -22,29 +23,6 @@ typedef struct strip {
     LLVMValueRef tiles_left; /* this one, and those after it in the block */
     LLVMValueRef sums;       /* [row][block_n] */
 } strip;
-
-static void run_epilogue(ek_emitter *e, const strip *s)
-{
-    const ek_blocking *b = s->b;
-    const ek_tiling *t = &b->tiling;
-    ek_lines lines = ek_lines_of(e, &b->c->n, 1);
-    ek_point line = b->point;
-    ek_runs runs = ek_runs_begin(e, &line, &lines, &b->columns);
-    ek_points row = ek_points_begin(e, &line, &b->c->m, &s->rows);
-    LLVMValueRef offset = ek_add(e, ek_scale(e, ek_sub(e, row.position, s->rows.start), t->block_n),
-                                 ek_sub(e, runs.run.position, b->columns.start));
-    LLVMValueRef start = ek_emit_address(e, s->sums, t->dtype, offset);
-
-    for (ek_vectors v = ek_vectors_of(e, &runs.run, t->lanes, 1); ek_vectors_next(e, &v);) {
-        ek_point point = ek_vectors_point(e, &v, &line, 0);
-
-        point.reduced[0] = ek_read(e, ek_held_type(e, t->dtype, point.lanes),
-                                   ek_emit_address(e, start, t->dtype, v.offset));
-        ek_emit_stores(e, &point, &e->kernel->sweeps.items[1]);
-    }
-    ek_points_end(e, &row);
-    ek_runs_end(e, &runs);
-}
 
 /* The epilogue, straight from the registers. Rows past the last store its values again. */
 static void finish_tile(ek_emitter *e, const strip *s, const ek_tile *tile, LLVMValueRef column)
@@ -70,17 +48,18 @@ static void finish_tile(ek_emitter *e, const strip *s, const ek_tile *tile, LLVM
 }
 
 /* One tile can prefetch only part of a panel's successor, so the last few of a block share it. */
-static LLVMValueRef start_ahead(ek_emitter *e, const strip *s, LLVMValueRef panel)
+static LLVMValueRef start_ahead(ek_emitter *e, const strip *s, const ek_tile_run *run)
 {
     const ek_tiling *t = &s->b->tiling;
-    int per_step =
-        EK_MAX(e->target->cpu->line_bytes / ek_dtype_bytes(s->rhs->dtype) / t->unroll, 1);
-    LLVMValueRef parts = ek_int(e, EK_MAX(t->panel / per_step, 1));
+    int per_step = EK_MAX(run->lines_ahead * e->target->cpu->line_bytes /
+                              ek_dtype_bytes(s->rhs->dtype) / t->unroll,
+                          1);
+    LLVMValueRef parts = ek_int(e, (t->panel - 1) / per_step + 1);
     LLVMValueRef part = ek_sub(e, parts, ek_min(e, s->tiles_left, parts));
     LLVMValueRef offset = ek_scale(e, ek_mul(e, part, ek_span_length(e, &s->b->depth)), per_step);
 
-    return ek_variable(e,
-                       ek_emit_address(e, panel, s->rhs->dtype, ek_add(e, s->rhs->onward, offset)));
+    return ek_variable(
+        e, ek_emit_address(e, run->panel, s->rhs->dtype, ek_add(e, s->rhs->onward, offset)));
 }
 
 /* `lookout` is the row whose successor this tile prefetches. */
@@ -112,10 +91,10 @@ static void multiply_panels(ek_emitter *e, const strip *s)
     ek_tile_run run = {.panel = ek_emit_address(e, s->rhs->start, s->rhs->dtype,
                                                 ek_mul(e, panels.counter, s->rhs->stride)),
                        .panel_dtype = s->rhs->dtype,
-                       .lines_ahead = 1};
+                       .lines_ahead = ek_tiling_lines_ahead(t, e->target->cpu, s->rhs->dtype)};
 
     if (s->rhs->onward)
-        run.ahead = start_ahead(e, s, run.panel);
+        run.ahead = start_ahead(e, s, &run);
     for (ek_tile tile = ek_tile_of(t, ek_span_length(e, &s->rows), ek_sub(e, columns, column));
          ek_tile_next_shape(e, &tile);) {
         multiply_runs(e, s, &tile, run, lookout);
@@ -150,7 +129,7 @@ static void run_block(ek_emitter *e, const ek_blocking *b, const ek_span *tiles,
         ek_branch last = ek_if(
             e, t->splits_k ? LLVMBuildICmp(e->builder, LLVMIntEQ, b->depth.stop, b->k, "") : NULL);
 
-        run_epilogue(e, &s);
+        ek_run_epilogue(e, &b->point, &s.rows, &b->columns, s.sums, t->block_n);
         ek_end_if(e, &last);
     }
     ek_loop_end(e, &tile);

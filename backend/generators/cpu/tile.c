@@ -1,6 +1,7 @@
 /* Emits a register tile in the few shapes that the extents can call for. */
 #include "backend/generators/cpu/tile.h"
 #include "backend/generators/cpu/prefetch.h"
+#include "backend/generators/cpu/products.h"
 
 /* With more tiles than this, a row that is computed in vain is too rare to matter. */
 enum { MANY_TILES = 64 };
@@ -95,44 +96,41 @@ static LLVMValueRef add(ek_emitter *e, ek_dtype dtype, LLVMValueRef a, LLVMValue
     return ek_emit_prim(e, EK_PRIM_ADD, dtype, (LLVMValueRef[]){a, b});
 }
 
-static LLVMValueRef multiply_add(ek_emitter *e, ek_dtype dtype, LLVMValueRef *args)
-{
-    LLVMTypeRef type = LLVMTypeOf(args[0]);
-
-    if (ek_dtype_is(dtype, EK_CLASS_FLOAT))
-        return ek_emit_intrinsic(e, "llvm.fma", &type, 1, args, 3);
-    return add(e, dtype, ek_emit_prim(e, EK_PRIM_MUL, dtype, args), args[2]);
-}
-
-/* One outer product. */
-static void multiply_once(ek_emitter *e, const ek_tile *t, const ek_tile_run *run, LLVMValueRef k)
+/* The outer product of step `first + later`. Kept apart, `later` becomes a displacement. */
+static void multiply_once(ek_emitter *e, const ek_tile *t, const ek_tile_run *run,
+                          LLVMValueRef first, int64_t later)
 {
     const ek_tiling *tiling = t->tiling;
     ek_dtype dtype = run->panel_dtype;
     LLVMTypeRef stored = ek_stored_type(e, dtype, tiling->lanes);
-    LLVMValueRef columns = ek_emit_address(e, run->panel, dtype, ek_scale(e, k, tiling->panel));
+    LLVMValueRef columns = ek_emit_address(e, run->panel, dtype, ek_scale(e, first, tiling->panel));
     LLVMValueRef vectors[EK_MAX_TILE_VECTORS];
-    LLVMValueRef offset =
-        run->offsets ? ek_read(e, e->index_type, ek_element(e, e->index_type, run->offsets, k))
-                     : ek_scale(e, k, run->step);
+    LLVMValueRef offset = ek_scale(e, first, run->step), further = ek_int(e, later * run->step);
 
+    if (run->offsets) {
+        LLVMValueRef entries = ek_element(e, e->index_type, run->offsets, first);
+
+        offset = ek_read(e, e->index_type, ek_element(e, e->index_type, entries, ek_int(e, later)));
+        further = ek_int(e, 0);
+    }
     for (int v = 0; v < t->shape.vectors; v++) {
-        LLVMValueRef address =
-            ek_emit_address(e, columns, dtype, ek_int(e, (int64_t)v * tiling->lanes));
+        LLVMValueRef address = ek_emit_address(
+            e, columns, dtype, ek_int(e, later * tiling->panel + (int64_t)v * tiling->lanes));
 
         vectors[v] = ek_emit_widen(e, ek_read(e, stored, address), dtype);
         if (ek_dtype_computed(dtype) != tiling->dtype)
             vectors[v] = ek_emit_cast(e, vectors[v], dtype, tiling->dtype);
     }
     for (int r = 0; r < t->shape.rows; r++) {
+        LLVMValueRef row = ek_emit_address(e, run->rows[r], tiling->dtype, offset);
         LLVMValueRef scalar = ek_read(e, ek_held_type(e, tiling->dtype, 1),
-                                      ek_emit_address(e, run->rows[r], tiling->dtype, offset));
+                                      ek_emit_address(e, row, tiling->dtype, further));
         LLVMValueRef broadcast = ek_emit_splat(e, scalar, tiling->lanes);
 
         for (int v = 0; v < t->shape.vectors; v++) {
             LLVMValueRef args[] = {broadcast, vectors[v], ek_get(e, t->totals[r][v])};
 
-            ek_set(e, t->totals[r][v], multiply_add(e, tiling->dtype, args));
+            ek_set(e, t->totals[r][v], ek_multiply_add(e, tiling->dtype, args));
         }
     }
 }
@@ -161,7 +159,7 @@ static void multiply_steps(ek_emitter *e, const ek_tile *t, const ek_tile_run *r
     if (unroll == t->tiling->unroll)
         prefetch(e, t, run, steps.counter);
     for (int i = 0; i < unroll; i++)
-        multiply_once(e, t, run, ek_add(e, steps.counter, ek_int(e, i)));
+        multiply_once(e, t, run, steps.counter, i);
     ek_loop_end(e, &steps);
 }
 

@@ -66,18 +66,31 @@ LLVMValueRef ek_ceil_div(ek_emitter *e, LLVMValueRef a, LLVMValueRef b)
     return ek_div(e, ek_add(e, a, ek_sub(e, b, ek_int(e, 1))), b);
 }
 
-void ek_mark_hottest(ek_emitter *e, const ek_loop *loop)
+static void weigh(ek_emitter *e, LLVMValueRef branch, unsigned taken, unsigned not_taken)
 {
     static const char kind[] = "prof", name[] = "branch_weights";
     LLVMTypeRef i32 = LLVMInt32TypeInContext(e->llvm);
     LLVMMetadataRef fields[] = {LLVMMDStringInContext2(e->llvm, name, sizeof name - 1),
-                                LLVMValueAsMetadata(LLVMConstInt(i32, 1 << 20, false)),
-                                LLVMValueAsMetadata(LLVMConstInt(i32, 1, false))};
+                                LLVMValueAsMetadata(LLVMConstInt(i32, taken, false)),
+                                LLVMValueAsMetadata(LLVMConstInt(i32, not_taken, false))};
 
     LLVMSetMetadata(
-        LLVMGetBasicBlockTerminator(loop->head),
-        LLVMGetMDKindIDInContext(e->llvm, kind, sizeof kind - 1),
+        branch, LLVMGetMDKindIDInContext(e->llvm, kind, sizeof kind - 1),
         LLVMMetadataAsValue(e->llvm, LLVMMDNodeInContext2(e->llvm, fields, EK_COUNT(fields))));
+}
+
+void ek_mark_hottest(ek_emitter *e, const ek_loop *loop)
+{
+    weigh(e, LLVMGetBasicBlockTerminator(loop->head), 1 << 20, 1);
+}
+
+ek_branch ek_if_ever(ek_emitter *e, LLVMValueRef condition)
+{
+    LLVMBasicBlockRef before = LLVMGetInsertBlock(e->builder);
+    ek_branch branch = ek_if(e, condition);
+
+    weigh(e, LLVMGetBasicBlockTerminator(before), 1, 1 << 30);
+    return branch;
 }
 
 LLVMValueRef ek_first_lanes(ek_emitter *e, LLVMValueRef count, int lanes)

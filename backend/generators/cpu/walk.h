@@ -23,6 +23,9 @@ LLVMValueRef ek_ceil_div(ek_emitter *e, LLVMValueRef a, LLVMValueRef b);
  */
 void ek_mark_hottest(ek_emitter *e, const ek_loop *loop);
 
+/* An ek_if() whose condition hardly ever holds. */
+ek_branch ek_if_ever(ek_emitter *e, LLVMValueRef condition);
+
 /* True in the first `count` lanes; `count` is below 2^31. */
 LLVMValueRef ek_first_lanes(ek_emitter *e, LLVMValueRef count, int lanes);
 

@@ -118,11 +118,6 @@ ek_tiling ek_tiling_of(const ek_kernel *k, const ek_target *t, const ek_params *
     const ek_contraction *c = k->contraction;
     ek_tiling tiling = ek_tiling_start(k, t->cpu, params, c->m.points, c->k.points);
 
-    /* A few tiles must between them prefetch all of the next block of weights. */
-    while (c->rhs.constant && tiling.unroll > 1 &&
-           c->m.points->range.high <= (int64_t)tiling.rows * (tiling.unroll - 1))
-        tiling.unroll /= 2;
-
     tiling.finishes_early = finishes_early(k, t->cpu, &tiling);
     tiling.runs = 1;
     tiling.lhs = route_lhs(k, t->cpu, &tiling).route;

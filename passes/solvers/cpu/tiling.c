@@ -7,6 +7,7 @@ enum {
     USUAL_ROWS = 8, /* at most: each takes a register for its pointer */
     FEW_TILES = 32, /* then an odd one out would keep one of two threads waiting */
     VISIT_CYCLES = 12,
+    LOADS_HIDDEN = 16, /* all but one part in so many, behind the multiplying */
     FETCH_IN_ROWS = 12,
     FETCH_IN_COLUMNS = 8
 };
@@ -29,8 +30,12 @@ ek_params ek_tile_params(const ek_cpu *cpu, ek_dtype dtype, const ek_size *n)
         for (int other = EK_MAX(usual - 1, 2); other <= usual + 1; other++)
             if (score_width(total, other) > score_width(total, vectors))
                 vectors = other;
-    return (ek_params){
-        {EK_MIN((cpu->vector_registers - vectors - 1) / vectors, USUAL_ROWS), vectors}};
+    return (ek_params){{ek_tile_rows_for(cpu, vectors), vectors}};
+}
+
+int ek_tile_rows_for(const ek_cpu *cpu, int vectors)
+{
+    return EK_MIN((cpu->vector_registers - vectors - 1) / vectors, USUAL_ROWS);
 }
 
 const char *ek_tile_params_check(const ek_cpu *cpu, const ek_params *params)
@@ -49,12 +54,14 @@ const char *ek_tile_params_check(const ek_cpu *cpu, const ek_params *params)
     return NULL;
 }
 
+/* Even, if the panels cannot be halved instead. */
 static const ek_size *count_tiles(ek_context *cx, const ek_cpu *cpu, const ek_tiling *t)
 {
     const ek_size *tiles = ek_size_ceil_div(cx, t->m, t->rows);
     int64_t chains = (int64_t)cpu->fmas_per_cycle * cpu->fma_latency;
 
-    if (ek_size_is_constant(tiles) && tiles->value % 2 && tiles->value > 1 &&
+    if (ek_size_is_constant(tiles) && tiles->value % 2 && ek_size_is_constant(t->n) &&
+        ((t->n->value - 1) / t->panel % 2 == 0 || t->grouped) && tiles->value > 1 &&
         tiles->value < FEW_TILES && t->m->value / (tiles->value + 1) * t->vectors > chains)
         return ek_size_constant(cx, tiles->value + 1);
     return tiles;
@@ -87,12 +94,21 @@ ek_tiling ek_tiling_start(const ek_kernel *kernel, const ek_cpu *cpu, const ek_p
         .grouped = is_grouped(kernel),
     };
 
-    t.tiles = count_tiles(kernel->m->cx, cpu, &t);
     t.panel = t.vectors * t.lanes;
+    t.tiles = count_tiles(kernel->m->cx, cpu, &t);
     t.block_m = (int)ek_round_up(params->values[EK_BLOCK_M], t.rows);
     t.block_n = (int)ek_round_up(params->values[EK_BLOCK_N], t.panel);
     t.splits_k = k->range.high > t.block_k;
     return t;
+}
+
+/* Threads that stand along m may leave a block with half of them. */
+int ek_tiling_lines_ahead(const ek_tiling *t, const ek_cpu *cpu, ek_dtype dtype)
+{
+    int64_t tiles = EK_MIN(t->block_m / t->rows, t->tiles->range.low);
+    int64_t bytes = (int64_t)ek_dtype_bytes(dtype) * t->unroll * t->panel;
+
+    return (int)((bytes - 1) / (EK_MAX((tiles + 1) / 2, 1) * cpu->line_bytes) + 1);
 }
 
 int64_t ek_even_block(const ek_size *extent, int64_t limit, int step)
@@ -106,11 +122,13 @@ int64_t ek_even_block(const ek_size *extent, int64_t limit, int step)
 double ek_tiling_cycles(const ek_tiling *t, const ek_cpu *cpu, double depth)
 {
     double m = fmax(1, ek_size_typical(t->m)), n = fmax(1, ek_size_typical(t->n));
-    double tiles = ceil(m / t->rows), panels = ceil(n / t->panel);
+    double tiles = fmax(1, ek_size_typical(t->tiles)), panels = ceil(n / t->panel);
     double height = m / tiles, width = ceil(n / t->lanes) / panels;
 
     double step = fmax(fmax(height * width / cpu->fmas_per_cycle, cpu->fma_latency),
                        (height + width) / cpu->loads_per_cycle);
+    step += (height + 2 * width) / cpu->loads_per_cycle / LOADS_HIDDEN;
+
     double visits = fmax(1, ceil(depth / t->block_k));
 
     return tiles * panels * (depth * step + visits * (VISIT_CYCLES + 2 * height * width));

@@ -30,7 +30,7 @@ typedef struct ek_tiling {
 
     /* The register tile: `rows` of m by a panel of n, which is `vectors` wide. */
     int rows, vectors, panel;
-    int unroll; /* steps of k in one turn of its loop, which prefetches a line of each operand */
+    int unroll;          /* steps of k in one turn of its loop */
     bool finishes_early; /* the epilogue takes the sums from the registers */
 
     /* What a thread works through at a time. */
@@ -55,12 +55,17 @@ typedef struct ek_tiling {
  */
 ek_params ek_tile_params(const ek_cpu *cpu, ek_dtype dtype, const ek_size *n);
 
+int ek_tile_rows_for(const ek_cpu *cpu, int vectors);
 const char *ek_tile_params_check(const ek_cpu *cpu, const ek_params *params);
 
 /* Fills in what the parameters alone decide, for `m` rows and `k` steps of a kernel's contraction.
  */
 ek_tiling ek_tiling_start(const ek_kernel *kernel, const ek_cpu *cpu, const ek_params *params,
                           const ek_size *m, const ek_size *k);
+
+/* What each turn of a tile's loop prefetches, so that a block's tiles fetch all of a later panel.
+ */
+int ek_tiling_lines_ahead(const ek_tiling *t, const ek_cpu *cpu, ek_dtype dtype);
 
 /* The size of the fewest equal blocks, of about `limit` at most, that cover an extent. */
 int64_t ek_even_block(const ek_size *extent, int64_t limit, int step);
