@@ -3,6 +3,8 @@
 
 static ek_status prepare(ek_cli *cli)
 {
+    if (ek_cli_get(cli, EK_OPTION_DEPFILE))
+        ek_cli_watch_files(cli);
     if (!ek_cli_get(cli, EK_OPTION_OUTPUT))
         return ek_cli_fail(cli, EK_MISUSE, "'build' needs a folder to write to: give -o DIR");
     if (ek_cli_get(cli, EK_OPTION_TARGET))
@@ -22,7 +24,7 @@ static ek_status write_program(ek_cli *cli, ek_module *module, ek_program *progr
                    ek_cli_texts(paths));
     EK_CLI_EACH (path, paths)
         ek_cli_say(cli, "%s\n", *path);
-    return EK_OK;
+    return ek_cli_get(cli, EK_OPTION_DEPFILE) ? ek_cli_write_depfile(cli, paths) : EK_OK;
 }
 
 static ek_status build(ek_cli *cli, ek_module *module)

@@ -115,6 +115,10 @@ int ek_cli_interruption(void);
 void ek_cli_print_help(const ek_cli *cli, const ek_cli_command *command, FILE *out);
 void ek_cli_print_targets(FILE *out);
 
+/* depfile.c */
+void ek_cli_watch_files(ek_cli *cli);
+ek_status ek_cli_write_depfile(ek_cli *cli, const char *const *written);
+
 /* manual.c */
 void ek_cli_print_manual(const ek_cli *cli);
 

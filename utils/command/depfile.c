@@ -1,0 +1,55 @@
+/* --depfile: a rule for Make and Ninja, from the files written to every file that was read. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "command.h"
+
+/* The paths are the keys of a JSON object, which keeps each once and in order. */
+static json_t *files_read;
+
+static void note_file(const char *path, void *files)
+{
+    json_object_set_new_nocheck(files, path, json_null());
+}
+
+void ek_cli_watch_files(ek_cli *cli)
+{
+    files_read = json_object();
+    ek_context_set_file_observer(cli->cx, note_file, files_read);
+}
+
+static void put_path(FILE *out, const char *path)
+{
+    for (; *path; path++) {
+        if (strchr(" \t#:", *path))
+            fputc('\\', out);
+        if (*path == '$')
+            fputc('$', out);
+        fputc(*path, out);
+    }
+}
+
+ek_status ek_cli_write_depfile(ek_cli *cli, const char *const *written)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = ek_cli_allocated(open_memstream(&text, &size));
+    const char *path;
+    json_t *unused;
+
+    EK_CLI_EACH (target, written) {
+        put_path(out, *target);
+        fputs(target[1] ? " " : ":", out);
+    }
+    json_object_foreach(files_read, path, unused)
+    {
+        fputs(" \\\n  ", out);
+        put_path(out, path);
+    }
+    fputc('\n', out);
+    ek_cli_allocated(fclose(out) == 0 ? text : NULL);
+
+    ek_status status = ek_file_save(cli->cx, ek_cli_get(cli, EK_OPTION_DEPFILE), text, size);
+    free(text);
+    return status;
+}
