@@ -7,6 +7,8 @@
 
 #include "frontend/timeloop/reader.h"
 
+enum { MOST_WARNINGS = 20 };
+
 bool ek_timeloop_recognises(ek_bytes bytes)
 {
     static const char line[] = "\nproblem:", mark[] = "\xEF\xBB\xBF";
@@ -177,7 +179,7 @@ static void warn_of_near_misses(ek_timeloop_reader *r, ek_yaml *coefficients)
         const char *meant = ek_names_find(&by_lower_case, lower_case(scratch, key->text));
 
         if (meant && ek_einsum_find_dimension(r->e, key->text) < 0 &&
-            !ek_names_find(&r->coefficients, key->text))
+            !ek_names_find(&r->coefficients, key->text) && r->warnings++ < MOST_WARNINGS)
             ek_warning(r->cx, key->loc,
                        "'%s' is ignored, as Timeloop ignores it; did you mean '%s'?", key->text,
                        meant);

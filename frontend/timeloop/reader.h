@@ -10,7 +10,7 @@ typedef struct ek_timeloop_reader {
     ek_context *cx;
     ek_module *m;
     const ek_parse_options *options;
-    size_t max_nodes;
+    size_t max_nodes, warnings;
     ek_yaml *variables;
     ek_table used_defines, dims;
 

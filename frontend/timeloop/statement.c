@@ -261,11 +261,8 @@ static void add_statements(ek_graph *g, const ek_einsum *e, const ek_table *tens
         t->node->problem = e;
         EK_PUSH(&g->m->arena, &g->results, (ek_port){.name = space->name, .node = t->node});
     }
-    if (g->last == previous) {
-        ek_warning(g->m->cx, e->loc, "no data space of '%s' is read_write, so it has no result",
-                   e->name);
+    if (g->last == previous)
         build_statement(g, e, NULL, tensors, dtype)->problem = e;
-    }
 }
 
 ek_status ek_einsums_build(ek_module *m, const char *name, ek_dtype dtype, const ek_einsum *einsums,
@@ -280,5 +277,7 @@ ek_status ek_einsums_build(ek_module *m, const char *name, ek_dtype dtype, const
         add_inputs(g, &einsums[i], &tensors, dtype);
     for (size_t i = 0; i < count; i++)
         add_statements(g, &einsums[i], &tensors, dtype);
+    if (!g->results.count)
+        ek_warning(m->cx, g->loc, "no data space of '%s' is read_write, so it has no result", name);
     return EK_OK;
 }

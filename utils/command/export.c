@@ -32,17 +32,16 @@ static ek_status prepare(ek_cli *cli)
     return EK_OK;
 }
 
-static void list_problems(ek_cli *cli, json_t *record, const char *graph,
-                          const ek_exported_problem *const *all)
+/* Lists those at the start of `all` that are the graph's, and returns the rest. */
+static const ek_exported_problem *const *
+list_problems(ek_cli *cli, json_t *record, const char *graph, const ek_exported_problem *const *all)
 {
+    const ek_exported_problem *const *end = all;
     json_t *written = ek_cli_put(record, "problems", json_array());
     json_t *unwritten = ek_cli_put(record, "not_exported", json_array());
 
-    EK_CLI_EACH (each, all) {
-        const ek_exported_problem *p = *each;
-
-        if (strcmp(p->graph, graph) != 0)
-            continue;
+    for (; *end && strcmp((*end)->graph, graph) == 0; end++) {
+        const ek_exported_problem *p = *end;
         json_t *entry = ek_cli_append(p->path ? written : unwritten, json_object());
         ek_cli_put(entry, "node", ek_cli_text(p->node));
         ek_cli_put(entry, "omits", ek_cli_texts(p->omits));
@@ -58,9 +57,10 @@ static void list_problems(ek_cli *cli, json_t *record, const char *graph,
     size_t count = json_array_size(written), skipped = json_array_size(unwritten);
     ek_cli_say(cli, "%s: %zu problem%s%s\n", graph, count, ek_cli_plural(count),
                skipped ? ". Timeloop cannot express:" : "");
-    EK_CLI_EACH (p, all)
-        if (!(*p)->path && strcmp((*p)->graph, graph) == 0)
-            ek_cli_say(cli, "  %s, %s\n", (*p)->node, (*p)->omits[0]);
+    for (; all < end; all++)
+        if (!(*all)->path)
+            ek_cli_say(cli, "  %s, %s\n", (*all)->node, (*all)->omits[0]);
+    return end;
 }
 
 static ek_status export_timeloop(ek_cli *cli, ek_module *module)
@@ -70,7 +70,7 @@ static ek_status export_timeloop(ek_cli *cli, ek_module *module)
 
     EK_CLI_TRY(ek_module_export_timeloop(module, ek_cli_get(cli, EK_OPTION_OUTPUT), &all));
     for (size_t i = 0; (graph = ek_module_get_graph(module, i)); i++)
-        list_problems(cli, ek_cli_add_record(cli, graph), ek_graph_get_name(graph), all);
+        all = list_problems(cli, ek_cli_add_record(cli, graph), ek_graph_get_name(graph), all);
     return EK_OK;
 }
 

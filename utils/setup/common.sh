@@ -65,13 +65,16 @@ build() {
 }
 
 # python_packages GROUP...: installs utils/setup/GROUP.txt into .venv, and puts that on the PATH.
+# The group `bare` comes without what its packages depend on.
 python_packages() {
-    local group
+    local group options
     [[ -x .venv/bin/pip ]] || python3 -m venv .venv
     for group in "$@"; do
         cmp -s "utils/setup/$group.txt" ".venv/$group.txt" && continue
         step "Installing Python packages: $group"
-        .venv/bin/pip install --quiet --requirement "utils/setup/$group.txt"
+        options=(--quiet)
+        [[ $group != bare ]] || options+=(--no-deps)
+        .venv/bin/pip install "${options[@]}" --requirement "utils/setup/$group.txt"
         cp "utils/setup/$group.txt" .venv/
     done
     PATH=$PWD/.venv/bin:$PATH
