@@ -65,7 +65,19 @@ static ek_status take_option(ek_cli *cli, int code, const char *typed)
     if (!applies)
         return EK_OK;
     append(cli->values[id], value);
-    return option->handling == EK_OWN ? EK_OK : ek_options_set(cli->options, option->name, value);
+    return EK_OK;
+}
+
+/* Plugins come first, since an option may name what they register. */
+static ek_status apply_options(ek_cli *cli)
+{
+    EK_CLI_EACH (path, cli->values[EK_OPTION_LOAD_PLUGIN])
+        EK_CLI_TRY(ek_context_load_plugin(cli->cx, *path));
+    for (int id = 0; id < EK_OPTION_COUNT; id++)
+        EK_CLI_EACH (value, cli->values[id])
+            if (ek_cli_options[id].handling != EK_OWN)
+                EK_CLI_TRY(ek_options_set(cli->options, ek_cli_options[id].name, *value));
+    return EK_OK;
 }
 
 static ek_status check_operands(ek_cli *cli)
@@ -117,9 +129,10 @@ ek_status ek_cli_parse(ek_cli *cli, int argc, char **argv)
         else
             EK_CLI_TRY(take_option(cli, code, typed));
         if (ek_cli_get(cli, EK_OPTION_HELP))
-            return EK_OK;
+            return apply_options(cli);
     }
     while (optind < argc)
         append(cli->operands, argv[optind++]);
+    EK_CLI_TRY(apply_options(cli));
     return check_operands(cli);
 }
