@@ -8,8 +8,13 @@ from einkorn_run import difference
 from safetensors.numpy import save_file
 
 INPUTS = {"a": (29, 37), "b": (37, 83), "image": (7, 5, 19), "planes": (1, 3, 9, 21)}
-WEIGHTS = {"w": ((70, 37), "f2"), "f": ((5, 3, 3, 3), "f4"), "g": ((66, 3, 19), "f4")}
-RESULTS = 7
+WEIGHTS = {
+    "w": ((70, 37), "f2"),
+    "f": ((5, 3, 3, 3), "f4"),
+    "g": ((66, 3, 19), "f4"),
+    "h": ((22, 19, 3, 3), "f4"),
+}
+RESULTS = 10
 
 
 def write(folder):
