@@ -44,7 +44,7 @@ list(FILTER backend_sources EXCLUDE REGEX "/backend/(sim/hip|sim/cuda|sim/rccl|h
 include(cmake/Templates.cmake)
 einkorn_library(einkorn-backend BASE einkorn
   SOURCES ${backend_sources} ${template_sources}
-  LIBRARIES einkorn-llvm-c PkgConfig::JANSSON PkgConfig::XXHASH OpenMP::OpenMP_C
+  LIBRARIES einkorn-llvm-c PkgConfig::JANSSON PkgConfig::XXHASH
             Threads::Threads ${CMAKE_DL_LIBS} stdc++ m)
 
 einkorn_publish(einkorn core)

@@ -16,8 +16,6 @@ target_include_directories(einkorn-sim
   INTERFACE $<BUILD_INTERFACE:${hip_headers}>
             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/einkorn-sim>)
 target_link_libraries(einkorn-sim PRIVATE
-  einkorn-llvm-c OpenMP::OpenMP_C Threads::Threads ${CMAKE_DL_LIBS} m)
-# OpenMP's idle threads outlive any call, so dlclose() must leave their code in place.
-target_link_options(einkorn-sim PRIVATE
-  LINKER:--version-script=${hip_folder}/exports.map LINKER:-z,nodelete)
+  einkorn-llvm-c Threads::Threads ${CMAKE_DL_LIBS} m)
+target_link_options(einkorn-sim PRIVATE LINKER:--version-script=${hip_folder}/exports.map)
 einkorn_publish(einkorn-sim sim)

@@ -2,6 +2,8 @@
  * Runs a grid. Threads share out the workgroups. In a workgroup each wave runs up to the next
  * barrier in turn, and in a wave each lane runs up to the next stop.
  */
+#include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +18,8 @@ typedef struct {
 
     /* Lowered to a group that fails, so that the first failure is reported on any schedule. */
     atomic_uint_fast64_t end_group;
+
+    pthread_mutex_t reporting; /* guards the rest */
     ek_sim_status status;
     ek_sim_message *error;
     ek_sim_counters counters;
@@ -158,8 +162,9 @@ static void report(launch *l, const ek_sim_worker *w, uint64_t group)
         ek_sim_fail(l->error, w->status, "out of memory running kernel '%s'", l->kernel->name);
 }
 
-static void work(launch *l)
+static void *work(void *shared)
 {
+    launch *l = shared;
     ek_sim_worker w = {.kernel = l->kernel, .counts = l->counts};
     uint64_t group = 0;
 
@@ -170,13 +175,30 @@ static void work(launch *l)
         w.group[2] = (uint32_t)(group / l->grid[0] / l->grid[1]);
         try_group(&w);
     }
-#pragma omp critical(ek_sim_report)
+    pthread_mutex_lock(&l->reporting);
     report(l, &w, group);
+    pthread_mutex_unlock(&l->reporting);
     free(w.frames);
     free(w.lds);
     free(w.cells);
     free(w.copies);
     free(w.touches);
+    return NULL;
+}
+
+/* A thread that cannot start only costs time. */
+static void work_together(launch *l, uint64_t threads)
+{
+    enum { MOST_HELPERS = 255 };
+    pthread_t helpers[MOST_HELPERS];
+    size_t count = 0;
+
+    while (count + 1 < threads && count < MOST_HELPERS &&
+           pthread_create(&helpers[count], NULL, work, l) == 0)
+        count++;
+    work(l);
+    while (count)
+        pthread_join(helpers[--count], NULL);
 }
 
 ek_sim_status ek_sim_kernel_run(const ek_sim_kernel *kernel, const uint32_t grid[3],
@@ -189,18 +211,16 @@ ek_sim_status ek_sim_kernel_run(const ek_sim_kernel *kernel, const uint32_t grid
                 .block = block,
                 .counts = counters != NULL,
                 .end_group = groups,
+                .reporting = PTHREAD_MUTEX_INITIALIZER,
                 .error = error};
+    cpu_set_t cores;
 
-    /* For a few workgroups, waking the other threads takes longer than the work. */
-    if (groups <= 2)
-        threads = 1;
-    if (threads > 0) {
-#pragma omp parallel num_threads(threads)
-        work(&l);
-    } else {
-#pragma omp parallel
-        work(&l);
-    }
+    if (threads <= 0)
+        threads = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+
+    /* For a workgroup or two, starting a thread takes longer than the work. */
+    uint64_t useful = groups / 2;
+    work_together(&l, useful < (uint64_t)threads ? useful : (uint64_t)threads);
     if (counters)
         *counters = l.counters;
     return l.status;

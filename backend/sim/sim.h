@@ -35,7 +35,7 @@ typedef struct {
     uint64_t global_bytes_wasted;  /* bytes of those lines that no lane asked for */
 } ek_sim_counters;
 
-/* `architecture` is a name like "gfx942". With `threads` at 0, OpenMP chooses how many. */
+/* `architecture` is a name like "gfx942". With `threads` at 0, there is one for each core. */
 ek_sim_status ek_sim_create(const char *architecture, int threads, ek_sim **sim);
 
 /* Also frees the memory and the modules that are left. Accepts NULL. */

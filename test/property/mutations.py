@@ -1,4 +1,6 @@
 # RUN: %python %s %root %t ein 12
+# RUN: %python %s %root %t timeloop 60
+# RUN: %python %s %root %t chakra 200
 # RUN: %python %s %root %t miopen 8
 # RUN: %python %s %root %t npy 100
 # RUN: %python %s %root %t safetensors 400

@@ -5,9 +5,11 @@
 #include "utils/fuzzing/readers.h"
 
 #include <einkorn/einkorn.h>
+#include <endian.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <xxhash.h>
 
 #include "frontend/tensors/safetensors.h"
 #include "ir/core/context.h"
@@ -84,6 +86,47 @@ static void read_workload(trial *t)
     ek_options_destroy(options);
 }
 
+/* No mutation would get past the header's length and checksum. */
+static void read_bytecode(trial *t)
+{
+    enum { HEADER = 32 };
+    const ek_type *type;
+
+    if (t->input.size < HEADER) {
+        read_workload(t);
+        return;
+    }
+
+    char *mended = malloc(t->input.size);
+    uint64_t size = t->input.size - HEADER;
+    uint64_t fields[] = {htole64(size),
+                         htole64(XXH3_64bits((const char *)t->input.data + HEADER, size))};
+
+    insist(t, mended, "memory ran out");
+    t->input.data = memcpy(mended, t->input.data, t->input.size);
+    memcpy(mended + HEADER - sizeof fields, fields, sizeof fields);
+    if (!succeeds(t, ek_type_read(t->cx, mended, t->input.size, &type)))
+        read_workload(t);
+    free(mended);
+}
+
+static void read_trace(trial *t)
+{
+    const char *const paths[] = {"written.et", NULL};
+    const ek_trace_analysis *analysis;
+    const ek_trace_node *node;
+    ek_trace *trace, *again = NULL;
+
+    if (!succeeds(t, ek_trace_parse(t->cx, t->path, t->input.data, t->input.size, NULL, &trace)))
+        return;
+    succeeds(t, ek_trace_get_analysis(trace, &analysis));
+    succeeds(t, ek_trace_get_node(trace, 0, &node));
+    if (t->input.size % 8 == 0 && succeeds(t, ek_trace_save(trace, "chakra", paths)))
+        insist(t, ek_trace_load(t->cx, *paths, NULL, &again) == EK_OK, "the copy does not load");
+    ek_trace_destroy(again);
+    ek_trace_destroy(trace);
+}
+
 static void save_input(const trial *t)
 {
     (void)remove(t->path); /* some file systems flush a file that is overwritten */
@@ -150,7 +193,9 @@ static const struct reader {
     const char *name, *path;
     void (*read)(trial *t);
 } readers[] = {
-    {"ein", "input.ein", read_workload},     {"miopen", "input.log", read_workload},
+    {"ein", "input.ein", read_workload},     {"bytecode", "input.einb", read_bytecode},
+    {"onnx", "input.onnx", read_workload},   {"timeloop", "input.yaml", read_workload},
+    {"chakra", "input.et", read_trace},      {"miopen", "input.log", read_workload},
     {"npy", "input.npy", read_npy},          {"safetensors", "input.safetensors", read_safetensors},
     {"database", "input.db", read_database},
 };

@@ -1,14 +1,18 @@
 """Writes a reader's first inputs into FOLDER/corpus, from the tests and examples, and their words
 into FOLDER/words, as a dictionary for libFuzzer.
 
-    seeds.py READER FOLDER
+    seeds.py READER FOLDER [SOURCE_FOLDER...]
 
+Files of the reader's kind in the source folders, such as those that tests leave, are seeds too.
 `einkorn` must be on the PATH, and test/support on PYTHONPATH.
 """
 
+import gzip
 import importlib
 import re
+import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -37,6 +41,34 @@ def ein() -> Iterator[bytes]:
     yield from random_programs(50)
 
 
+def converted(sources: Iterable[bytes], *arguments: str) -> Iterator[bytes]:
+    """The files that a command writes for each source."""
+    for source in sources:
+        with tempfile.TemporaryDirectory() as folder:
+            command = ["einkorn", *arguments, "-", "-o", f"{folder}/out"]
+            subprocess.run(command, input=source, capture_output=True, check=False)
+            yield from (
+                path.read_bytes() for path in sorted(Path(folder).rglob("*")) if path.is_file()
+            )
+
+
+def bytecode() -> Iterator[bytes]:
+    yield from kept_files("*.einb")
+    for stage in ([], ["-p", "shapes"], ["-p", "default", "--target", "cpu:x86-64-v3"]):
+        yield from converted(random_programs(10), "opt", "--format", "bytecode", *stage)
+
+
+def timeloop() -> Iterator[bytes]:
+    for test in sorted((ROOT / "test/frontend/timeloop").glob("*.py")):
+        yield from re.findall(rb'(?s)"""\\\n(.*?)"""', test.read_bytes())
+    yield from converted(random_programs(20), "export", "timeloop")
+
+
+def chakra() -> Iterator[bytes]:
+    for trace in converted(random_programs(6), "export", "chakra"):
+        yield from (trace, gzip.compress(trace, mtime=0))
+
+
 def miopen() -> Iterator[bytes]:
     for folder in ("test/frontend/miopen", "docs"):
         for path in sorted((ROOT / folder).rglob("*.*")):
@@ -54,18 +86,28 @@ def stored_weights() -> Iterator[bytes]:
         yield safetensors.numpy.save(tensors, metadata={"format": code} if code == "f4" else None)
 
 
-READERS: dict[str, Callable[[], Iterable[bytes]]] = {
-    "ein": ein,
-    "miopen": miopen,
-    "npy": npy,
-    "safetensors": stored_weights,
-    "database": lambda: kept_files("*.db"),
+READERS: dict[str, tuple[Callable[[], Iterable[bytes]], str]] = {
+    "ein": (ein, "*.ein"),
+    "bytecode": (bytecode, "*.einb"),
+    "timeloop": (timeloop, "*.yaml"),
+    "chakra": (chakra, "*.et"),
+    "miopen": (miopen, "*.log"),
+    "npy": (npy, "*.npy"),
+    "safetensors": (stored_weights, "*.safetensors"),
+    "database": (lambda: kept_files("*.db"), "*.db"),
 }
+
+
+def gather(reader: str, sources: list[str]) -> list[bytes]:
+    make, pattern = READERS[reader]
+    paths = (path for source in sources for path in sorted(Path(source).rglob(pattern)))
+    found = (p.read_bytes() for p in paths if p.is_file() and p.stat().st_size <= LARGEST)
+    return [seed for seed in dict.fromkeys([*make(), *found]) if len(seed) <= LARGEST]
 
 
 def main() -> None:
     folder = Path(sys.argv[2])
-    seeds = [seed for seed in dict.fromkeys(READERS[sys.argv[1]]()) if len(seed) <= LARGEST]
+    seeds = gather(sys.argv[1], sys.argv[3:])
     (folder / "corpus").mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(seeds):
         (folder / f"corpus/seed-{number:04}").write_bytes(seed)
