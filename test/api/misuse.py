@@ -13,11 +13,11 @@ from pathlib import Path
 
 from c_api import HEADERS, compiler, declared, flags, output
 
-INPUTS = Path(__file__).with_name("Inputs")
+INPUTS = Path(__file__).resolve().with_name("Inputs")
 
 # Fields of `handles` in misuse.c. The last two exist only during a callback.
 HANDLES = "context options module graph tensor program runner size type node attr expr editor job"
-HANDLES = [*HANDLES.split(), "summary", "emitter"]
+HANDLES = [*HANDLES.split(), "trace", "resolver", "summary", "emitter"]
 
 TEXTS = {
     "format": "ein",
@@ -31,6 +31,7 @@ EXTREMES = {
     "int": ["-1", "INT32_MAX"],
     "int64_t": ["INT64_MIN", "INT64_MAX"],
     "double": ["-1", "NAN"],
+    "ek_edge_kinds": ["(ek_edge_kinds)-1"],
     "ek_dtype": ["EK_DTYPE_PRIVATE", "(ek_dtype)-1"],
 }
 
@@ -68,7 +69,8 @@ def mistakes(position, kind, name):
         yield f"(void *)foreign.{handle_of(kind)}", "REFUSED"
     if kind == "const char *":
         yield '""', "SURVIVED"
-    for value in ["SIZE_MAX"] if name == "position" else EXTREMES.get(kind, []):
+    is_position = kind == "size_t" and name in ("position", "step", "number")
+    for value in ["SIZE_MAX"] if is_position else EXTREMES.get(kind, []):
         yield value, "SURVIVED"
 
 
@@ -94,11 +96,11 @@ folder.mkdir(parents=True)
 (folder / "x").write_text("export graph x() -> (y) { y = 1; }")
 lines = [line for function in declared() for line in calls(function)]
 assert len(lines) > 400, len(lines)
-(folder / "calls.def").write_text("".join(lines))
-(folder / "headers.h").write_text("".join(f"#include <einkorn/{h.name}>\n" for h in HEADERS))
+includes = "".join(f'#include "{path}"\n' for path in [INPUTS / "misuse.c", *HEADERS])
+(folder / "calls.c").write_text(f"{includes}void make_calls(const char *here) {{{''.join(lines)}}}")
 
 llvm = output("llvm-config", "--cflags", "--ldflags", "--libs").split()
-command = [*compiler(), "-w", INPUTS / "misuse.c", "-I.", f"-I{INPUTS}/../../unit", "-o", "misuse"]
+command = [*compiler(), "-w", "calls.c", f"-I{INPUTS}/../../unit", "-o", "misuse"]
 command += [*flags("--cflags", "--libs"), *llvm, f"-Wl,-rpath,{sys.argv[2]}"]
 subprocess.run(command, cwd=folder, check=True)
 done = subprocess.run(["./misuse"], cwd=folder, stdout=subprocess.PIPE, text=True, check=True)

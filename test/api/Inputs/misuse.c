@@ -1,11 +1,12 @@
-/* Makes each call of calls.def, which misuse.py writes, in a process of its own. */
+/* Makes each call in a process of its own. misuse.py includes this, and defines make_calls(). */
+#include <einkorn/emitter.h>
+#include <einkorn/llvm.h>
 #include <llvm-c/Core.h>
 #include <math.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "embedder.h"
-#include "headers.h"
 
 typedef struct handles {
     ek_context *context;
@@ -22,6 +23,8 @@ typedef struct handles {
     const ek_expr *expr;
     ek_editor *editor;
     const ek_job *job;
+    ek_trace *trace;
+    ek_resolver *resolver;
     ek_summary *summary;
     ek_emitter *emitter;
     LLVMValueRef position;
@@ -37,22 +40,22 @@ typedef enum expectation {
 enum { SECONDS = 20 };
 
 static handles own, foreign;
-static _Alignas(16) char zeros[4096]; /* any output, and any empty list */
+_Alignas(16) char zeros[4096]; /* any output, and any empty list */
 static int call_count, fault_count;
 
-static long do_nothing(void)
+long do_nothing(void)
 {
     return 0;
 }
 
-static bool is_expected(expectation expected, ek_status status)
+bool is_expected(expectation expected, ek_status status)
 {
     if (expected == SURVIVED)
         return status == EK_OK || messages[0];
     return status == EK_MISUSE && (expected == REFUSED_SILENTLY || messages[0]);
 }
 
-static void await(pid_t child, const char *call)
+void await(pid_t child, const char *call)
 {
     int outcome;
 
@@ -70,17 +73,15 @@ static void await(pid_t child, const char *call)
     if (strcmp(#place, here) == 0) {                      \
         pid_t child = fork();                             \
         if (child == 0) {                                 \
+            messages[0] = '\0';                           \
             alarm(SECONDS);                               \
             _exit(!is_expected(expected, (__VA_ARGS__))); \
         }                                                 \
         await(child, #__VA_ARGS__);                       \
     }
 
-static void make_calls(const char *here)
-{
-    messages[0] = '\0';
-#include "calls.def"
-}
+/* Those whose TRY() names this place. */
+void make_calls(const char *here);
 
 static bool format(const ek_node *node, ek_summary *summary, void *user)
 {
@@ -137,6 +138,8 @@ static handles make_handles(void)
     CHECK(ek_runner_create(h.graph, h.options, &h.runner) == EK_OK && !ek_runner_run(h.runner));
     CHECK(ek_program_get_plan(h.program, h.graph, &info) == EK_OK);
     h.job = info->steps[0]->job;
+    CHECK(ek_graph_create_trace(h.graph, h.options, &h.trace) == EK_OK);
+    CHECK(ek_trace_create_resolver(h.trace, EK_ALL_EDGES, &h.resolver) == EK_OK);
     make_editor(&h);
     return h;
 }

@@ -1,0 +1,35 @@
+# RUN: %python %s %root/docs/c-api.md %t %installed-libdir | FileCheck %s
+"""The C on the API's page compiles and runs: its example, then its fragments as one program."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from c_api import compiler, flags
+
+example, *fragments = re.findall(r"^```c\n(.*?)^```$", Path(sys.argv[1]).read_text(), re.S | re.M)
+joined = f"""
+#include <einkorn/einkorn.h>
+#include <stdio.h>
+
+int main(void)
+{{
+    ek_context *context = ek_context_create();
+    ek_module *module;
+    {"".join(fragments)}
+    ek_options_destroy(options);
+    ek_module_destroy(module);
+    ek_context_destroy(context);
+    return status;
+}}
+"""
+
+for source in (example, joined):
+    command = [*compiler(), "-Wall", "-Werror", "-xc", "-", *flags("--cflags", "--libs")]
+    command += [f"-Wl,-rpath,{sys.argv[3]}", "-o", sys.argv[2]]
+    subprocess.run(command, input=source, text=True, check=True)
+    subprocess.run([sys.argv[2]], check=True)
+
+# CHECK: 3 12
+# CHECK: generic: @solver("generic")
