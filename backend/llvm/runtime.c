@@ -59,11 +59,12 @@ static void define_bytes(const ek_part *part, const char *name, ek_bytes bytes)
 static LLVMValueRef kernel_handle(const ek_part *part, const char *symbol)
 {
     LLVMValueRef kernel = LLVMGetNamedFunction(part->module, symbol);
+    const char *name = ek_arena_format(part->arena, "einkorn.%s", symbol);
 
     if (!kernel)
-        return define_constant(part, ek_arena_format(part->arena, "%s.name", symbol),
-                               LLVMConstStringInContext2(part->llvm, symbol, strlen(symbol), false),
-                               1);
+        return define_constant(
+            part, name, LLVMConstStringInContext2(part->llvm, symbol, strlen(symbol), false), 1);
+    LLVMSetValueName2(kernel, name, strlen(name)); /* the caller may add the kernels too */
     LLVMSetLinkage(kernel, LLVMInternalLinkage);
     return kernel;
 }

@@ -77,14 +77,14 @@ function(einkorn_add_model name)
   endif()
   set(weights ${folder}/${stem}.weights)
 
-  add_custom_command(OUTPUT ${sources} ${weights}
+  add_custom_command(OUTPUT ${folder}.d ${sources} ${weights}
     COMMAND einkorn::command build ${arg_SOURCE} ${options} -o ${folder} --depfile ${folder}.d
             > ${folder}.log
     DEPENDS einkorn::command ${arg_SOURCE} ${arg_WEIGHTS}
     DEPFILE ${folder}.d
     COMMENT "Compiling model ${name} for ${target}"
     VERBATIM)
-  add_library(${name} STATIC ${sources})
+  add_library(${name} STATIC ${folder}.d ${sources})
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON EINKORN_WEIGHTS ${weights})
   target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${folder}>)
   _einkorn_link_runtime(${name} ${target} ${arg_SIMULATED})

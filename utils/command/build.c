@@ -24,7 +24,7 @@ static ek_status write_program(ek_cli *cli, ek_module *module, ek_program *progr
                    ek_cli_texts(paths));
     EK_CLI_EACH (path, paths)
         ek_cli_say(cli, "%s\n", *path);
-    return ek_cli_get(cli, EK_OPTION_DEPFILE) ? ek_cli_write_depfile(cli, paths) : EK_OK;
+    return ek_cli_get(cli, EK_OPTION_DEPFILE) ? ek_cli_write_depfile(cli) : EK_OK;
 }
 
 static ek_status build(ek_cli *cli, ek_module *module)

@@ -117,7 +117,7 @@ void ek_cli_print_targets(FILE *out);
 
 /* depfile.c */
 void ek_cli_watch_files(ek_cli *cli);
-ek_status ek_cli_write_depfile(ek_cli *cli, const char *const *written);
+ek_status ek_cli_write_depfile(ek_cli *cli);
 
 /* manual.c */
 void ek_cli_print_manual(const ek_cli *cli);

@@ -1,4 +1,7 @@
-/* --depfile: a rule for Make and Ninja, from the files written to every file that was read. */
+/*
+ * --depfile: a rule for Make and Ninja that lists every file that was read. Its target is the
+ * depfile itself, which is written last: Ninja refuses any output that it was not told of.
+ */
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,18 +32,16 @@ static void put_path(FILE *out, const char *path)
     }
 }
 
-ek_status ek_cli_write_depfile(ek_cli *cli, const char *const *written)
+ek_status ek_cli_write_depfile(ek_cli *cli)
 {
     char *text = NULL;
     size_t size = 0;
     FILE *out = ek_cli_allocated(open_memstream(&text, &size));
-    const char *path;
+    const char *target = ek_cli_get(cli, EK_OPTION_DEPFILE), *path;
     json_t *unused;
 
-    EK_CLI_EACH (target, written) {
-        put_path(out, *target);
-        fputs(target[1] ? " " : ":", out);
-    }
+    put_path(out, target);
+    fputc(':', out);
     json_object_foreach(files_read, path, unused)
     {
         fputs(" \\\n  ", out);
@@ -49,7 +50,7 @@ ek_status ek_cli_write_depfile(ek_cli *cli, const char *const *written)
     fputc('\n', out);
     ek_cli_allocated(fclose(out) == 0 ? text : NULL);
 
-    ek_status status = ek_file_save(cli->cx, ek_cli_get(cli, EK_OPTION_DEPFILE), text, size);
+    ek_status status = ek_file_save(cli->cx, target, text, size);
     free(text);
     return status;
 }
