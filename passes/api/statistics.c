@@ -8,22 +8,17 @@
 #include "passes/api/supply.h"
 #include "passes/api/work.h"
 
-/* By node id. Expansions inherit notes, so a note leads each statement back to its op. */
+/* By node id. */
 static int64_t *count_macs(ek_graph *g)
 {
     ek_module *m = g->m;
-    ek_graph *expanded = ek_graph_clone(g);
+    ek_graph *expanded = ek_graph_expand_copy(g);
     int64_t *macs = EK_NEW(&m->cx->scratch, int64_t, ek_graph_number(g));
-    int64_t id = 0;
 
-    EK_EACH_NODE (n, expanded) {
-        ek_attr origin = ek_attr_of_int(m, id++);
-        ek_notes_set(m, &n->notes, "origin", &origin, 1);
-    }
-    ek_graph_expand(expanded);
     EK_EACH_NODE (n, expanded)
-        if (n->op->kind == EK_OP_INDEX && ek_attr_as_int(ek_notes_first(n->notes, "origin"), &id))
-            macs[id] = ek_saturated_sum(macs[id], ek_statement_macs(m->cx, n));
+        if (n->op->kind == EK_OP_INDEX)
+            macs[ek_origin_of(n)] =
+                ek_saturated_sum(macs[ek_origin_of(n)], ek_statement_macs(m->cx, n));
     EK_EACH_NODE (n, g)
         if (n->op->macs && macs[n->id] < INT64_MAX)
             macs[n->id] = ek_size_at_bounds(m->cx, n->op->macs(m->cx, n));

@@ -2,6 +2,7 @@
 #include "passes/api/work.h"
 
 #include "frontend/timeloop/problem.h"
+#include "ir/ops/op.h"
 #include "passes/api/bounds.h"
 
 int64_t ek_saturated_sum(int64_t a, int64_t b)
@@ -54,11 +55,9 @@ int64_t ek_statement_macs(ek_context *cx, const ek_node *n)
     ek_exprs reductions = {0};
     int64_t macs = 0;
 
-    /* A problem counts every point, whatever its operands, and once however many it writes. */
+    /* A problem counts every point, whatever its operands. */
     if (n->problem)
-        return n->prev && n->prev->problem == n->problem
-                   ? 0
-                   : ek_size_at_bounds(cx, ek_einsum_macs(cx, n->problem));
+        return ek_repeats_problem(n) ? 0 : ek_size_at_bounds(cx, ek_einsum_macs(cx, n->problem));
     ek_expr_collect(&cx->scratch, n->body, EK_EXPR_REDUCE, &reductions);
     EK_EACH (reduction, &reductions) {
         const ek_expr *sum = *reduction;
@@ -71,4 +70,26 @@ int64_t ek_statement_macs(ek_context *cx, const ek_node *n)
         macs = ek_saturated_sum(macs, terms);
     }
     return macs;
+}
+
+/* Expansions inherit notes, so a note leads each statement back to its op. */
+ek_graph *ek_graph_expand_copy(ek_graph *g)
+{
+    ek_graph *expanded = ek_graph_clone(g);
+    int64_t id = 0;
+
+    EK_EACH_NODE (n, expanded) {
+        ek_attr origin = ek_attr_of_int(g->m, id++);
+        ek_notes_set(g->m, &n->notes, "origin", &origin, 1);
+    }
+    ek_graph_expand(expanded);
+    return expanded;
+}
+
+size_t ek_origin_of(const ek_node *n)
+{
+    int64_t id = 0;
+
+    ek_attr_as_int(ek_notes_first(n->notes, "origin"), &id);
+    return (size_t)id;
 }

@@ -6,13 +6,10 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "ir/ops/rules.h"
 #include "ir/ops/window.h"
 #include "passes/analysis/analysis.h"
 #include "passes/api/bounds.h"
-#include "passes/api/work.h"
 
 typedef struct access {
     const ek_node *tensor; /* NULL if the sum is only a part of its statement */
@@ -28,20 +25,6 @@ typedef struct finder {
     ek_index indices[EK_MAX_INDICES]; /* by number; a NULL extent is no dimension */
     EK_LIST(access) accesses;         /* the result is last */
 } finder;
-
-void ek_problem_omit(ek_module *m, ek_found_problem *found, const char *format, ...)
-{
-    ek_text text = {.arena = &m->arena};
-    va_list arguments;
-
-    va_start(arguments, format);
-    ek_text_vformat(&text, format, arguments);
-    va_end(arguments);
-    EK_EACH (earlier, &found->omits)
-        if (strcmp(*earlier, text.bytes) == 0)
-            return;
-    EK_PUSH(&m->arena, &found->omits, text.bytes);
-}
 
 static const ek_size *at_bounds(ek_context *cx, const ek_size *size)
 {
@@ -263,16 +246,10 @@ static void finish_problem(finder *f, const char *name)
     f->found->einsum = e;
 }
 
-static const ek_expr *without_casts(const ek_expr *e)
+ek_found_problem ek_problem_of_sum(ek_module *m, const ek_node *n, const ek_expr *sum,
+                                   const char *name)
 {
-    return e->kind == EK_EXPR_CAST ? without_casts(e->args[0]) : e;
-}
-
-/* `result` is `n`, or the statement that finishes it. */
-static ek_found_problem from_sum(ek_module *m, const ek_node *n, const ek_expr *sum,
-                                 const ek_node *result)
-{
-    ek_found_problem found = {.node = result->name};
+    ek_found_problem found = {.node = name};
     finder f = {.cx = m->cx, .m = m, .found = &found};
     uint64_t kept = sum->indices | ek_indices_below(n->rank);
 
@@ -280,16 +257,12 @@ static ek_found_problem from_sum(ek_module *m, const ek_node *n, const ek_expr *
         f.indices[number] = (ek_index){.name = n->indices[number].name,
                                        .extent = at_bounds(f.cx, n->indices[number].extent)};
     add_factors(&f, n, sum->args[0]);
-    EK_PUSH(&f.cx->scratch, &f.accesses, dense_access(&f, result->name, kept));
-    if (without_casts(n->body) != sum ||
-        (result != n && without_casts(result->body)->kind != EK_EXPR_READ))
-        ek_problem_omit(m, &found, "what is done to the sum, such as adding a bias");
-    finish_problem(&f, result->name);
+    EK_PUSH(&f.cx->scratch, &f.accesses, dense_access(&f, name, kept));
+    finish_problem(&f, name);
     return found;
 }
 
-/* Its statement gathers by remainders. As a problem it scatters, and needs none. */
-static ek_found_problem from_conv_transpose(ek_module *m, const ek_node *n)
+ek_found_problem ek_problem_of_conv_transpose(ek_module *m, const ek_node *n)
 {
     ek_context *cx = m->cx;
     ek_found_problem found = {.node = n->name};
@@ -321,64 +294,4 @@ static ek_found_problem from_conv_transpose(ek_module *m, const ek_node *n)
         ek_problem_omit(m, &found, "the bias");
     finish_problem(&f, n->name);
     return found;
-}
-
-/* A library op may expand to "y.sum", and then "y", which adds a bias and rounds. */
-static ek_node *find_finisher(ek_context *cx, ek_node *n)
-{
-    ek_node *next = n->next;
-    bool finishes = next && ek_is_reduction(n) && ek_sums_products(n->body) && ek_is_map(next) &&
-                    strcmp(n->name, ek_arena_format(&cx->scratch, "%s.sum", next->name)) == 0;
-
-    return finishes ? next : n;
-}
-
-/* Returns the last node that it has dealt with. */
-static ek_node *add_statement(ek_module *m, ek_node *n, ek_found_problems *all)
-{
-    ek_node *result = find_finisher(m->cx, n);
-    ek_exprs reductions = {0};
-    size_t before = all->count;
-
-    if (n->op->kind == EK_OP_INDEX)
-        ek_expr_collect(&m->cx->scratch, n->body, EK_EXPR_REDUCE, &reductions);
-    EK_EACH (reduction, &reductions)
-        if (ek_sums_products(*reduction))
-            EK_PUSH(&m->arena, all, from_sum(m, n, *reduction, result));
-    if (all->count == before)
-        EK_PUSH(&m->arena, all, (ek_found_problem){.node = n->name});
-    return result;
-}
-
-ek_found_problems ek_problems_find(ek_graph *g)
-{
-    ek_module *m = g->m;
-    ek_graph *expanded = ek_graph_clone(g);
-    ek_found_problems all = {0}, whole = {0};
-    int64_t number = 0;
-
-    /* Expansions inherit notes, so this one marks all that stands for a node that is done. */
-    EK_EACH_NODE (n, expanded) {
-        if (!n->problem && n->op->expand != ek_expand_conv_transpose)
-            continue;
-        if (!whole.count || !n->problem || whole.items[whole.count - 1].einsum != n->problem)
-            EK_PUSH(&m->cx->scratch, &whole,
-                    n->problem ? (ek_found_problem){.node = n->name, .einsum = n->problem}
-                               : from_conv_transpose(m, n));
-
-        ek_attr mark = ek_attr_of_int(m, (int64_t)whole.count - 1);
-        ek_notes_set(m, &n->notes, "found", &mark, 1);
-    }
-    ek_graph_expand(expanded);
-
-    size_t added = 0;
-    EK_EACH_NODE (n, expanded) {
-        if (!ek_attr_as_int(ek_notes_first(n->notes, "found"), &number)) {
-            if (!ek_is_leaf(n))
-                n = add_statement(m, n, &all);
-        } else if ((size_t)number == added && added < whole.count) {
-            EK_PUSH(&m->arena, &all, whole.items[added++]);
-        }
-    }
-    return all;
 }

@@ -15,6 +15,13 @@ typedef EK_LIST(ek_found_problem) ek_found_problems;
 /* Of a typed graph, in its order. They live in the module. */
 ek_found_problems ek_problems_find(ek_graph *g);
 
+/* A sum in the statement `n`, whose result is to be called `name`. */
+ek_found_problem ek_problem_of_sum(ek_module *m, const ek_node *n, const ek_expr *sum,
+                                   const char *name);
+
+/* Its statement gathers by remainders. As a problem it scatters, and needs none. */
+ek_found_problem ek_problem_of_conv_transpose(ek_module *m, const ek_node *n);
+
 /* Adds to what a problem leaves out, unless it is there. */
 void ek_problem_omit(ek_module *m, ek_found_problem *found, const char *format, ...)
     EK_PRINTF(3, 4);

@@ -143,9 +143,7 @@ static bool is_expressible(ek_module *m, ek_found_problem *found)
 {
     const ek_einsum *e = found->einsum;
 
-    if (!e && !found->omits.count)
-        ek_problem_omit(m, found, "a node that is no contraction");
-    else if (e && e->spaces.count > MOST_DATA_SPACES)
+    if (e && e->spaces.count > MOST_DATA_SPACES)
         ek_problem_omit(m, found, "more than %d data spaces", MOST_DATA_SPACES);
     else if (e && e->dimensions.count >= EK_MAX_DIMENSIONS)
         ek_problem_omit(m, found, "%d dimensions or more", EK_MAX_DIMENSIONS);

@@ -32,6 +32,29 @@ static ek_status prepare(ek_cli *cli)
     return EK_OK;
 }
 
+/* A line for each reason, with its count and its first node. */
+static void say_unwritten(ek_cli *cli, const ek_exported_problem *const *all,
+                          const ek_exported_problem *const *end)
+{
+    json_t *counts = json_object();
+
+    for (const ek_exported_problem *const *p = all; p < end; p++)
+        if (!(*p)->path)
+            ek_cli_put(
+                counts, (*p)->omits[0],
+                json_integer(json_integer_value(json_object_get(counts, (*p)->omits[0])) + 1));
+    for (; all < end; all++) {
+        const char *reason = (*all)->path ? "" : (*all)->omits[0];
+        size_t count = (size_t)json_integer_value(json_object_get(counts, reason));
+
+        if (count)
+            ek_cli_say(cli, "  %s: %zu node%s, %s%s\n", reason, count, ek_cli_plural(count),
+                       count > 1 ? "such as " : "", (*all)->node);
+        json_object_del(counts, reason);
+    }
+    json_decref(counts);
+}
+
 /* Lists those at the start of `all` that are the graph's, and returns the rest. */
 static const ek_exported_problem *const *
 list_problems(ek_cli *cli, json_t *record, const char *graph, const ek_exported_problem *const *all)
@@ -57,9 +80,7 @@ list_problems(ek_cli *cli, json_t *record, const char *graph, const ek_exported_
     size_t count = json_array_size(written), skipped = json_array_size(unwritten);
     ek_cli_say(cli, "%s: %zu problem%s%s\n", graph, count, ek_cli_plural(count),
                skipped ? ". Timeloop cannot express:" : "");
-    for (; all < end; all++)
-        if (!(*all)->path)
-            ek_cli_say(cli, "  %s, %s\n", (*all)->node, (*all)->omits[0]);
+    say_unwritten(cli, all, end);
     return end;
 }
 

@@ -55,7 +55,9 @@ done, tensors = export(
     "dim B in 1..=5;",
 )
 assert tensors == [{"x": [5, 3, 10, 10], "w": [4, 3, 3, 3], "h": [5, 4, 8, 8]}]
-assert "padding of 'x': axis 2 has 10, not 8" in omits(done) and "bias" in omits(done)
+assert "padding of 'x': axis 2 has 10, not 8" in omits(done) and "what conv does beside" in omits(
+    done
+)
 assert [entry["node"] for entry in done["not_exported"]] == ["y"]
 call(
     "einkorn",
@@ -64,7 +66,7 @@ call(
     "g.ein",
     "-o",
     "out",
-    says=["leaves out the pad", "  y, a node"],
+    says=["leaves out the pad", "elementwise arithmetic: 1 node, y"],
 )
 
 done, tensors = export("q: f16[4, 5, 8], k: f16[2, 6, 8]", "y = attention(q, k, k, causal=true);")
