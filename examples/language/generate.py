@@ -167,6 +167,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--target", default="cpu")
     parser.add_argument("--precision", choices=["f16", "bf16"])
     parser.add_argument("--ranks", type=int, default=1, help="MPI processes that share the model")
+    parser.add_argument("--bits", type=int, choices=[8, 4], help="quantise a Llama-style model")
     parser.add_argument("--sim", action="store_true", help="run a GPU target on the simulator")
     parser.add_argument("--ids", action="store_true", help="print token ids, not text")
     arguments = parser.parse_args()
@@ -187,6 +188,9 @@ def continue_prompt(arguments: argparse.Namespace, folder: Path) -> None:
     kind, defines = describe(settings)
     if "transformer.wte.weight" in read_keys(weights):
         defines.append("-DROOT=transformer.")
+    if arguments.bits and kind != "llama":
+        raise GenerateError(f"--bits is for Llama-style models, and this is {kind}")
+    defines += [f"-DBITS={arguments.bits}"] if arguments.bits else []
     tokenizer = Tokenizer.from_buffer(vocabulary.read_bytes())
     prompt = tokenizer.encode(arguments.prompt).ids
     if not prompt:

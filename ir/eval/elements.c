@@ -79,6 +79,10 @@ void ek_elements_gather(ek_scalar *out, const ek_tensor *tensor, int64_t base,
         short_float format = short_float_of(dtype);
 
         GATHER(widen(&format, ((const uint16_t *)data)[at]))
+    } else if (dtype == EK_U8) {
+        GATHER((ek_scalar){.u = ((const uint8_t *)data)[at]})
+    } else if (dtype == EK_I8) {
+        GATHER((ek_scalar){.i = ((const int8_t *)data)[at]})
     } else {
         GATHER(ek_scalar_load(data, at, dtype))
     }
@@ -99,6 +103,9 @@ void ek_elements_store(ek_tensor *tensor, int64_t at, const ek_scalar *values, i
 
         for (int i = 0; i < count; i++)
             ((uint16_t *)data)[at + i] = narrow(&format, values[i]);
+    } else if (tensor->dtype == EK_U8 || tensor->dtype == EK_I8) {
+        for (int i = 0; i < count; i++)
+            ((uint8_t *)data)[at + i] = (uint8_t)values[i].u;
     } else {
         for (int i = 0; i < count; i++)
             ek_scalar_store(data, at + i, tensor->dtype, values[i]);

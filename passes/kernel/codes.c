@@ -142,7 +142,7 @@ typedef struct replacement {
     ek_exprs from, to;
 } replacement;
 
-static const ek_expr *replace_load(const ek_expr *e, const ek_expr *const *args, void *user)
+static const ek_expr *replace_part(const ek_expr *e, const ek_expr *const *args, void *user)
 {
     const replacement *r = user;
 
@@ -160,7 +160,7 @@ static bool stays_in_use(const ek_kernel *k, const ek_exprs *packed, int slot)
 
     ek_expr_collect(&k->m->cx->scratch, k->contraction->rhs.value, EK_EXPR_LOAD, &loads);
     EK_EACH (load, &loads)
-        if ((*load)->slot == slot && !replace_load(*load, NULL, &(replacement){*packed, *packed}))
+        if ((*load)->slot == slot && !replace_part(*load, NULL, &(replacement){*packed, *packed}))
             return true;
     return ek_is_loaded_elsewhere(k, &k->contraction->rhs, slot);
 }
@@ -189,7 +189,7 @@ void ek_codes_pack(ek_kernel *k)
             &m->arena, &r.to,
             ek_expr_load(m, buffer.dtype, slot, ek_expr_size(m, offset), ek_expr_bool(m, true)));
     }
-    rhs->value = ek_expr_rewrite(m, rhs->value, replace_load, &r);
+    rhs->value = ek_expr_rewrite(m, rhs->value, replace_part, &r);
     rhs->packed_loads = r.to;
 }
 
@@ -241,6 +241,29 @@ static const ek_expr *as_zero(ek_module *m, const ek_expr *e, double sign)
                : NULL;
 }
 
+static void find_nibble(const ek_kernel *k, ek_coding *coding)
+{
+    ek_module *m = k->m;
+    ek_exprs parts = {0};
+
+    ek_expr_collect(&m->cx->scratch, coding->rest, EK_EXPR_PRIM, &parts);
+    EK_EACH (part, &parts) {
+        ek_dtype dtype = (*part)->dtype;
+
+        if ((*part)->prim != EK_PRIM_BIT_AND || (*part)->args[1] != ek_expr_number(m, dtype, 15))
+            continue;
+
+        const ek_expr *given = ek_expr_reduced(m, dtype, 0);
+        replacement r = {{.items = part, .count = 1}, {.items = &given, .count = 1}};
+        const ek_expr *rule = ek_expr_rewrite(m, coding->rest, replace_part, &r);
+
+        if (!(rule->indices & (last_depth(k)->indices | k->contraction->n.indices))) {
+            coding->nibble = (*part)->args[0];
+            coding->of_nibble = rule;
+        }
+    }
+}
+
 ek_coding ek_coding_of(const ek_kernel *k, const ek_operand *operand)
 {
     ek_module *m = k->m;
@@ -249,6 +272,7 @@ ek_coding ek_coding_of(const ek_kernel *k, const ek_operand *operand)
     sort_factors(k, operand->value, &coding);
     if (!coding.rest)
         coding.rest = ek_expr_number(m, k->contraction->accumulator, 1);
+    find_nibble(k, &coding);
 
     const ek_expr *code = strip_casts(coding.rest), *zero = ek_expr_number(m, EK_I32, 0);
 

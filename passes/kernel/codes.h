@@ -29,6 +29,12 @@ typedef struct ek_coding {
 
     /* If `rest` is exactly `code - zero`: an i8 or a u8, and an i32 like `scale`. Else NULL. */
     const ek_expr *code, *zero;
+
+    /*
+     * If `rest` varies along n and the last axis of k only through `nibble & 15`: that integer, and
+     * `rest` with reduction 0 in place of those four bits. Else NULL.
+     */
+    const ek_expr *nibble, *of_nibble;
 } ek_coding;
 
 ek_coding ek_coding_of(const ek_kernel *k, const ek_operand *operand);

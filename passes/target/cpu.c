@@ -24,6 +24,7 @@ static const ek_cpu avx512 = {
     .vector_bytes = 64,
     .vector_registers = 32,
     .has_masks = true,
+    .lookup = "llvm.x86.avx512.permvar.sf.512",
     .fmas_per_cycle = 2,
     .operations_per_cycle = 2,
     .loads_per_cycle = 2,

@@ -7,7 +7,8 @@
 /* The figures are those of a modest core of its family. They steer speed, never answers. */
 typedef struct ek_cpu {
     int vector_bytes, vector_registers;
-    bool has_masks; /* loads and stores can leave lanes out without a branch for each */
+    bool has_masks;     /* loads and stores can leave lanes out without a branch for each */
+    const char *lookup; /* LLVM's intrinsic that picks f32 lanes by the low 4 bits; or NULL */
 
     /* Vector instructions that can start in one cycle. */
     int fmas_per_cycle, operations_per_cycle, loads_per_cycle;

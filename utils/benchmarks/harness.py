@@ -82,6 +82,14 @@ def einkorn_json(settings: Settings, *arguments: str | Path) -> Any:
     return json.loads(einkorn_text(settings, *arguments, "--json"))
 
 
+def measure_bandwidth(settings: Settings) -> float:
+    """In GB/s, as `run --profile` finds it."""
+    with tempfile.NamedTemporaryFile("w", prefix="einkorn-bench-", suffix=".ein") as source:
+        print("export graph g(x: f32[1]) -> (y) { y = -x; }", file=source, flush=True)
+        options = ["--random", "--profile", "--threads", str(settings.threads)]
+        return float(einkorn_json(settings, "run", source.name, *options)[0]["peak_gbytes_per_s"])
+
+
 def describe_blas() -> str:
     for library in threadpool_info():
         if library["internal_api"] == "openblas":

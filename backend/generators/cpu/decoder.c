@@ -7,9 +7,10 @@
 #include "backend/codegen/internal.h"
 #include "backend/generators/cpu/dots.h"
 #include "backend/generators/cpu/prefetch.h"
+#include "backend/generators/cpu/squares.h"
 
-/* Sums that a loop needs so as not to wait for any, and how far ahead it fetches. */
-enum { CHAINS = 8, PREFETCHED_BYTES = 2048 };
+/* Sums that a loop needs so as not to wait for any. */
+enum { CHAINS = 8 };
 
 typedef struct coded_tile {
     const ek_decoder *t;
@@ -133,7 +134,9 @@ static const ek_expr *load_packed(const ek_expr *part, const ek_expr *const *arg
         bool moves = part->indices & l->tile->t->d.along->indices;
 
         if (moves == (l->tile->fetched != NULL) && starts_line(e, l->tile, part, offset))
-            ek_prefetch(e, ek_emit_address(e, address, EK_U8, ek_int(e, PREFETCHED_BYTES)));
+            ek_prefetch(
+                e, ek_emit_address(e, address, EK_U8,
+                                   ek_int(e, EK_STREAM_AHEAD / (moves ? 1 : EK_SCALES_APART))));
         l->point->reduced[n + 1] = ek_emit_widen(
             e, ek_read(e, ek_stored_type(e, part->dtype, l->lanes), address), part->dtype);
         return ek_expr_reduced(e->m, part->dtype, (int)n + 1);
@@ -163,10 +166,30 @@ static LLVMValueRef evaluate(ek_emitter *e, const coded_tile *tile, const ek_exp
 /* Shifts and masks give the same in 32 bits, where a byte is widened once for all its codes. */
 static const ek_expr *promoted(ek_module *m, const ek_expr *code)
 {
-    if (code->kind == EK_EXPR_PRIM && (code->prim == EK_PRIM_BIT_AND || code->prim == EK_PRIM_SHR))
+    if (code->kind == EK_EXPR_PRIM && ek_dtype_bytes(code->dtype) < 4 &&
+        (code->prim == EK_PRIM_BIT_AND || code->prim == EK_PRIM_SHR))
         return ek_expr_binary(m, code->prim, promoted(m, code->args[0]),
                               promoted(m, code->args[1]));
     return ek_expr_convert(m, EK_I32, code);
+}
+
+/* Looks `rest` up among its values for all sixteen nibbles, which stay in a register. */
+static LLVMValueRef look_up(ek_emitter *e, const coded_tile *tile, int vector, int step)
+{
+    const ek_decoding *d = &tile->t->d;
+    ek_point point = tile->first;
+    LLVMValueRef nibbles[EK_MOST_LANES];
+
+    for (int n = 0; n < d->lanes; n++)
+        nibbles[n] = ek_integers(ek_held_type(e, d->rhs.nibble->dtype, 1), n);
+    point.lanes = d->lanes;
+    point.reduced[0] = LLVMConstVector(nibbles, (unsigned)d->lanes);
+
+    LLVMValueRef args[] = {
+        ek_emit_expr(e, &point, d->rhs.of_nibble),
+        ek_emit_splat(e, evaluate(e, tile, promoted(e->m, d->rhs.nibble), vector, step, d->lanes),
+                      d->lanes)};
+    return ek_emit_intrinsic(e, e->target->cpu->lookup, NULL, 0, args, EK_COUNT(args));
 }
 
 static void multiply_decoded(ek_emitter *e, const coded_tile *tile, LLVMValueRef k, int step)
@@ -181,7 +204,9 @@ static void multiply_decoded(ek_emitter *e, const coded_tile *tile, LLVMValueRef
             e->m, dtype,
             ek_expr_binary(e->m, EK_PRIM_SUB, promoted(e->m, d->rhs.code), d->rhs.zero));
     for (int v = 0; v < d->vectors; v++)
-        weights[v] = evaluate(e, tile, rest, v, step, d->lanes);
+        weights[v] = d->rhs.nibble && dtype == EK_F32 && e->target->cpu->lookup
+                         ? look_up(e, tile, v, step)
+                         : evaluate(e, tile, rest, v, step, d->lanes);
     for (int r = 0; r < tile->height; r++) {
         LLVMValueRef x = ek_read(e, ek_held_type(e, dtype, 1),
                                  ek_decoder_staged(e, tile->t, ek_add(e, tile->row, ek_int(e, r)),

@@ -5,6 +5,9 @@
 #include "backend/generators/cpu/products.h"
 #include "passes/solvers/cpu/quantised.h"
 
+/* Scales and zero points go by about so many times more slowly than codes. */
+enum { EK_SCALES_APART = 8 };
+
 /* One generator's state. */
 typedef struct ek_decoder {
     const ek_contraction *c;

@@ -4,6 +4,9 @@
 
 #include "backend/codegen/emitter.h"
 
+/* Bytes by which a stream from memory is fetched early: more than arrive in one miss's time. */
+enum { EK_STREAM_AHEAD = 8192 };
+
 /* Asks for a line to be brought into L2. The address need not be valid. */
 void ek_prefetch(ek_emitter *e, LLVMValueRef address);
 
@@ -13,5 +16,11 @@ LLVMValueRef ek_load_distance(ek_emitter *e, const ek_expr *load, int index, int
 /* Prefetches what `expr` will read `steps` further along an index, from buffers too big for L2. */
 void ek_prefetch_along(ek_emitter *e, const ek_point *point, const ek_expr *expr, int index,
                        int steps);
+
+/*
+ * Prefetches ahead of a sweep's loads that go through all of a weight, or of a large buffer, `rows`
+ * rows side by side.
+ */
+void ek_prefetch_streams(ek_emitter *e, const ek_point *point, const ek_sweep *sweep, int rows);
 
 #endif

@@ -8,6 +8,7 @@
  */
 #include "backend/codegen/internal.h"
 #include "backend/generators/cpu/decoder.h"
+#include "backend/generators/cpu/prefetch.h"
 #include "backend/generators/cpu/squares.h"
 
 /* The height of the tile for what the tallest leaves over; and the blocks that keep a thread busy.
@@ -99,6 +100,26 @@ static LLVMValueRef multiply_rows(ek_emitter *e, const ek_decoder *t, LLVMValueR
     return ek_get(e, height);
 }
 
+/* The first lines of a thread's weights can then arrive while it stages the lhs. */
+static void start_streams(ek_emitter *e, const ek_decoder *t, LLVMValueRef column)
+{
+    ek_point first = t->item;
+
+    ek_point_place(e, &first, &t->c->n, column);
+    ek_point_place(e, &first, &t->c->k, ek_int(e, 0));
+    EK_EACH (load, &t->c->rhs.packed_loads) {
+        bool moves = (*load)->indices & t->d.along->indices;
+        LLVMValueRef start = ek_emit_address(e, e->buffers[(*load)->slot], (*load)->dtype,
+                                             ek_emit_expr(e, &first, (*load)->args[0]));
+        ek_loop line = ek_loop_begin(e, ek_int(e, 0),
+                                     ek_int(e, EK_STREAM_AHEAD / (moves ? 1 : EK_SCALES_APART)),
+                                     ek_int(e, e->target->cpu->line_bytes));
+
+        ek_prefetch(e, ek_emit_address(e, start, EK_U8, line.counter));
+        ek_loop_end(e, &line);
+    }
+}
+
 static void run_block(ek_emitter *e, const ek_decoder *t, const ek_span *rows,
                       const ek_span *panels)
 {
@@ -164,6 +185,7 @@ void ek_generate_cpu_quantised(ek_emitter *e)
     LLVMValueRef first = ek_mul(e, ek_rem(e, block.counter, per_item), height);
 
     ek_point_place(e, &t.item, &c->batch, ek_div(e, block.counter, per_item));
+    start_streams(e, &t, ek_scale(e, panels.start, t.d.panel));
     run_block(e, &t, &(ek_span){.start = first, .stop = ek_min(e, ek_add(e, first, height), m)},
               &panels);
     ek_loop_end(e, &block);

@@ -1,4 +1,5 @@
 /* cpu-reduce: a few rows at a time, with lanes along each sweep's fastest axis. */
+#include "backend/generators/cpu/prefetch.h"
 #include "backend/generators/cpu/totals.h"
 
 /* Neighbouring rows, which go through each sweep side by side. */
@@ -42,6 +43,8 @@ static void walk_span(ek_emitter *e, const ek_totals *totals, const band *b, con
 
                 EK_EACH_INDEX (number, lines->outer.indices)
                     point.indices[number] = line.indices[number];
+                if (totals->sweep == e->kernel->sweeps.items && point.along >= 0)
+                    ek_prefetch_streams(e, &point, totals->sweep, b->count);
                 ek_totals_step(e, totals, ek_int(e, (int64_t)row * vectors + which), &point, 1);
             }
     ek_runs_end(e, &runs);
