@@ -130,6 +130,7 @@ typedef struct ek_elaborator {
     ek_frame *frame;
     EK_LIST(ek_entry) locals; /* of every frame, outermost first */
     const char *scope;        /* empty, or ends with a dot */
+    ek_loc origin;            /* if it is somewhere, it stands for every place: see script.h */
 
     ek_mode mode;
     const ek_expr *recent[256];   /* by a hash of where each was written */
@@ -338,6 +339,9 @@ void ek_check_dormant_code(ek_elaborator *el, const ek_definition *d);
 /* globals.c and unit.c */
 
 void ek_run_global(ek_elaborator *el, const ek_statement *s);
+
+/* The value of a `-D`. If that is a range, it is bad, and `range` is set unless it is NULL. */
+ek_value ek_define_evaluate(ek_elaborator *el, const ek_define *define, ek_range *range);
 
 /* Reports each `-D` that nothing in the main unit or its imports took. */
 void ek_ranks_define(ek_elaborator *el);

@@ -24,7 +24,7 @@ static const ek_define *take_define(ek_elaborator *el, const ek_symbol *name)
 }
 
 /* Runs the value of a `-D` as a file of its own: an expression, or else a range. */
-static ek_value evaluate_define(ek_elaborator *el, const ek_define *define, ek_range *range)
+ek_value ek_define_evaluate(ek_elaborator *el, const ek_define *define, ek_range *range)
 {
     const char *path = ek_arena_format(el->arena, "-D %s", define->name);
     ek_unit unit = {.source =
@@ -60,7 +60,7 @@ static ek_value override_const(ek_elaborator *el, const ek_ast *e, const ek_defi
         return text ? (ek_value){EK_VALUE_STRING, .string = text->text} : EK_BAD_VALUE;
     }
 
-    ek_value value = evaluate_define(el, define, NULL);
+    ek_value value = ek_define_evaluate(el, define, NULL);
     bool is_float = ek_value_is(preset, EK_CLASS_FLOAT),
          is_bool = ek_value_is(preset, EK_CLASS_BOOL);
     ek_class classes = is_float ? EK_CLASS_NUMBER : is_bool ? EK_CLASS_BOOL : EK_CLASS_INTEGER;
@@ -144,7 +144,7 @@ static ek_value evaluate_dim(ek_elaborator *el, const ek_ast *e)
         return EK_BAD_VALUE;
     if (define) {
         int errors_before = el->reader.error_count;
-        ek_value fixed = evaluate_define(el, define, &range);
+        ek_value fixed = ek_define_evaluate(el, define, &range);
 
         if (fixed.kind != EK_VALUE_BAD)
             return fix_dim(el, e, range, fixed);
@@ -178,7 +178,7 @@ void ek_ranks_define(ek_elaborator *el)
     set_ranks(el, 1);
 
     const ek_define *define = take_define(el, el->ranks.name);
-    ek_value value = define ? evaluate_define(el, define, NULL) : EK_BAD_VALUE;
+    ek_value value = define ? ek_define_evaluate(el, define, NULL) : EK_BAD_VALUE;
     if (is_rank_count(value))
         set_ranks(el, value.scalar.i);
     else if (value.kind != EK_VALUE_BAD)

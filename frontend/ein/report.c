@@ -7,6 +7,8 @@
 
 ek_loc ek_loc_at(const ek_elaborator *el, ek_place place)
 {
+    if (el->origin.source)
+        return el->origin;
     return (ek_loc){el->frame->unit->source, el->frame->call, place.offset, place.line};
 }
 

@@ -316,7 +316,7 @@ ek_status ek_miopen_read(ek_module *m, ek_bytes bytes, const ek_parse_options *o
                         program);
 
     ek_source *source = EK_NEW(&m->arena, ek_source, 1);
-    *source = (ek_source){m->path, ek_arena_string(&m->arena, text.at, length), length};
+    *source = (ek_source){m->path, ek_arena_string(&m->arena, text.at, length), length, NULL};
 
     reader r = {.arena = &cx->scratch, .source = source, .ein = {.arena = &cx->scratch}};
     read_lines(&r);

@@ -24,6 +24,11 @@ ek_status ek_weights_open(ek_arena *arena, const char *path, ek_loc wanted_at,
     return EK_OK;
 }
 
+const ek_weights *ek_weights_of_set(ek_arena *arena, const char *path, const ek_stored_set *set)
+{
+    return EK_COPY(arena, (&(ek_weights){arena->cx, path, *set}), 1);
+}
+
 static const char *key_of(const ek_node *weight)
 {
     return ek_attr_as_string(ek_node_attr(weight, "key"));

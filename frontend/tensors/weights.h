@@ -2,7 +2,7 @@
 #ifndef EK_FRONTEND_WEIGHTS_H
 #define EK_FRONTEND_WEIGHTS_H
 
-#include "ir/eval/tensor.h"
+#include "frontend/tensors/safetensors.h"
 #include "ir/graph/graph.h"
 
 typedef struct ek_weights ek_weights;
@@ -11,6 +11,9 @@ typedef struct ek_weights ek_weights;
  */
 ek_status ek_weights_open(ek_arena *arena, const char *path, ek_loc wanted_at,
                           const ek_weights **weights);
+
+/* Weights that a model holds itself. The set and the path are borrowed. */
+const ek_weights *ek_weights_of_set(ek_arena *arena, const char *path, const ek_stored_set *set);
 
 bool ek_weights_has(const ek_weights *weights, const ek_node *weight);
 

@@ -13,7 +13,8 @@
 extern "C" {
 #endif
 
-/* The kind of input is told from its content and extension. Options: define, graph, max-nodes. */
+/* The kind of input is told from its content and extension. Options: define, graph, max-nodes;
+ * and for ONNX, input and assume-bounds. An ONNX file must not change while its module lives. */
 ek_status ek_module_load(ek_context *context, const char *path, const ek_options *options,
                          ek_module **module);
 
@@ -86,6 +87,7 @@ typedef struct ek_signature {
     const ek_value_info *const *inputs, *const *weights, *const *results;
     const ek_dim_info *const *dims;
     const char *const *requirements; /* conditions on the dims, which each run checks */
+    const char *const *fixed_inputs; /* of an ONNX model: loading took them as constants */
 } ek_signature;
 
 ek_status ek_graph_get_signature(ek_graph *graph, const ek_signature **signature);

@@ -41,6 +41,12 @@ void ek_options_destroy(ek_options *options);
  *     seed         of those values                                         0
  *     tolerance    relative to a result's largest value                    by element type
  *
+ * These complete an ONNX model as it is loaded.
+ *
+ *     input          NAME=FILE.npy, which a run will be given. Adds. It fixes the sizes that no
+ *                    define does, and is taken as a constant if its values decide a shape
+ *     assume-bounds  a switch: a size that still has no bound is 1..=256, with a warning
+ *
  * These steer the choice of solvers.
  *
  *     db             a tuning database; only the first is written. Adds    none
@@ -57,6 +63,9 @@ void ek_options_destroy(ek_options *options);
  *     shard          I/N: search only this share of the kernels            all
  */
 ek_status ek_options_set(ek_options *options, const char *name, const char *value);
+
+/* As the option `input`. The tensor is borrowed, and must live until the model has been loaded. */
+ek_status ek_options_add_input(ek_options *options, const char *name, const ek_tensor *tensor);
 
 /* The values that `target` can take, then NULL. */
 const char *ek_target_get_name(size_t position);

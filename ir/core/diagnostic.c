@@ -57,6 +57,8 @@ static void report(ek_context *cx, ek_severity severity, ek_loc loc, const char 
     cx->error_count += severity == EK_ERROR;
     if (!cx->handler)
         return;
+    if (loc.source && loc.source->part)
+        ek_text_format(&message, "%s: ", loc.source->part);
     ek_text_vformat(&message, format, arguments);
     deliver(cx, severity, loc, ek_text_get(&message));
 

@@ -8,6 +8,7 @@ typedef struct ek_source {
     const char *path;
     const char *text; /* NULL for a binary file */
     size_t length;
+    const char *part; /* of a binary file, such as "input 'x'"; messages start with it. Or NULL */
 } ek_source;
 
 /* Zeroed means nowhere. */

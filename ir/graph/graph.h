@@ -77,8 +77,10 @@ struct ek_module {
     const char *path;         /* of the main source */
     const char *weights_path; /* as seen from the working folder; NULL if none is named */
     ek_loc weights_loc;
-    int64_t ranks;                 /* RANKS: how many devices run each graph together */
-    EK_LIST(const ek_size *) dims; /* in order of declaration */
+    const struct ek_weights *weights;   /* those that a model holds itself, or NULL */
+    EK_LIST(const char *) fixed_inputs; /* a model's inputs that were taken as constants */
+    int64_t ranks;                      /* RANKS: how many devices run each graph together */
+    EK_LIST(const ek_size *) dims;      /* in order of declaration */
     EK_LIST(ek_graph *) graphs;
     bool is_stored; /* it came from bytecode, so what it claims of memory is checked again */
 };

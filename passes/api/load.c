@@ -5,6 +5,7 @@
 
 #include "frontend/chakra/stream.h"
 #include "frontend/miopen/read.h"
+#include "frontend/onnx/read.h"
 #include "frontend/timeloop/read.h"
 #include "ir/core/file.h"
 #include "passes/api/bytecode.h"
@@ -73,9 +74,17 @@ static ek_status refuse_trace(ek_module *m, ek_bytes bytes, const ek_options *op
                     "for check, stats, deps and export");
 }
 
+static ek_status read_onnx(ek_module *m, ek_bytes bytes, const ek_options *options)
+{
+    return ek_onnx_read(m, bytes,
+                        &(ek_onnx_options){parse_options(options), options->inputs.items,
+                                           options->inputs.count, options->assume_bounds});
+}
+
 /* A known extension decides. Otherwise the first row that recognises the content does. */
 static const input_kind kinds[] = {
     {".einb", ek_bytecode_recognises, ek_module_read_bytecode},
+    {".onnx", ek_onnx_recognises, read_onnx},
     {".et", ek_chakra_recognises, refuse_trace},
     {".yaml", ek_timeloop_recognises, read_timeloop},
     {".yml", ek_timeloop_recognises, read_timeloop},
@@ -118,27 +127,34 @@ static void free_module(void *module)
     ek_module_free(module);
 }
 
-static ek_status parse(ek_context *cx, const char *path, const void *bytes, size_t size,
-                       const ek_options *given, ek_module **module)
+/* Reads the file if there are no `bytes`. A model's weights stay where they are in its content. */
+static ek_status read_module(ek_context *cx, const char *path, const ek_bytes *bytes,
+                             const ek_options *given, ek_module **module)
 {
-    ek_bytes content = {bytes, size};
+    ek_bytes content = bytes ? *bytes : (ek_bytes){0};
     ek_options *options;
 
     EK_NEED(cx, path);
     EK_NEED(cx, module);
-    if (size)
-        EK_NEED(cx, bytes);
+    if (content.size)
+        EK_NEED(cx, bytes->data);
     EK_TRY(ek_options_copy(&cx->scratch, given, &options));
+
+    ek_draft *draft = ek_draft_start(cx, free_module);
+    ek_module *m = draft->handle = ek_module_new(cx, path);
+    ek_arena *mapping = ek_arena_child(&m->arena);
+    if (!bytes)
+        EK_TRY(ek_file_read(mapping, path, EK_NOWHERE, &content));
 
     const input_kind *kind = find_kind(path, content);
     if (!kind)
         return ek_error(cx, ek_loc_of_file(&cx->scratch, path),
                         "this is binary data, and no kind of workload that einkorn reads");
-
-    ek_draft *draft = ek_draft_start(cx, free_module);
-    ek_module *m = draft->handle = ek_module_new(cx, path);
-
+    if (bytes && kind->read == read_onnx)
+        content.data = ek_arena_copy(mapping, content.data, content.size, 1);
     EK_TRY(kind->read(m, content, options));
+    if (!m->weights)
+        ek_arena_release(mapping);
     if (options->graph)
         EK_TRY(keep_one_graph(m, options->graph));
     EK_EACH (g, &m->graphs)
@@ -151,23 +167,14 @@ static ek_status parse(ek_context *cx, const char *path, const void *bytes, size
 ek_status ek_module_parse(ek_context *context, const char *path, const void *bytes, size_t size,
                           const ek_options *options, ek_module **module)
 {
-    EK_ENTRY(context, context, parse(context, path, bytes, size, options, module));
-}
-
-static ek_status load(ek_context *cx, const char *path, const ek_options *options,
-                      ek_module **module)
-{
-    ek_bytes bytes;
-
-    EK_NEED(cx, path);
-    EK_TRY(ek_file_read(&cx->scratch, path, EK_NOWHERE, &bytes));
-    return parse(cx, path, bytes.data, bytes.size, options, module);
+    EK_ENTRY(context, context,
+             read_module(context, path, &(ek_bytes){bytes, size}, options, module));
 }
 
 ek_status ek_module_load(ek_context *context, const char *path, const ek_options *options,
                          ek_module **module)
 {
-    EK_ENTRY(context, context, load(context, path, options, module));
+    EK_ENTRY(context, context, read_module(context, path, NULL, options, module));
 }
 
 void ek_module_destroy(ek_module *module)

@@ -11,6 +11,7 @@
 #include "ir/ops/ranks.h"
 #include "passes/api/controls.h"
 #include "passes/api/handle.h"
+#include "passes/api/tensor.h"
 #include "passes/schedule/streams.h"
 #include "passes/tuning/tuner.h"
 
@@ -117,6 +118,27 @@ static ek_status add_define(ek_options *options, const option_row *row, const ch
     return EK_OK;
 }
 
+static ek_status add_input(ek_options *options, const option_row *row, const char *value)
+{
+    if (!strchr(value, '='))
+        return refuse(options, row, value, "NAME=FILE.npy");
+    EK_PUSH(options->arena, &options->inputs, (ek_given_input){keep(options->arena, value), NULL});
+    return EK_OK;
+}
+
+static ek_status add_tensor(ek_options *options, const char *name, const ek_tensor *tensor)
+{
+    EK_NEED(options->arena->cx, name);
+    EK_TRY(ek_tensor_check_handle(options->arena->cx, tensor));
+    EK_PUSH(options->arena, &options->inputs, (ek_given_input){keep(options->arena, name), tensor});
+    return EK_OK;
+}
+
+ek_status ek_options_add_input(ek_options *options, const char *name, const ek_tensor *tensor)
+{
+    EK_ENTRY(options, options->arena->cx, add_tensor(options, name, tensor));
+}
+
 const char *ek_target_get_name(size_t position)
 {
     if (position == 0)
@@ -215,6 +237,8 @@ static ek_status set_control(ek_options *options, const option_row *row, const c
 
 static const option_row rows[] = {
     {"define", .set = add_define},
+    {"input", .set = add_input},
+    {"assume-bounds", set_switch, FIELD(assume_bounds)},
     {"graph", set_text, FIELD(graph)},
     {"max-nodes", set_number, FIELD(max_nodes), .low = 1, .high = UINT32_MAX},
     {"weights", set_text, FIELD(weights)},

@@ -4,7 +4,7 @@
 
 #include <einkorn/options.h>
 
-#include "frontend/ein/parse.h"
+#include "frontend/onnx/read.h"
 #include "passes/manager/pass.h"
 
 typedef enum ek_device_choice { EK_DEVICE_AUTO, EK_DEVICE_GPU, EK_DEVICE_SIM } ek_device_choice;
@@ -20,6 +20,8 @@ struct ek_options {
     ek_arena *arena;
 
     EK_LIST(ek_define) defines;
+    EK_LIST(ek_given_input) inputs; /* a copy borrows them, since only loading looks */
+    bool assume_bounds;
     const char *graph, *weights, *passes, *cache; /* each may be NULL */
     uint64_t max_nodes, threads, streams, seed;
 

@@ -96,11 +96,15 @@ static ek_status get_signature(ek_graph *g, const ek_signature **signature)
     EK_NEED(m->cx, signature);
     EK_TRY(ek_graph_need_shapes(g, NULL));
 
+    const char **fixed = EK_NEW(&m->arena, const char *, m->fixed_inputs.count + 1);
+    for (size_t i = 0; i < m->fixed_inputs.count; i++)
+        fixed[i] = m->fixed_inputs.items[i];
+
     ek_signature *made = EK_PUBLIC(
         &m->arena, ek_signature, .inputs = describe_ports(m, g->inputs.items, g->inputs.count),
         .weights = describe_weights(g),
         .results = describe_ports(m, g->results.items, g->results.count), .dims = describe_dims(g),
-        .requirements = describe_requirements(g));
+        .requirements = describe_requirements(g), .fixed_inputs = fixed);
     ek_text text = {.arena = &m->arena};
 
     ek_name_print(&text, g->name);

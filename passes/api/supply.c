@@ -79,7 +79,9 @@ ek_status ek_supply_open(ek_graph *const *graphs, size_t count, const ek_options
     const ek_node *first = find_missing(graphs, count, NULL);
 
     *supply = (ek_supply){.rank = options->link.rank};
-    if (first || options->weights) {
+    if (graphs[0]->m->weights && !options->weights) {
+        supply->stored = graphs[0]->m->weights;
+    } else if (first || options->weights) {
         if (file.path && !is_absent(file.path))
             EK_TRY(open_matching(graphs, count, file, options, &supply->stored));
         else if (!options->random)

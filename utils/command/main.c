@@ -160,6 +160,8 @@ static ek_status dispatch(ek_cli *cli, int argc, char **argv)
         ek_cli_print_help(cli, cli->command, stdout);
         return EK_OK;
     }
+    if (!(cli->command->bit & (EK_BUILD | EK_RUN | EK_TUNE)))
+        EK_CLI_TRY(ek_options_set(cli->options, "assume-bounds", "true"));
     if (cli->command->prepare)
         EK_CLI_TRY(cli->command->prepare(cli));
     EK_CLI_TRY(choose_cache(cli));

@@ -51,6 +51,8 @@ static ek_status prepare(ek_cli *cli)
         return ek_cli_fail(cli, EK_MISUSE, "the simulator gives no timings");
     EK_CLI_TRY(ek_cli_join_job(cli));
     EK_CLI_TRY(check_assignments(cli, cli->operands + 1));
+    EK_CLI_EACH (assignment, cli->operands + 1)
+        EK_CLI_TRY(ek_options_set(cli->options, "input", *assignment));
     return check_assignments(cli, cli->values[EK_OPTION_EXPECT]);
 }
 
@@ -107,6 +109,15 @@ static void free_slots(const ek_value_info *const *values, ek_tensor **tensors)
     free((void *)tensors);
 }
 
+/* Whether loading has taken the input as a constant. */
+static bool is_fixed(const job *j, const char *assignment)
+{
+    EK_CLI_EACH (name, j->signature->fixed_inputs)
+        if (strncmp(assignment, *name, strlen(*name)) == 0 && assignment[strlen(*name)] == '=')
+            return true;
+    return false;
+}
+
 static ek_status load_files(job *j, size_t rank)
 {
     j->files = ek_cli_allocated(reallocarray(j->files, j->file_count + 1, sizeof *j->files));
@@ -114,7 +125,9 @@ static ek_status load_files(job *j, size_t rank)
     files *own = &j->files[j->file_count++];
     *own = (files){make_slots(j->signature->inputs), make_slots(j->signature->results)};
     EK_CLI_EACH (assignment, j->cli->operands + 1)
-        EK_CLI_TRY(load_tensor(j, rank, *assignment, "input", j->signature->inputs, own->inputs));
+        if (!is_fixed(j, *assignment))
+            EK_CLI_TRY(
+                load_tensor(j, rank, *assignment, "input", j->signature->inputs, own->inputs));
     EK_CLI_EACH (assignment, j->cli->values[EK_OPTION_EXPECT])
         EK_CLI_TRY(
             load_tensor(j, rank, *assignment, "result", j->signature->results, own->expected));
