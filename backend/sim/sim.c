@@ -1,25 +1,13 @@
-/* A simulated device: its memory, its modules, and launches. */
+/* A simulated device: its modules, and launches. */
 #include "backend/sim/sim.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/queue.h>
 #include <unistd.h>
 
-#include "backend/sim/kernel.h"
-#include "backend/sim/object.h"
-
-enum { MEMORY_ALIGNMENT = 256 };
-
-typedef struct allocation {
-    LIST_ENTRY(allocation) link;
-    void *start;
-    size_t size;
-    ek_sim_marks marks; /* made when they are first wanted */
-    bool is_marked;     /* by the launch that is running */
-} allocation;
+#include "backend/sim/state.h"
 
 struct ek_sim_function {
     LIST_ENTRY(ek_sim_function) link;
@@ -32,28 +20,6 @@ struct ek_sim_module {
     const void *image;
     LIST_HEAD(, ek_sim_function) functions;
 };
-
-struct ek_sim {
-    const ek_sim_architecture *architecture;
-    const ek_sim_image_format *format;
-    int threads;
-    LLVMTargetMachineRef host;
-    LIST_HEAD(, allocation) allocations;
-    size_t used_bytes, total_bytes;
-    LIST_HEAD(, ek_sim_module) modules;
-    ek_sim_message error;
-
-    bool is_dated;
-    ek_sim_moment moment;
-    ek_sim_history history;
-};
-
-static void destroy_allocation(allocation *block)
-{
-    free(block->marks.bits[0]);
-    free(block->start);
-    free(block);
-}
 
 ek_sim_status ek_sim_create(const char *architecture, int threads, ek_sim **sim)
 {
@@ -83,11 +49,7 @@ void ek_sim_destroy(ek_sim *sim)
         next = LIST_NEXT(module, link);
         ek_sim_unload(sim, module);
     }
-    for (allocation *block = LIST_FIRST(&sim->allocations), *next; block; block = next) {
-        next = LIST_NEXT(block, link);
-        destroy_allocation(block);
-    }
-    ek_sim_retire(sim, NULL);
+    ek_sim_memory_release(sim);
     LLVMDisposeTargetMachine(sim->host);
     free(sim);
 }
@@ -95,68 +57,6 @@ void ek_sim_destroy(ek_sim *sim)
 const char *ek_sim_get_error(const ek_sim *sim)
 {
     return sim->error.text;
-}
-
-ek_sim_status ek_sim_allocate(ek_sim *sim, size_t size, void **memory)
-{
-    *memory = NULL;
-    if (size == 0)
-        return EK_SIM_OK;
-
-    allocation *block = calloc(1, sizeof *block);
-
-    /* The byte to spare keeps one allocation's end from being the next one's start. */
-    if (!block || size > sim->total_bytes - sim->used_bytes ||
-        posix_memalign(&block->start, MEMORY_ALIGNMENT, size + 1) != 0) {
-        free(block);
-        return ek_sim_fail(&sim->error, EK_SIM_NO_MEMORY,
-                           "cannot allocate %zu bytes of simulated device memory", size);
-    }
-    block->size = size;
-    sim->used_bytes += size;
-    LIST_INSERT_HEAD(&sim->allocations, block, link);
-    *memory = memset(block->start, 0xff, size);
-    return EK_SIM_OK;
-}
-
-/* A pointer just past an allocation still belongs to it. */
-static allocation *allocation_at(const ek_sim *sim, uint64_t address)
-{
-    allocation *block = LIST_FIRST(&sim->allocations);
-
-    while (block && address - (uintptr_t)block->start > block->size)
-        block = LIST_NEXT(block, link);
-    return block;
-}
-
-ek_sim_status ek_sim_free(ek_sim *sim, void *memory)
-{
-    if (!memory)
-        return EK_SIM_OK;
-
-    allocation *block = allocation_at(sim, (uintptr_t)memory);
-
-    if (!block || block->start != memory)
-        return ek_sim_fail(&sim->error, EK_SIM_BAD_VALUE,
-                           "cannot free %p: no allocation starts there", memory);
-    sim->used_bytes -= block->size;
-    ek_sim_history_forget_allocation(&sim->history, (uintptr_t)memory);
-    LIST_REMOVE(block, link);
-    destroy_allocation(block);
-    return EK_SIM_OK;
-}
-
-void ek_sim_get_memory(const ek_sim *sim, size_t *used, size_t *total)
-{
-    *used = sim->used_bytes;
-    *total = sim->total_bytes;
-}
-
-size_t ek_sim_bytes_at(const ek_sim *sim, const void *address)
-{
-    const allocation *block = allocation_at(sim, (uintptr_t)address);
-
-    return block ? (uintptr_t)block->start + block->size - (uintptr_t)address : 0;
 }
 
 ek_sim_status ek_sim_load(ek_sim *sim, const void *image, ek_sim_module **module)
@@ -264,60 +164,6 @@ ek_sim_status ek_sim_check_launch(ek_sim *sim, const ek_sim_function *function,
     return EK_SIM_OK;
 }
 
-void ek_sim_set_moment(ek_sim *sim, const ek_sim_moment *moment)
-{
-    sim->is_dated = moment != NULL;
-    if (moment)
-        sim->moment = *moment;
-}
-
-void ek_sim_retire(ek_sim *sim, const ek_sim_clock *done)
-{
-    ek_sim_history_forget(&sim->history, done);
-}
-
-ek_sim_status ek_sim_check_call(ek_sim *sim, const char *call, const void *read, size_t read_size,
-                                const void *written, size_t written_size)
-{
-    if (!sim->is_dated)
-        return EK_SIM_OK;
-
-    ek_sim_footprint *f = ek_sim_footprint_create("the call", call, &sim->moment);
-    for (int writes = 0; writes < 2; writes++) {
-        uintptr_t address = (uintptr_t)(writes ? written : read);
-        const allocation *block = allocation_at(sim, address);
-
-        if (block)
-            ek_sim_footprint_add(f, writes, (uintptr_t)block->start,
-                                 address - (uintptr_t)block->start,
-                                 writes ? written_size : read_size);
-    }
-    return ek_sim_history_add(&sim->history, f, &sim->error);
-}
-
-static bool start_marking(allocation *block)
-{
-    size_t words = block->size / 64 + 1;
-
-    if (!block->marks.bits[0])
-        block->marks.bits[0] = calloc(2 * words, sizeof(uint64_t));
-    if (block->marks.bits[0])
-        block->marks.bits[1] = block->marks.bits[0] + words;
-    return block->is_marked = block->marks.bits[0] != NULL;
-}
-
-static ek_sim_status check_marks(ek_sim *sim, const char *kernel, ek_sim_message *error)
-{
-    ek_sim_footprint *f = ek_sim_footprint_create("kernel", kernel, &sim->moment);
-
-    for (allocation *block = LIST_FIRST(&sim->allocations); block; block = LIST_NEXT(block, link)) {
-        if (block->is_marked)
-            ek_sim_footprint_collect(f, &block->marks, (uintptr_t)block->start, block->size);
-        block->is_marked = false;
-    }
-    return ek_sim_history_add(&sim->history, f, error);
-}
-
 /* A pointer argument lets the kernel reach the whole allocation that it points into. */
 static bool bind_argument(const ek_sim *sim, ek_sim_kernel *kernel, size_t index, const void *value)
 {
@@ -326,7 +172,8 @@ static bool bind_argument(const ek_sim *sim, ek_sim_kernel *kernel, size_t index
 
     memcpy(argument, value, kernel->parameters[index].size);
 
-    allocation *block = kernel->parameters[index].is_pointer ? allocation_at(sim, *argument) : NULL;
+    ek_sim_allocation *block =
+        kernel->parameters[index].is_pointer ? ek_sim_allocation_at(sim, *argument) : NULL;
 
     region->start = block ? (uintptr_t)block->start : *argument;
     region->size = block ? block->size : 0;
@@ -335,7 +182,7 @@ static bool bind_argument(const ek_sim *sim, ek_sim_kernel *kernel, size_t index
     region->marks = (ek_sim_marks){0};
     if (!block || !sim->is_dated)
         return true;
-    if (!start_marking(block))
+    if (!ek_sim_start_marking(block))
         return false;
     region->marks = block->marks;
     return true;
@@ -358,8 +205,9 @@ ek_sim_status ek_sim_launch(ek_sim *sim, ek_sim_function *function, const uint32
                                function->name);
     status = ek_sim_kernel_run(kernel, grid, block, sim->threads, counters, &sim->error);
     if (sim->is_dated && status == EK_SIM_OK)
-        return check_marks(sim, function->name, &sim->error);
+        return ek_sim_check_marks(sim, function->name, &sim->error);
     if (sim->is_dated)
-        (void)check_marks(sim, function->name, &(ek_sim_message){0}); /* only to clear them */
+        (void)ek_sim_check_marks(sim, function->name,
+                                 &(ek_sim_message){0}); /* only to clear them */
     return status;
 }

@@ -66,8 +66,8 @@ static ek_status run(ek_graph *g, const ek_pass_options *options)
     EK_EACH (k, &kernels)
         EK_TRY(add_blocks(*k, options->target, &d));
 
-    const ek_size *total = ek_tenancies_place(m->cx, &d.concurrency, d.tenancies.items,
-                                              d.tenancies.count, EK_BLOCK_ALIGNMENT);
+    const ek_size *total =
+        ek_tenancies_place(m->cx, d.tenancies.items, d.tenancies.count, EK_BLOCK_ALIGNMENT);
     if (total->kind == EK_SIZE_UNKNOWN)
         return ek_error(m->cx, g->loc,
                         "the intermediates of '%s' need 2^63 bytes or more, the limit on sizes",

@@ -152,11 +152,11 @@ static ek_turn take_turn(ek_arena *arena, timetable *t, size_t number, int strea
         events[i] = awaited->event;
     }
     place(t, (uint32_t)number, stream, &waits, 0);
-    return (ek_turn){stream, (int)waits.count, events, EK_NO_EVENT, 0};
+    return (ek_turn){stream, (int)waits.count, events, EK_NO_EVENT, NULL};
 }
 
 /* Going backwards, the last task of stream `s` that does not follow this one only moves back. */
-static void find_horizons(const timetable *t, ek_turn *turns, size_t count)
+static void find_horizons(ek_arena *arena, const timetable *t, ek_turn *turns, size_t count)
 {
     uint32_t *before = EK_NEW(t->arena, uint32_t, FIRST_TASK + count); /* on the same stream */
     uint32_t last[EK_MAX_STREAMS] = {0}, unordered[EK_MAX_STREAMS][EK_MAX_STREAMS];
@@ -168,15 +168,16 @@ static void find_horizons(const timetable *t, ek_turn *turns, size_t count)
     for (int s = 0; s < t->width; s++)
         memcpy(unordered[s], last, sizeof last);
     for (size_t task = count; task-- > 0;) {
-        uint32_t number = (uint32_t)(FIRST_TASK + task), horizon = number;
+        uint32_t number = (uint32_t)(FIRST_TASK + task);
+        ek_task *horizons = EK_NEW(arena, ek_task, (size_t)t->width);
         uint32_t *rivals = unordered[turns[task].stream];
 
         for (int s = 0; s < t->width; s++) {
             while (follows(t, rivals[s], number))
                 rivals[s] = before[rivals[s]];
-            horizon = EK_MAX(horizon, rivals[s]);
+            horizons[s] = EK_MAX(number, rivals[s]) - FIRST_TASK;
         }
-        turns[task].horizon = horizon - FIRST_TASK;
+        turns[task].horizons = horizons;
     }
 }
 
@@ -200,6 +201,6 @@ ek_concurrency ek_streams_order(ek_arena *arena, const ek_dependencies *d, const
     c.fork.event = t.points[FORK].event;
     for (size_t task = 0; task < d->count; task++)
         turns[task].event = t.points[FIRST_TASK + task].event;
-    find_horizons(&t, turns, d->count);
+    find_horizons(arena, &t, turns, d->count);
     return c;
 }

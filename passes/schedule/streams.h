@@ -13,8 +13,8 @@ typedef struct ek_turn {
     const int *waits;
     int event;
 
-    /* The last task that may start before this one ends. Later ones can have its memory. */
-    size_t horizon;
+    /* By stream: its last task that may start before this one ends, if that comes after this. */
+    const ek_task *horizons;
 } ek_turn;
 
 /* No event is recorded twice in a run, and no wait follows from the others. */

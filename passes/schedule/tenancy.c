@@ -1,6 +1,6 @@
 /*
- * Another stream can have a block only past its horizon, but its own stream can have it at once. So
- * the blocks of one stream that have one horizon are first packed among themselves, into a lot.
+ * Any stream can have a block past its horizon, but those that use it know sooner that it is free.
+ * So blocks with the same streams and the same horizon are first packed among themselves, as a lot.
  */
 #include "passes/schedule/tenancy.h"
 
@@ -13,12 +13,24 @@ ek_tenancy ek_tenancy_of(const ek_concurrency *c, const ek_size *bytes, ek_tasks
 {
     ek_tenancy t = {.block = {.bytes = bytes, .first = users.items[0]}};
 
-    EK_EACH (user, &users) {
-        t.block.last = EK_MAX(t.block.last, *user);
-        t.horizon = EK_MAX(t.horizon, c->turns[*user].horizon);
-        t.is_shared |= c->turns[*user].stream != c->turns[t.block.first].stream;
-    }
+    EK_EACH (user, &users)
+        t.streams |= 1U << c->turns[*user].stream;
+    EK_EACH (user, &users)
+        for (int s = 0; s < c->stream_count; s++) {
+            size_t horizon = c->turns[*user].horizons[s];
+
+            t.horizon = EK_MAX(t.horizon, horizon);
+            if (t.streams >> s & 1)
+                t.block.last = EK_MAX(t.block.last, horizon);
+        }
     return t;
+}
+
+static bool same_lot(const void *stored, const void *wanted)
+{
+    const ek_tenancy *a = stored, *b = wanted;
+
+    return a->streams == b->streams && a->horizon == b->horizon;
 }
 
 /* Sets offsets from the start of the lot, and returns its size. */
@@ -35,20 +47,20 @@ static const ek_size *pack(ek_context *cx, const lot *l, int64_t alignment)
     return bytes;
 }
 
-const ek_size *ek_tenancies_place(ek_context *cx, const ek_concurrency *c, ek_tenancy *tenancies,
-                                  size_t count, int64_t alignment)
+const ek_size *ek_tenancies_place(ek_context *cx, ek_tenancy *tenancies, size_t count,
+                                  int64_t alignment)
 {
     ek_arena *scratch = &cx->scratch;
     ek_block *blocks = EK_NEW(scratch, ek_block, count);
     size_t *position = EK_NEW(scratch, size_t, count), block_count = 0;
-    ek_table by_horizon[EK_MAX_STREAMS] = {0};
+    ek_table known = {0};
     EK_LIST(lot *) lots = {0};
 
     for (size_t i = 0; i < count; i++) {
         ek_tenancy *t = &tenancies[i];
-        ek_table *known = &by_horizon[c->turns[t->block.first].stream];
-        bool joins = !t->is_shared && t->horizon > t->block.last;
-        lot *l = joins ? ek_pointers_find(known, &c->turns[t->horizon]) : NULL;
+        uint64_t hash = ek_hash_mix(t->streams, t->horizon);
+        bool joins = t->horizon > t->block.last;
+        lot *l = joins ? ek_table_find(&known, hash, t, same_lot) : NULL;
 
         position[i] = l ? l->position : block_count++;
         if (!l)
@@ -56,7 +68,7 @@ const ek_size *ek_tenancies_place(ek_context *cx, const ek_concurrency *c, ek_te
                 (ek_block){.bytes = t->block.bytes, .first = t->block.first, .last = t->horizon};
         if (joins && !l) {
             l = EK_COPY(scratch, &(lot){.position = position[i]}, 1);
-            ek_pointers_put(scratch, known, &c->turns[t->horizon], l);
+            ek_table_put(scratch, &known, hash, t, same_lot, l);
             EK_PUSH(scratch, &lots, l);
         }
         if (joins)

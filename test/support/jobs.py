@@ -1,5 +1,8 @@
 """Starts MPI jobs on this machine's shared memory, as any user and on any number of cores."""
 
+import os
+import sys
+
 from commands import call
 
 SETTINGS = {
@@ -27,3 +30,7 @@ def mpirun(ranks, *command, **checks):
 
 def mpi_flags():
     return call("mpicc", "--showme:compile").split() + call("mpicc", "--showme:link").split()
+
+
+if __name__ == "__main__":
+    os.execvpe(sys.argv[1], sys.argv[1:], os.environ | SETTINGS)
