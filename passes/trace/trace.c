@@ -148,72 +148,18 @@ const char *ek_trace_describe(const ek_trace *t, size_t position)
                            name, name[length] ? "..." : "");
 }
 
-/* From ids to positions. Consecutive ids need no table. */
-typedef struct id_index {
-    const ek_trace *t;
-    ek_task *slots; /* one more than a position, or 0 */
-    size_t mask;
-} id_index;
-
-/* The hash is salted with an address, so no file can be made to collide; no output depends on it.
- */
-static ek_task *find_slot(const id_index *index, uint64_t id)
-{
-    size_t at = ek_hash_mix(ek_hash_mix((uintptr_t)index->slots, id), 0) & index->mask;
-
-    while (index->slots[at] && index->t->records.items[index->slots[at] - 1].id != id)
-        at = (at + 1) & index->mask;
-    return &index->slots[at];
-}
-
-static ek_task find_position(const id_index *index, uint64_t id)
-{
-    if (index->slots)
-        return *find_slot(index, id) - 1;
-
-    uint64_t position = id - index->t->records.items[0].id;
-    return position < index->t->records.count ? (ek_task)position : EK_NO_TASK;
-}
-
-static ek_status index_ids(const ek_trace *t, ek_arena *arena, id_index *index)
-{
-    const ek_record *records = t->records.items;
-    size_t count = t->records.count, consecutive = 0, size = 1;
-
-    *index = (id_index){.t = t};
-    while (consecutive < count && records[consecutive].id - records[0].id == consecutive)
-        consecutive++;
-    if (consecutive == count)
-        return EK_OK;
-
-    while (size < count + count / 2)
-        size *= 2;
-    *index = (id_index){t, EK_NEW(arena, ek_task, size), size - 1};
-    for (size_t position = 0; position < count; position++) {
-        ek_task *slot = find_slot(index, records[position].id);
-
-        if (*slot)
-            return ek_error(arena->cx, t->loc,
-                            "the id %" PRIu64 " is repeated: by node %s at position %" PRIu32
-                            ", and node %s at position %zu",
-                            records[position].id, ek_trace_describe(t, *slot - 1), *slot - 1,
-                            ek_trace_describe(t, position), position);
-        *slot = (ek_task)position + 1;
-    }
-    return EK_OK;
-}
-
-static ek_task_lists link_edges(ek_trace *t, const id_index *index, ek_edge_column *column)
+static ek_task_lists link_edges(ek_trace *t, ek_id_index *index, ek_edge_column *column)
 {
     ek_task *parents = EK_NEW(t->arena, ek_task, column->ids.count);
 
-    for (size_t i = 0; i < column->ids.count; i++) {
-        parents[i] = find_position(index, column->ids.items[i]);
-        if (parents[i] == EK_NO_TASK) {
+    for (size_t child = 0, i = 0; child < t->records.count; child++)
+        for (; i < column->first.items[child + 1]; i++) {
+            parents[i] = ek_ids_find(index, column->ids.items[i], child);
+            if (parents[i] != EK_NO_TASK)
+                continue;
             parents[i] = (ek_task)(t->records.count + t->missing.count);
             APPEND(t, &t->missing, &column->ids.items[i], 1);
         }
-    }
     free(column->ids.items);
     memset(&column->ids, 0, sizeof column->ids);
     return (ek_task_lists){column->first.items, parents};
@@ -222,12 +168,12 @@ static ek_task_lists link_edges(ek_trace *t, const id_index *index, ek_edge_colu
 ek_status ek_trace_finish(ek_trace *t, ek_draft *draft, ek_trace **finished)
 {
     ek_arena *working = ek_arena_child(&t->arena->cx->scratch);
-    id_index index;
+    ek_id_index *index;
 
-    EK_TRY(index_ids(t, working, &index));
+    EK_TRY(ek_ids_index(t, working, &index));
     t->edges.count = t->records.count;
-    t->edges.data = link_edges(t, &index, &t->data);
-    t->edges.control = link_edges(t, &index, &t->control);
+    t->edges.data = link_edges(t, index, &t->data);
+    t->edges.control = link_edges(t, index, &t->control);
     ek_arena_release(working);
     draft->handle = NULL;
     *finished = t;

@@ -83,6 +83,11 @@ static inline uint64_t ek_trace_id_of(const ek_trace *t, size_t parent)
 /* Such as "2 ('matmul')", in the scratch arena. */
 const char *ek_trace_describe(const ek_trace *t, size_t position);
 
+/* ids.c. Making the index reports a repeated id. The search starts `near` a position. */
+typedef struct ek_id_index ek_id_index;
+ek_status ek_ids_index(const ek_trace *t, ek_arena *arena, ek_id_index **made);
+ek_task ek_ids_find(ek_id_index *index, uint64_t id, size_t near);
+
 /* faults.c. Reports missing parents and self edges. */
 ek_status ek_trace_check_parents(ek_trace *t, ek_edge_kinds kinds);
 
@@ -92,7 +97,7 @@ ek_status ek_trace_report_cycle(const ek_trace *t, ek_edge_kinds kinds, ek_sever
 /* dot.c */
 void ek_trace_print_dot(ek_text *out, const ek_trace *t);
 
-/* analysis.c. False if the trace has not been analysed. */
+/* analysis.c. Always false before the trace is analysed. */
 bool ek_trace_is_critical(const ek_trace *t, size_t position);
 
 #endif

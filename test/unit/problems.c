@@ -8,7 +8,7 @@
 
 #include "test/unit/check.h"
 
-enum { SHAPES = 300 };
+enum { SHAPES = 300, TEXT_BYTES = 256 };
 
 /* Out[x] += Taps[t] * In[t + step * x], with an axis of extent 1 for each further dimension. */
 static ek_status make_filter(ek_context *cx, int64_t step, int extra, ek_module **module)
@@ -69,15 +69,36 @@ static void check_round_trip(ek_context *cx)
     check_counts(again, 6144, 1024, 2);
 }
 
+static ek_status keep_text(const void *bytes, size_t size, void *text)
+{
+    snprintf(text, TEXT_BYTES, "%.*s", (int)size, (const char *)bytes);
+    return EK_OK;
+}
+
+static void print_reals(ek_context *cx, char *text)
+{
+    static const char source[] = "export graph g(x: f32[1024]) -> (y) { y = 1.5 * x + 1e-5; }";
+    ek_module *module;
+
+    CHECK(ek_module_parse(cx, "g.ein", source, strlen(source), NULL, &module) == EK_OK);
+    CHECK(ek_module_write(module, "ein", keep_text, text) == EK_OK &&
+          strstr(text, "1.5 * x + 1e-"));
+    ek_module_destroy(module);
+}
+
 int main(void)
 {
     ek_context *cx = ek_context_create();
+    char before[TEXT_BYTES], after[TEXT_BYTES];
 
+    print_reals(cx, before);
     check_many_shapes(cx);
     check_round_trip(cx);
     CHECK(setlocale(LC_ALL, "de_DE.ISO-8859-1"));
     CHECK_TEXT(localeconv()->thousands_sep, ".");
     check_round_trip(cx);
+    print_reals(cx, after);
+    CHECK_TEXT(after, before);
     ek_context_destroy(cx);
     return 0;
 }

@@ -67,6 +67,13 @@ for found in report("deps", *graphs, "--all")[0]:
     assert done.keys() == graph.keys() and lives == [step["live_bytes"] for step in steps]
     assert found["peak_live_bytes"] == max(lives) == sum(t["bytes"] for t in found["live_at_peak"])
 
+# Rising ids with gaps: parents that are near, far, later in the file, and in a gap.
+nodes = [node(3 * i, 1, {3 * i - 3, 0} if i else ()) for i in range(2000)]
+nodes[5].ctrl_deps.extend([13, 18, 5000, 6000])
+(found,), said = report("deps", write("t.et", nodes))
+assert found["critical_path_us"] == 2000 and "13, which is missing" in said and "first of 3" in said
+assert "15 ('n15') -> 18 ('n18') -> 15" in said
+
 write("t.et", [node(id, id, [id - 1] * (id > 0)) for id in range(100)])
 call("einkorn", "deps", "t.et", says=["4950 us of", "92 us  92 n92", "and 92 more"])
 
