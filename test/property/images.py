@@ -1,6 +1,6 @@
 # RUN: %python %s --seeds 0 6
 # UNSUPPORTED: sanitized
-"""Random image networks: layouts, joins, shuffles and folded scales, under plans chosen at random."""
+"""Random image networks: layouts, joins, shuffles and folded scales, under random plans."""
 
 import argparse
 import random
