@@ -25,10 +25,10 @@ static const char *usual_target(const ek_pass_run *run)
         return "cpu";
     if (strstr(triple, "aarch64") == triple || strstr(triple, "arm64") == triple)
         return "cpu:aarch64";
-    return has_feature(caller, "+avx512bw") && has_feature(caller, "+avx512cd") &&
-                   has_feature(caller, "+avx512dq") && has_feature(caller, "+avx512vl")
-               ? "cpu:x86-64-v4"
-               : "cpu:x86-64-v3";
+    if (!has_feature(caller, "+avx512bw") || !has_feature(caller, "+avx512cd") ||
+        !has_feature(caller, "+avx512dq") || !has_feature(caller, "+avx512vl"))
+        return "cpu:x86-64-v3";
+    return has_feature(caller, "+avx512vnni") ? "cpu:x86-64-v4-vnni" : "cpu:x86-64-v4";
 }
 
 static char *trim(char *text)
