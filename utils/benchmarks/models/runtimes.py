@@ -21,12 +21,23 @@ import openvino  # noqa: E402
 Peer = Callable[[], NDArray[Any]]
 
 
-def onnx_runtime(path: Path, inputs: Inputs, fixed: dict[str, int], threads: int) -> Peer:
+def session_options(fixed: dict[str, int]) -> Any:
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
     options.log_severity_level = 3
     for name, size in fixed.items():
         options.add_free_dimension_override_by_name(name, size)
+    return options
+
+
+def save_optimised(path: Path, fixed: dict[str, int], optimised: Path) -> None:
+    options = session_options(fixed)
+    options.optimized_model_filepath = str(optimised)
+    onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
+def onnx_runtime(path: Path, inputs: Inputs, fixed: dict[str, int], threads: int) -> Peer:
+    options = session_options(fixed)
+    options.intra_op_num_threads = threads
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     return lambda: session.run(None, inputs)[0]
 

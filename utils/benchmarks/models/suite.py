@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from ..harness import Settings, check_close, time_einkorn, time_peer
-from . import chart, images
+from . import chart, encoders, images
 from .model import BATCH, Model
 from .runtimes import PEERS, VERSIONS
 
-MODELS = [*images.MODELS]
+MODELS = [*images.MODELS, *encoders.MODELS]
 LARGEST_BATCH = 32
 
 
