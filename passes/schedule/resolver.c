@@ -131,9 +131,11 @@ void ek_resolver_claim(ek_resolver *r, size_t ready_task)
     size_t at = ready_task;
 
     r->waiting[ready_task] = TAKEN;
-    for (int level = 0; level < r->levels; level++, at /= WORD_BITS)
-        if (r->ready[level][at / WORD_BITS] &= ~bit_of(at))
+    for (int level = 0; level < r->levels; level++, at /= WORD_BITS) {
+        r->ready[level][at / WORD_BITS] &= ~bit_of(at);
+        if (r->ready[level][at / WORD_BITS])
             break;
+    }
 }
 
 bool ek_resolver_take(ek_resolver *resolver, size_t *position)
