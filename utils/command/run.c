@@ -267,6 +267,8 @@ static ek_status save_results(job *j, size_t rank, size_t position)
     char *folder = NULL;
 
     (void)position;
+    if (ek_runner_get_info(j->runner)->ranks == 1)
+        rank = ek_cli_job_rank(); /* the processes of a job may each run a graph alone */
     if (rank == 0 || strstr(given, rank_mark))
         folder = path_for_rank(given, rank);
     else if (asprintf(&folder, "%s/rank%zu", given, rank) < 0)

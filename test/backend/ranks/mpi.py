@@ -5,6 +5,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 from artefacts import STRICT, build
 from collectives import INPUTS, SOURCE, WEIGHTS, check, prepare
 from commands import call
@@ -34,6 +35,11 @@ mpirun(2, "./main", "out/all.{rank}.weights", *INPUTS, "-o", "built")
 check("built", wanted)
 mpirun(2, "./main", "out/all.0.weights", *INPUTS, status=1, says="weights are those of rank 0")
 mpirun(1, "./main", "out/all.0.weights", *INPUTS, status=2, says="start it with 'mpirun -n 2'")
+
+# Processes that each run a graph alone do not overwrite each other's results.
+Path("copy.ein").write_text("export graph copy(x: f32[3, 6, 6]) -> (y) { y = x; }")
+mpirun(2, "einkorn", "run", "copy.ein", INPUTS[0], "--target", "ref", "-o", "apart")
+check("apart", [{"y": np.load(f"x{rank}.npy")} for rank in range(2)])
 
 # A rank that fails does not leave the other waiting.
 Path("x1.npy").unlink()

@@ -18,8 +18,7 @@ for target, ranks in [("sm_90", 2), ("gfx942", 3)]:
     check(target, wanted)
 call(*MAIN, status=3, says="each rank needs a device; set EINKORN_SIM_DEVICES")
 
-Path("sum.ein").write_text("export graph sum(x: f32[8]) -> (y) { y = all_reduce(x * 2) + 1; }")
-build("sum.ein", "gfx942", "-DRANKS=2")
+build(here / "Inputs/sum.ein", "gfx942", "-DRANKS=2")
 sources = [here / "Inputs/client.c", "out/sum.c", "-Iout", f"-I{here / '../../unit'}"]
 call(*COMPILER, *sources, *linked, "-o", "client")
 call("./client", EINKORN_SIM_DEVICES="2", says="ncclAllReduce on rank 1 does not match rank 0's")
