@@ -61,6 +61,14 @@ ek_status ek_type_read(ek_context *context, const void *bytes, size_t size, cons
 
 /* The calls below, and those that compile, first run `shapes` on a graph that has not had it. */
 
+typedef enum ek_shrinking { EK_SHRUNK, EK_NO_SMALLER, EK_NO_MORE_WAYS } ek_shrinking;
+
+/*
+ * For reducing a failing program: cuts nodes out of a graph, which changes what it computes. Ways
+ * count from 0, boldest first. A graph that is past `shapes` has none.
+ */
+ek_status ek_graph_shrink(ek_graph *graph, size_t way, ek_shrinking *outcome);
+
 /* An input, a weight or a result. */
 typedef struct ek_value_info {
     size_t size;

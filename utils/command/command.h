@@ -38,6 +38,7 @@ enum {
     EK_STATS = 1 << 6,
     EK_DEPS = 1 << 10,
     EK_EXPORT = 1 << 11,
+    EK_REDUCE = 1 << 13,
     EK_TUNE = 1 << 14,
     EK_DB = 1 << 15,
     EK_RUNNING = EK_RUN | EK_VERIFY,
@@ -64,7 +65,13 @@ typedef struct ek_cli ek_cli;
 typedef struct ek_cli_command {
     const char *name;
     unsigned bit;
-    enum { EK_ONE_FILE, EK_MANY_FILES, EK_FILE_AND_INPUTS, EK_NO_WORKLOAD } operands;
+    enum {
+        EK_ONE_FILE,
+        EK_MANY_FILES,
+        EK_FILE_AND_INPUTS,
+        EK_FILE_AND_COMMAND,
+        EK_NO_WORKLOAD
+    } operands;
     const char *usage, *summary, *example;
 
     /* Checks and completes the options, before any file is read. May be NULL. */
@@ -76,7 +83,7 @@ typedef struct ek_cli_command {
 extern const ek_cli_option ek_cli_options[EK_OPTION_COUNT];
 extern const ek_cli_command *const ek_cli_commands[]; /* ends with NULL */
 extern const ek_cli_command ek_cli_check, ek_cli_build, ek_cli_run, ek_cli_verify, ek_cli_explain,
-    ek_cli_tune, ek_cli_db, ek_cli_opt, ek_cli_stats, ek_cli_deps, ek_cli_export;
+    ek_cli_tune, ek_cli_db, ek_cli_opt, ek_cli_stats, ek_cli_deps, ek_cli_export, ek_cli_reduce;
 
 struct ek_cli {
     ek_context *cx;
@@ -97,6 +104,9 @@ struct ek_cli {
 ek_status ek_cli_each_graph(ek_cli *cli, ek_module *module,
                             ek_status (*visit)(ek_cli *cli, ek_graph *graph));
 
+/* The caller frees the bytes, even if errno has the cause of a failure. */
+bool ek_cli_read_stream(FILE *stream, char **bytes, size_t *size);
+
 /* arguments.c. The option's last value, "true" for a switch, or NULL if it was not given. */
 const char *ek_cli_get(const ek_cli *cli, ek_cli_option_id option);
 ek_status ek_cli_parse(ek_cli *cli, int argc, char **argv);
@@ -107,6 +117,8 @@ ek_status ek_cli_choose_databases(ek_cli *cli);
 /* tune.c. The files that are still to come get equal shares of what is left of --budget. */
 ek_status ek_cli_start_budget(ek_cli *cli);
 ek_status ek_cli_share_budget(ek_cli *cli, size_t files_left);
+
+double ek_cli_seconds_now(void);
 
 /* The signal that cut a tuning short, or 0. */
 int ek_cli_interruption(void);

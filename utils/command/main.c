@@ -11,8 +11,9 @@
 enum { EXIT_BAD_INPUT = 1, EXIT_BAD_USAGE = 2, EXIT_NO_DEVICE = 3 };
 
 const ek_cli_command *const ek_cli_commands[] = {
-    &ek_cli_check, &ek_cli_build, &ek_cli_run,   &ek_cli_verify, &ek_cli_explain, &ek_cli_tune,
-    &ek_cli_db,    &ek_cli_opt,   &ek_cli_stats, &ek_cli_deps,   &ek_cli_export,  NULL,
+    &ek_cli_check,  &ek_cli_build,  &ek_cli_run, &ek_cli_verify, &ek_cli_explain,
+    &ek_cli_tune,   &ek_cli_db,     &ek_cli_opt, &ek_cli_stats,  &ek_cli_deps,
+    &ek_cli_export, &ek_cli_reduce, NULL,
 };
 
 static ek_status first_failure(ek_status earlier, ek_status later)
@@ -32,20 +33,25 @@ ek_status ek_cli_each_graph(ek_cli *cli, ek_module *module,
     return status;
 }
 
-static ek_status load_standard_input(ek_cli *cli, ek_module **module)
+bool ek_cli_read_stream(FILE *stream, char **bytes, size_t *size)
 {
-    char *bytes = NULL, block[BUFSIZ];
-    size_t size = 0, count = sizeof block;
-    FILE *copy = ek_cli_allocated(open_memstream(&bytes, &size));
+    char block[BUFSIZ];
+    FILE *copy = ek_cli_allocated(open_memstream(bytes, size));
     bool whole = true;
 
-    while (whole && count == sizeof block) {
-        count = fread(block, 1, sizeof block, stdin);
-        whole = !ferror(stdin) && fwrite(block, 1, count, copy) == count;
+    for (size_t count = sizeof block; whole && count == sizeof block;) {
+        count = fread(block, 1, sizeof block, stream);
+        whole = !ferror(stream) && fwrite(block, 1, count, copy) == count;
     }
+    return fclose(copy) == 0 && whole;
+}
 
+static ek_status load_standard_input(ek_cli *cli, ek_module **module)
+{
+    char *bytes = NULL;
+    size_t size = 0;
     ek_status status =
-        fclose(copy) == 0 && whole
+        ek_cli_read_stream(stdin, &bytes, &size)
             ? ek_module_parse(cli->cx, "<stdin>", bytes, size, cli->options, module)
             : ek_cli_fail(cli, EK_IO, "cannot read standard input: %s", strerror(errno));
     free(bytes);
@@ -67,7 +73,7 @@ static ek_status run_file(ek_cli *cli, const char *path, size_t files_left)
     ek_module *module = NULL;
 
     cli->file = path;
-    if (cli->command->operands == EK_NO_WORKLOAD)
+    if (cli->command->operands == EK_NO_WORKLOAD || cli->command->operands == EK_FILE_AND_COMMAND)
         return cli->command->run(cli, NULL);
     if (cli->command->run_trace && ek_file_is_trace(path))
         return run_trace(cli, path);

@@ -26,7 +26,7 @@ int ek_cli_interruption(void)
     return interruption;
 }
 
-static double seconds_now(void)
+double ek_cli_seconds_now(void)
 {
     struct timespec now;
 
@@ -46,7 +46,7 @@ ek_status ek_cli_start_budget(ek_cli *cli)
 
     for (size_t i = 0; number > 0 && i < sizeof units / sizeof units[0]; i++)
         if (strcmp(unit, units[i].name) == 0 && isfinite(number * units[i].seconds)) {
-            cli->deadline = seconds_now() + number * units[i].seconds;
+            cli->deadline = ek_cli_seconds_now() + number * units[i].seconds;
             return EK_OK;
         }
     return ek_cli_fail(cli, EK_MISUSE,
@@ -59,7 +59,7 @@ ek_status ek_cli_share_budget(ek_cli *cli, size_t files_left)
     char seconds[32];
 
     snprintf(seconds, sizeof seconds, "%g",
-             fmax((cli->deadline - seconds_now()) / (double)files_left, 1e-9));
+             fmax((cli->deadline - ek_cli_seconds_now()) / (double)files_left, 1e-9));
     return ek_options_set(cli->options, "budget", seconds);
 }
 
