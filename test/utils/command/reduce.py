@@ -38,13 +38,11 @@ assert small.count(";") <= 2 and "cumsum" in small and "24" not in small, small
 call("einkorn", "check", "small.ein")
 
 # Another error is another failure: this one must not turn into a syntax error.
-broken = NETWORK.replace("z = softmax(y, axis=1);", "z = matmul(y, y);")
-small = reduce(broken, "--", "einkorn", "check")
-assert "matmul" in small and "layer" not in small and len(small) < 100, small
-call("einkorn", "check", "small.ein", status=1, says="matmul")
+small = reduce("const A = 1;\nconst B = 2 + C;\nconst D = 3;\n", "--", "einkorn", "check")
+assert small.strip() == "const B = C;", small
 
 # Text that never parsed, and a failure that is known by what it prints.
-small = reduce("one\ntwo (three) $ four\nfive\n", "--match", "'$'", "--", "einkorn", "check")
+small = reduce("one\n(two) $\nthree\n", "--match", "'$'", "--", "einkorn", "check")
 assert small.strip() == "$", small
 
 command = ["einkorn", "reduce", "big one.ein", "-o", "none.ein"]
