@@ -45,8 +45,11 @@ void ek_softmax_store(ek_emitter *e, ek_point point, LLVMValueRef total, LLVMVal
     }
     if (a->normalised)
         factor = choose(&r, has_keys, divide(&r, one, total), one);
+    mix = multiply(&r, mix, ek_emit_splat(e, factor, ek_lanes_of(mix)));
+    if (a->drops_nans)
+        mix = choose(&r, is(&r, total, LLVMRealOGT, 0), mix, LLVMConstNull(LLVMTypeOf(mix)));
     point.reduced[EK_ATTENTION_TOTAL] = total;
-    point.reduced[EK_ATTENTION_MIX] = multiply(&r, mix, ek_emit_splat(e, factor, ek_lanes_of(mix)));
+    point.reduced[EK_ATTENTION_MIX] = mix;
 
     last.stores.items = EK_COPY(e->arena, last.stores.items, last.stores.count);
     EK_EACH (store, &last.stores)

@@ -206,6 +206,19 @@ static const ek_expr *strip_rounding(ek_attention_match *match, const ek_expr *e
     return e;
 }
 
+/* Looks through select(share != share, 0, share), which PyTorch puts after a masked softmax. */
+static const ek_expr *strip_nan_test(ek_attention_match *match, const ek_expr *e)
+{
+    if (!is_prim(e, EK_PRIM_SELECT) || !is_prim(e->args[0], EK_PRIM_NE))
+        return e;
+
+    const ek_expr *test = e->args[0], *zero = e->args[1], *share = e->args[2];
+    match->drops_nans = test->args[0] == share && test->args[1] == share &&
+                        zero->kind == EK_EXPR_CONSTANT && zero->value.f == 0 &&
+                        is_prim(strip_rounding(match, share), EK_PRIM_DIV);
+    return match->drops_nans ? strip_rounding(match, share) : e;
+}
+
 static bool match_dot(matcher *m, const ek_expr *score)
 {
     ek_attention_match *match = m->match;
@@ -288,7 +301,8 @@ static bool match_mix(matcher *m)
     const ek_expr *sides[] = {expand(m, mix, factors[0], at), expand(m, mix, factors[1], at)};
     int v_side = !is_outside(m, sides[0]);
 
-    const ek_expr *power = strip_rounding(match, sides[!v_side]), *total = NULL;
+    const ek_expr *power = strip_nan_test(match, strip_rounding(match, sides[!v_side]));
+    const ek_expr *total = NULL;
     match->normalised = is_prim(power, EK_PRIM_DIV);
     if (match->normalised && !match->divider) {
         total = ek_strip_widening(power->args[1]);

@@ -33,6 +33,7 @@ typedef struct ek_attention_match {
 
     double floor;    /* the least that the peak counts as; -inf if nothing bounds it */
     bool normalised; /* the mix sums quotients */
+    bool drops_nans; /* and takes those that are NaN, which is all of a row's or none, as 0 */
     ek_dtype share;  /* the narrowest type that the mix's weights are rounded to */
 } ek_attention_match;
 

@@ -175,7 +175,8 @@ void ek_kernel_read_attention(ek_kernel *k, const ek_attention_match *match)
                         .k.value = ek_strip_widening(dot->args[!q_side]),
                         .v.value = ek_strip_widening(mix->args[v_side]),
                         .floor = match->floor,
-                        .normalised = match->normalised};
+                        .normalised = match->normalised,
+                        .drops_nans = match->drops_nans};
 
     uint64_t staged = a->k.value->indices | a->v.value->indices;
     uint64_t scored = dot->indices | score->indices;

@@ -25,7 +25,7 @@ struct ek_attention {
     double slope; /* positive */
 
     double floor; /* of the peak; -inf for none */
-    bool normalised;
+    bool normalised, drops_nans;
     ek_dtype
         multiplied; /* f16, bf16 or f32: holds q, k and v, and the mix's weights may round to it */
 };

@@ -34,3 +34,7 @@ def add_extreme_rows(cases, pin, plain_pin):
     body = f"""p = softmax(matmul(q, transpose(k, perm=[0, 2, 1])) + mask, axis=2);
               y = matmul(p, v) {plain_pin};"""
     cases.add(body, wanted, v=values, mask=mask, **zeros)
+
+    # PyTorch then takes each NaN as 0. Other queries keep this from sharing the scores of that.
+    body = body.replace("matmul(p, v)", "matmul(select(p != p, 0, p), v)")
+    cases.add(body, np.nan_to_num(wanted), v=values, mask=mask, q=zeros["q"] + 1, k=zeros["k"])

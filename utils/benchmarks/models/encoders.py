@@ -60,7 +60,12 @@ def write_bert(sizes: dict[str, Any], path: Path) -> None:
 def write_vit(path: Path) -> None:
     from transformers import ViTConfig, ViTForImageClassification
 
-    export(ViTForImageClassification(ViTConfig(num_labels=1000)), images(2), {0: BATCH}, path)
+    export(
+        ViTForImageClassification(ViTConfig(id2label=dict.fromkeys(range(1000), ""))),
+        images(2),
+        {0: BATCH},
+        path,
+    )
 
 
 MODELS = [

@@ -18,7 +18,7 @@ PEER = Path(__file__).parent.parent / "peers/first_result.py"
 
 
 def start_program(command: list[str | Path], folder: Path) -> tuple[float, float]:
-    """Seconds until it prints a result, and its peak megabytes by then. It goes on to time itself."""
+    """Seconds until it prints a result, and its peak megabytes by then. It runs on for a while."""
     start = time.perf_counter()
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE) as process:
         assert process.stdout
