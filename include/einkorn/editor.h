@@ -97,9 +97,6 @@ const ek_attr *ek_editor_list_attr(ek_editor *editor, const char *name, const ek
 
 /* Nodes. With a NULL name, one takes that of the node that the editor is at, or else of its op. */
 
-/* Its key in the weights file is its name. */
-const ek_node *ek_editor_add_weight(ek_editor *editor, const char *name, const ek_type *type);
-
 /* A library op or a registered one. The attributes may be another node's; a shape is "shape". */
 const ek_node *ek_editor_add_op(ek_editor *editor, const char *name, const char *op,
                                 const ek_node *const *inputs, size_t input_count,
@@ -111,7 +108,11 @@ const ek_node *ek_editor_add_statement(ek_editor *editor, const char *name,
                                        const ek_expr *const *indices, size_t count,
                                        const ek_expr *body);
 
-/* Only for an editor that you created. A result with an input's name makes that input `inout`. */
+/*
+ * The signature. Only an editor that you created can change it, or bring in a new dim. A weight's
+ * name is its key. A result with an input's name makes that input `inout`.
+ */
+const ek_node *ek_editor_add_weight(ek_editor *editor, const char *name, const ek_type *type);
 const ek_node *ek_editor_add_input(ek_editor *editor, const char *name, const ek_type *type);
 ek_status ek_editor_add_result(ek_editor *editor, const char *name, const ek_node *node);
 

@@ -61,8 +61,10 @@ ek_status ek_guard_leave(ek_context *cx, ek_status status)
 {
     uselocale(cx->guard->locale);
     cx->guard = cx->guard->outer;
-    if (!cx->guard)
+    if (!cx->guard) {
         ek_arena_release(&cx->scratch);
+        cx->escaping = EK_OK;
+    }
     return status;
 }
 

@@ -117,7 +117,7 @@ ek_inference *ek_inference_new(ek_arena *arena, ek_graph *g)
     *inference = (ek_inference){
         .cx = g->m->cx, .m = g->m, .g = g, .arena = arena, .node_arena = ek_arena_child(arena)};
     EK_EACH (requirement, &g->requirements)
-        ek_pointers_put(arena, &inference->required, requirement->condition, requirement);
+        ek_require_remember(inference, requirement->condition);
     return inference;
 }
 

@@ -102,6 +102,9 @@ ek_status ek_refute_read(ek_typing *typing, const ek_expr *written,
 
 /* require.c */
 
+/* Takes a condition as required already. */
+void ek_require_remember(ek_inference *inference, const ek_expr *condition);
+
 /* Visits every combination of values of some dims, lowest first. */
 typedef struct ek_dim_walk {
     ek_binding binding;

@@ -76,14 +76,14 @@ static bool is_required(const ek_inference *inference, const ek_expr *condition)
 }
 
 /* So that a stated `a and b` spares the graph a second `a`. */
-static void remember(ek_inference *inference, const ek_expr *condition)
+void ek_require_remember(ek_inference *inference, const ek_expr *condition)
 {
     if (is_required(inference, condition))
         return;
     ek_pointers_put(inference->arena, &inference->required, condition, condition);
     if (condition->kind == EK_EXPR_PRIM && condition->prim == EK_PRIM_AND) {
-        remember(inference, condition->args[0]);
-        remember(inference, condition->args[1]);
+        ek_require_remember(inference, condition->args[0]);
+        ek_require_remember(inference, condition->args[1]);
     }
 }
 
@@ -94,7 +94,7 @@ bool ek_require(ek_inference *inference, ek_loc loc, const ek_expr *condition)
 
     outlook outcome = decide(inference, condition);
     if (outcome.can_hold && outcome.can_fail && !inference->proved) {
-        remember(inference, condition);
+        ek_require_remember(inference, condition);
         EK_PUSH(&inference->m->arena, &inference->g->requirements,
                 (ek_requirement){condition, loc});
     }

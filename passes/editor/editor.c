@@ -8,6 +8,11 @@
 #include "passes/api/pipeline.h"
 #include "passes/manager/pass.h"
 
+static const char *const role_names[] = {[EK_FOR_SHAPE_RULE] = "a shape rule",
+                                         [EK_FOR_EXPANSION] = "an expansion",
+                                         [EK_FOR_PASS] = "a pass",
+                                         [EK_FOR_OWNER] = "an editor"};
+
 void ek_editor_know(ek_editor *e, const ek_node *n)
 {
     ek_pointers_put(e->arena, &e->known, n, n);
@@ -22,8 +27,12 @@ ek_editor *ek_editor_new(ek_arena *arena, ek_graph *g, ek_inference *inference, 
     if (role < EK_FOR_PASS)
         return e;
     g->is_being_edited = true;
-    EK_EACH_NODE (n, g)
+    EK_EACH_NODE (n, g) {
         ek_editor_know(e, n);
+        ek_node_mark_dims(arena, n, &e->dims);
+    }
+    EK_EACH (requirement, &g->requirements)
+        ek_expr_mark_dims(arena, requirement->condition, &e->dims);
     EK_EACH (port, &g->inputs)
         ek_names_put(arena, &e->ports, port->name, port->node);
     EK_EACH (port, &g->results)
@@ -56,14 +65,10 @@ ek_loc ek_editor_loc(const ek_editor *e)
 
 ek_status ek_editor_need_role(const ek_editor *e, ek_editor_role role, const char *what)
 {
-    static const char *const names[] = {[EK_FOR_SHAPE_RULE] = "a shape rule",
-                                        [EK_FOR_EXPANSION] = "an expansion",
-                                        [EK_FOR_PASS] = "a pass"};
-
     if (e->role == EK_FOR_OWNER && !e->original)
         return EK_REFUSE(e->cx, "an editor that has committed cannot %s", what);
     if (e->role < role)
-        return EK_REFUSE(e->cx, "%s cannot %s", names[e->role], what);
+        return EK_REFUSE(e->cx, "%s cannot %s", role_names[e->role], what);
     return EK_OK;
 }
 
@@ -85,6 +90,8 @@ static ek_status declare_dims(ek_editor *e, const ek_size *size)
         EK_TRY(declare_dims(e, size->parts[i].size));
     if (size->kind != EK_SIZE_DIM)
         return EK_OK;
+    if (e->role != EK_FOR_OWNER && !ek_pointers_find(&e->dims, size))
+        return EK_REFUSE(e->cx, "%s cannot bring in the dim '%s'", role_names[e->role], size->name);
     EK_EACH (dim, &e->m->dims) {
         if (*dim == size)
             return EK_OK;

@@ -15,7 +15,7 @@ typedef enum ek_editor_role {
     EK_FOR_SHAPE_RULE,
     EK_FOR_EXPANSION, /* adds nodes */
     EK_FOR_PASS,      /* moves and replaces */
-    EK_FOR_OWNER      /* changes the signature */
+    EK_FOR_OWNER      /* changes the signature: ports, weights and dims */
 } ek_editor_role;
 
 struct ek_editor {
@@ -30,6 +30,7 @@ struct ek_editor {
     ek_inference *inference;
     ek_table known; /* the nodes that calls may name */
     ek_table ports; /* by name */
+    ek_table dims;  /* those that an editor which is lent may use */
     bool changed;
 
     /* Where it is. Expressions refer to `operands` by slot, and to `indices` by number. */

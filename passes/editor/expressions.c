@@ -82,21 +82,23 @@ const ek_expr *ek_editor_cast(ek_editor *editor, ek_dtype dtype, const ek_expr *
 static ek_status check_operands(ek_editor *e, const char *op, ek_prim prim, const ek_expr **args)
 {
     const ek_prim_info *info = ek_prim_get(prim);
+    ek_dtype dtype = EK_NO_DTYPE; /* the last operand's */
 
     for (int i = 0; i < EK_MAX_ARITY; i++) {
         if ((args[i] != NULL) != (i < info->arity))
             return EK_REFUSE(e->cx, "'%s' takes %d operand%s", op, info->arity,
                              info->arity == 1 ? "" : "s");
-        if (args[i])
-            EK_TRY(ek_editor_take_expr(e, &args[i]));
+        if (!args[i])
+            continue;
+        EK_TRY(ek_editor_take_expr(e, &args[i]));
+        dtype = args[i]->dtype;
     }
 
-    ek_dtype dtype = args[info->arity - 1]->dtype;
     ek_loc loc = ek_editor_loc(e);
-    if (prim == EK_PRIM_SELECT && args[0]->dtype != EK_BOOL)
+    if (prim == EK_PRIM_SELECT && args[0] && args[0]->dtype != EK_BOOL)
         return ek_error(e->cx, loc, "the condition of 'select' must be bool, not %s",
                         ek_dtype_name(args[0]->dtype));
-    for (int i = prim == EK_PRIM_SELECT; i < info->arity; i++)
+    for (int i = prim == EK_PRIM_SELECT; i < EK_MAX_ARITY && args[i]; i++)
         if (args[i]->dtype != dtype)
             return ek_error(e->cx, loc, "the operands of '%s' are %s and %s; cast one of them", op,
                             ek_dtype_name(args[i]->dtype), ek_dtype_name(dtype));

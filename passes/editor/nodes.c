@@ -11,7 +11,7 @@ ek_status ek_editor_start_node(ek_editor *e, const char *name, const char *op, e
     EK_TRY(ek_editor_need_role(e, EK_FOR_EXPANSION, "add a node"));
     *origin = (ek_node){.name = e->at ? e->at->name : op, .loc = ek_editor_loc(e)};
     if (name && *name)
-        origin->name = e->role == EK_FOR_EXPANSION
+        origin->name = e->at && e->role == EK_FOR_EXPANSION
                            ? ek_arena_format(arena, "%s.%s", e->at->name, name)
                            : ek_arena_format(arena, "%s", name);
     ek_builder_start(b, e->g, origin);
@@ -44,11 +44,10 @@ static ek_status add_leaf(ek_editor *e, ek_op_kind kind, const char *name, const
                                  made);
 }
 
-/* As an `op` of the language does, a registered one owns no weights. */
 static ek_status add_weight(ek_editor *e, const char *name, const ek_type *type,
                             const ek_node **made)
 {
-    EK_TRY(ek_editor_need_role(e, EK_FOR_PASS, "add a weight"));
+    EK_TRY(ek_editor_need_role(e, EK_FOR_OWNER, "add a weight"));
     return add_leaf(e, EK_OP_WEIGHT, name, type, made);
 }
 

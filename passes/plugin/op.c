@@ -26,6 +26,9 @@ static ek_editor *lend(ek_inference *inference, ek_arena *arena, ek_graph *g, co
     ek_editor *e = ek_editor_new(arena, g, inference, role);
 
     ek_editor_place(e, (ek_node *)n);
+    ek_node_mark_dims(arena, n, &e->dims);
+    EK_EACH (input, &e->operands)
+        ek_node_mark_dims(arena, *input, &e->dims);
     return e;
 }
 

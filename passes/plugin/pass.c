@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "ir/print/print.h"
 #include "passes/editor/editor.h"
 #include "passes/plugin/plugin.h"
 
@@ -18,12 +19,20 @@ static ek_status run(const ek_pass *row, ek_graph *g)
     ek_arena *arena = ek_arena_child(&cx->scratch);
     ek_editor *e = ek_editor_new(arena, g, ek_inference_new(arena, g), EK_FOR_PASS);
     const char *who = ek_arena_format(arena, "the pass '%s'", row->name);
-    size_t errors = cx->error_count;
+    size_t errors = cx->error_count, required = g->requirements.count;
     ek_status status = pass->run(e, pass->user);
 
     if (status != EK_OK || e->status != EK_OK)
         return ek_callback_failed(cx, e->status ? e->status : status, errors, ek_editor_loc(e),
                                   who);
+
+    /* A run checks the requirements that the graph's signature shows, and no others. */
+    if (g->requirements.count > required) {
+        const ek_requirement *added = &g->requirements.items[required];
+
+        return ek_fail(cx, EK_INTERNAL, added->loc, "%s needs '%s', which '%s' does not require",
+                       who, ek_expr_text(cx, added->condition, NULL), g->name);
+    }
     if (ek_editor_settle(e) != EK_OK)
         return ek_fail(cx, EK_INTERNAL, g->loc, "%s broke the IR of '%s'", who, g->name);
     return EK_OK;

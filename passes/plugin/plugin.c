@@ -43,6 +43,9 @@ ek_status ek_definition_take_name(ek_context *cx, const char **taken, const char
 ek_status ek_callback_failed(ek_context *cx, ek_status status, size_t errors, ek_loc loc,
                              const char *who)
 {
+    /* A callback that ran out of memory in a call of ours may have no way to say so. */
+    if (cx->escaping == EK_NO_MEMORY)
+        status = EK_NO_MEMORY;
     if (cx->error_count > errors && (status == EK_INVALID || status == EK_NO_MEMORY))
         return status;
     return ek_fail(cx, status == EK_NO_MEMORY ? status : EK_INTERNAL, loc, "%s failed", who);

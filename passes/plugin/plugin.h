@@ -12,8 +12,8 @@
  */
 ek_status ek_definition_copy(ek_context *cx, const void *given, void *copy, size_t size);
 
-/* Checks that `*name` is letters, digits and `others`, and copies it into the context. */
-ek_status ek_definition_take_name(ek_context *cx, const char **name, const char *others);
+/* Checks that `*taken` is letters, digits and `others`, and copies it into the context. */
+ek_status ek_definition_take_name(ek_context *cx, const char **taken, const char *others);
 
 /*
  * The status of a callback that failed, or that left a failure in what it was lent. EK_INVALID is

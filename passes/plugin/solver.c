@@ -64,18 +64,17 @@ static const char *plan(const ek_kernel *k, const ek_target *t, ek_solution *sol
     ek_context *cx = k->m->cx;
     const ek_size *one = ek_size_constant(cx, 1);
     ek_proposal proposal = {sizeof proposal, .estimated_us = NAN, .groups = one, .block = 1};
-    size_t errors = cx->error_count;
 
     if (!is_listed(solution))
         return "it does not list these values for its parameters";
 
     const char *refusal = solver->plan(&ek_job_new(&cx->scratch, k, t)->info,
                                        solution->params.values, &proposal, solver->user);
+    if (cx->escaping == EK_NO_MEMORY)
+        ek_out_of_memory(cx);
     if (refusal)
         return ek_arena_format(&cx->scratch, "%s", refusal);
-
-    /* A call that it made has failed, perhaps for lack of memory, or the proposal is wrong. */
-    if (cx->error_count > errors || check_proposal(k, &proposal) != EK_OK)
+    if (check_proposal(k, &proposal) != EK_OK)
         ek_abandon(cx, ek_fail(cx, EK_INTERNAL, k->anchor->loc,
                                "the solver '%s' failed to plan '%s'", solver->name, k->name));
 

@@ -1,6 +1,6 @@
 # RUN: %python %s %t
 # RUN: %t
-"""A failed allocation is EK_NO_MEMORY, in a plugin's callback too. With sanitizers, nothing leaks."""
+"""A failed allocation is EK_NO_MEMORY, in a plugin too. With sanitizers, nothing may leak."""
 
 import sys
 

@@ -86,12 +86,15 @@ static void test_building(ek_context *cx)
         "  total = next;\n"
         "}\n";
     ek_module *module, *parsed = parse(cx, wanted);
+    ek_program *empty;
     ek_graph *graph;
     ek_editor *e;
 
     CHECK(ek_module_create(cx, "built", &module) == EK_OK);
     CHECK(ek_module_add_graph(module, "built", &graph) == EK_OK);
     CHECK(ek_module_add_graph(module, "built", &graph) == EK_MISUSE && was_said("already"));
+    CHECK(ek_program_create(module, NULL, &empty) == EK_OK);
+    ek_program_destroy(empty);
     CHECK(ek_editor_create(graph, &e) == EK_OK);
     build(cx, e);
     CHECK(!ek_graph_get_first_node(graph) && ek_editor_commit(e) == EK_OK);
@@ -198,6 +201,8 @@ static const char *make_mistake(ek_editor *e, const ek_graph *original, int whic
     MISTAKE("must be an integer", ek_editor_read(e, n, &whole, 1, NULL))
     MISTAKE("the fallback is f32", ek_editor_read(e, n, &i, 1, whole))
     MISTAKE("i = 4", ek_editor_add_statement(e, "s", &i, 1, element))
+    MISTAKE("guard", element = ek_editor_read(e, n, &i, 1, ek_editor_integer(e, EK_I32, 0)),
+            ek_editor_add_statement(e, "s", &i, 1, ek_editor_read(e, n, &element, 1, NULL)))
     MISTAKE("neither its result's", ek_editor_add_statement(e, "s", NULL, 0, element))
     MISTAKE("an index twice", ek_editor_add_statement(e, "s", EXPRS(i, i), 2, i))
     MISTAKE("an index twice", ek_editor_add_statement(e, "s", &i, 1, total))
@@ -246,7 +251,7 @@ static void test_mistakes(ek_graph *graph)
 
         CHECK(ek_editor_create(graph, &e) == EK_OK);
         message = make_mistake(e, graph, which);
-        CHECK(message ? ek_editor_commit(e) != EK_OK && was_said(message) : which == 40);
+        CHECK(message ? ek_editor_commit(e) != EK_OK && was_said(message) : which == 41);
         CHECK(!message || (!ek_editor_real(e, EK_F32, 1) && !messages[0]));
         CHECK_TEXT(text_of(graph), before);
         ek_editor_destroy(e);

@@ -51,6 +51,7 @@ static const ek_node *expand(ek_editor *e, const ek_node *node, void *user)
 static ek_status run(ek_editor *e, void *user)
 {
     const ek_node *y = ek_graph_get_result(ek_editor_get_graph(e), 0);
+    const ek_size *size = ek_type_get_extent(ek_node_get_type(y), 0);
 
     (void)user;
     ek_editor_destroy(e);
@@ -60,6 +61,13 @@ static ek_status run(ek_editor *e, void *user)
         ek_editor_commit(e);
     if (is("pass adds a result"))
         ek_editor_add_result(e, "extra", y);
+    if (is("pass adds a weight"))
+        ek_editor_add_weight(e, "w", ek_node_get_type(y));
+    if (is("pass adds a dim") && !ek_dim_size_get(ek_editor_get_context(e), "K", 1, 2, &size))
+        ek_editor_size(e, size);
+    if (is("pass requires"))
+        ek_editor_require(e, ek_editor_apply(e, "<", ek_editor_size(e, size),
+                                             ek_editor_integer(e, EK_I64, 9), NULL));
     if (is("pass refuses"))
         ek_editor_move(e, y), ek_editor_fail(e, "no %s", "thanks");
     return is("silence") ? EK_INVALID : EK_OK;
@@ -194,6 +202,9 @@ static void test_callbacks(ek_context *cx)
         {"cycle", EK_INTERNAL, "the pass 'meddle' broke the IR of 'g'"},
         {"pass commits", EK_INTERNAL, "a pass cannot commit"},
         {"pass adds a result", EK_INTERNAL, "a pass cannot add a result"},
+        {"pass adds a weight", EK_INTERNAL, "a pass cannot add a weight"},
+        {"pass adds a dim", EK_INTERNAL, "a pass cannot bring in the dim 'K'"},
+        {"pass requires", EK_INTERNAL, "needs 'N < 9', which 'g' does not require"},
         {"pass refuses", EK_INVALID, "3:no thanks"},
         {"silence", EK_INTERNAL, "the pass 'meddle' failed"},
         {"no estimate", EK_INTERNAL, "needs an estimate"},

@@ -1,4 +1,5 @@
 # ruff: noqa: F821 (lit provides `config`)
+# mypy: ignore-errors
 """The plugin's tests: `lit build/test`."""
 
 import os

@@ -3,7 +3,8 @@
 
 static long until_failure = -1;
 
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,misc-use-internal-linkage):
+// the linker's names
 void *__real_malloc(size_t size);
 void *__real_calloc(size_t count, size_t size);
 
@@ -16,7 +17,7 @@ void *__wrap_calloc(size_t count, size_t size)
 {
     return until_failure-- == 0 ? NULL : __real_calloc(count, size);
 }
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,misc-use-internal-linkage)
 
 int main(void)
 {

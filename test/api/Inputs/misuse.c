@@ -39,6 +39,7 @@ typedef enum expectation {
 
 enum { SECONDS = 20 };
 
+// NOLINTBEGIN(misc-use-internal-linkage): only make_calls() uses these
 static handles own, foreign;
 _Alignas(16) char zeros[4096]; /* any output, and any empty list */
 static int call_count, fault_count;
@@ -68,6 +69,8 @@ void await(pid_t child, const char *call)
         fault_count++;
     }
 }
+
+// NOLINTEND(misc-use-internal-linkage)
 
 #define TRY(place, expected, ...)                         \
     if (strcmp(#place, here) == 0) {                      \
