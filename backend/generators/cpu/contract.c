@@ -62,15 +62,14 @@ static LLVMValueRef start_ahead(ek_emitter *e, const strip *s, const ek_tile_run
         e, ek_emit_address(e, run->panel, s->rhs->dtype, ek_add(e, s->rhs->onward, offset)));
 }
 
-/* `lookout` is the row whose successor this tile prefetches. */
 static void multiply_runs(ek_emitter *e, const strip *s, const ek_tile *tile, ek_tile_run run,
-                          LLVMValueRef lookout)
+                          LLVMValueRef panel_number)
 {
     LLVMValueRef next = ek_variable(e, run.panel);
     ek_span all = ek_span_all(e, s->lhs.run_count);
     ek_blocks runs = ek_blocks_begin(e, &all, s->lhs.pointers ? s->b->tiling.runs : 1, 1);
 
-    ek_lhs_describe(e, s->b, &s->lhs, runs.span.start, lookout, &run);
+    ek_lhs_describe(e, s->b, &s->lhs, runs.span.start, panel_number, &run);
     run.panel = ek_get(e, next);
     ek_tile_multiply(e, tile, &run);
     ek_set(e, next,
@@ -87,7 +86,6 @@ static void multiply_panels(ek_emitter *e, const strip *s)
     LLVMValueRef columns = ek_span_length(e, &b->columns), width = ek_int(e, t->panel);
     ek_loop panels = ek_loop_begin(e, ek_int(e, 0), ek_ceil_div(e, columns, width), ek_int(e, 1));
     LLVMValueRef column = ek_mul(e, panels.counter, width);
-    LLVMValueRef lookout = ek_rem(e, panels.counter, ek_int(e, t->rows));
     ek_tile_run run = {.panel = ek_emit_address(e, s->rhs->start, s->rhs->dtype,
                                                 ek_mul(e, panels.counter, s->rhs->stride)),
                        .panel_dtype = s->rhs->dtype,
@@ -97,7 +95,7 @@ static void multiply_panels(ek_emitter *e, const strip *s)
         run.ahead = start_ahead(e, s, &run);
     for (ek_tile tile = ek_tile_of(t, ek_span_length(e, &s->rows), ek_sub(e, columns, column));
          ek_tile_next_shape(e, &tile);) {
-        multiply_runs(e, s, &tile, run, lookout);
+        multiply_runs(e, s, &tile, run, panels.counter);
         if (t->finishes_early)
             finish_tile(e, s, &tile, ek_add(e, b->columns.start, column));
         else
@@ -158,6 +156,36 @@ static void run_blocks(ek_emitter *e, ek_blocking *b, const ek_share *share)
     ek_blocks_end(e, &along_n);
 }
 
+static ek_span block_span(ek_emitter *e, LLVMValueRef number, int size, LLVMValueRef extent)
+{
+    LLVMValueRef start = ek_scale(e, number, size);
+
+    return (ek_span){.start = start,
+                     .stop = ek_min(e, ek_add(e, start, ek_int(e, size)), extent),
+                     .multiple = size};
+}
+
+/* Threads share the blocks of the rhs. */
+static void run_staging(ek_emitter *e, ek_blocking *b)
+{
+    const ek_tiling *t = &b->tiling;
+    LLVMValueRef across = ek_ceil_div(e, b->n, ek_int(e, t->block_n));
+    LLVMValueRef each = ek_mul(e, across, ek_ceil_div(e, b->k, ek_int(e, t->block_k)));
+    LLVMValueRef start, stop;
+
+    ek_emit_share(e, ek_mul(e, ek_emit_size(e, NULL, b->c->batch.points), each), &start, &stop);
+
+    ek_loop blocks = ek_loop_begin(e, start, stop, ek_int(e, 1));
+    LLVMValueRef block = ek_rem(e, blocks.counter, each);
+
+    b->batch = ek_div(e, blocks.counter, each);
+    b->columns = block_span(e, ek_rem(e, block, across), t->block_n, b->n);
+    b->depth = block_span(e, ek_div(e, block, across), t->block_k, b->k);
+    ek_point_place(e, &b->point, &b->c->batch, b->batch);
+    ek_rhs_stage(e, b);
+    ek_loop_end(e, &blocks);
+}
+
 void ek_generate_cpu_contract(ek_emitter *e)
 {
     const ek_contraction *c = e->kernel->contraction;
@@ -171,6 +199,10 @@ void ek_generate_cpu_contract(ek_emitter *e)
     };
 
     ek_operands_prepare(e, &b);
+    if (e->stage < e->solution->stage_count - 1) {
+        run_staging(e, &b);
+        return;
+    }
 
     ek_share share = ek_share_begin(e, &b.tiling, &c->batch, &b.point);
 

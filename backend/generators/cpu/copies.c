@@ -68,7 +68,7 @@ static LLVMValueRef column_address(ek_emitter *e, const ek_blocking *b, const ek
                                    LLVMValueRef k, LLVMValueRef column)
 {
     LLVMValueRef width = ek_int(e, to->width);
-    LLVMValueRef panel = ek_scale(e, ek_div(e, column, width), to->stride);
+    LLVMValueRef panel = ek_mul(e, ek_div(e, column, width), to->stride);
 
     return at(e, b, at(e, b, to->start, ek_mul(e, k, width)),
               ek_add(e, panel, ek_rem(e, column, width)));

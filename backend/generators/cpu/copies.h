@@ -6,8 +6,8 @@
 
 /* Where columns go: [column / width][k][column % width]. */
 typedef struct ek_destination {
-    LLVMValueRef start;
-    int width, stride;
+    LLVMValueRef start, stride;
+    int width;
 } ek_destination;
 
 /* Fills `count` rows of the staging buffer, as [row][k]. `own` is the operand's m or n. */

@@ -9,39 +9,60 @@ static LLVMValueRef at(ek_emitter *e, const ek_blocking *b, LLVMValueRef base, L
     return ek_emit_address(e, base, b->tiling.dtype, offset);
 }
 
-static ek_panels packed_panels(ek_emitter *e, const ek_blocking *b)
+/* The block in hand, of an rhs that lies whole as [batch][panel number][depth][panel]. */
+static ek_panels find_panels(ek_emitter *e, const ek_blocking *b, LLVMValueRef all, ek_dtype dtype,
+                             LLVMValueRef depth)
 {
-    const ek_operand *rhs = &b->c->rhs;
-    LLVMValueRef width = ek_int(e, b->tiling.panel), stride = ek_mul(e, b->k, width);
+    LLVMValueRef width = ek_int(e, b->tiling.panel), stride = ek_mul(e, depth, width);
     LLVMValueRef panel = ek_add(e, ek_mul(e, b->batch, ek_ceil_div(e, b->n, width)),
                                 ek_div(e, b->columns.start, width));
     LLVMValueRef offset = ek_add(e, ek_mul(e, panel, stride), ek_mul(e, b->depth.start, width));
     LLVMValueRef down = ek_mul(e, ek_span_length(e, &b->depth), width);
     LLVMValueRef across =
-        ek_sub(e, ek_scale(e, b->k, b->tiling.block_n), ek_mul(e, b->depth.start, width));
+        ek_sub(e, ek_scale(e, depth, b->tiling.block_n), ek_mul(e, b->depth.start, width));
 
     return (ek_panels){
         .onward = LLVMBuildSelect(e->builder, ek_less(e, b->depth.stop, b->k), down, across, ""),
-        .dtype = rhs->packing.dtype,
-        .start = ek_emit_address(e, e->buffers[rhs->packed_buffer], rhs->packing.dtype, offset),
+        .dtype = dtype,
+        .start = ek_emit_address(e, all, dtype, offset),
         .stride = stride};
+}
+
+static ek_panels staged_panels(ek_emitter *e, const ek_blocking *b)
+{
+    return find_panels(e, b, e->workspace, b->tiling.dtype,
+                       ek_emit_size(e, NULL, ek_staged_depth(e->kernel, &b->tiling)));
+}
+
+static ek_panels copy_rhs(ek_emitter *e, const ek_blocking *b, ek_panels panels)
+{
+    ek_destination to = {panels.start, panels.stride, b->tiling.panel};
+
+    if (b->tiling.rhs == EK_ROUTE_ALONG_K)
+        ek_copy_transposed(e, b, &to);
+    else
+        ek_copy_along_own(e, b, &b->c->rhs, &b->c->n, &b->columns, &to);
+    return panels;
+}
+
+void ek_rhs_stage(ek_emitter *e, const ek_blocking *b)
+{
+    copy_rhs(e, b, staged_panels(e, b));
 }
 
 ek_panels ek_rhs_fetch(ek_emitter *e, const ek_blocking *b)
 {
     const ek_tiling *t = &b->tiling;
+    const ek_operand *rhs = &b->c->rhs;
 
-    if (b->c->rhs.packing.panel)
-        return packed_panels(e, b);
+    if (rhs->packing.panel)
+        return find_panels(e, b, e->buffers[rhs->packed_buffer], rhs->packing.dtype, b->k);
+    if (t->staged)
+        return staged_panels(e, b);
 
-    ek_destination to = {ek_stack_array(e, ek_held_type(e, t->dtype, 1), t->panels_count), t->panel,
-                         t->panel_stride};
-
-    if (t->rhs == EK_ROUTE_ALONG_K)
-        ek_copy_transposed(e, b, &to);
-    else
-        ek_copy_along_own(e, b, &b->c->rhs, &b->c->n, &b->columns, &to);
-    return (ek_panels){.dtype = t->dtype, .start = to.start, .stride = ek_int(e, to.stride)};
+    LLVMValueRef copy = ek_stack_array(e, ek_held_type(e, t->dtype, 1), t->panels_count);
+    return copy_rhs(
+        e, b, (ek_panels){.dtype = t->dtype, .start = copy, .stride = ek_int(e, t->panel_stride)});
 }
 
 /* A guard holds for a whole run or for none of it, and where it fails the run is the zeros. */
@@ -156,7 +177,7 @@ ek_tile_rows ek_lhs_fetch(ek_emitter *e, const ek_blocking *b, const ek_span *ro
     } else if (t->lhs == EK_ROUTE_ALONG_OWN) {
         lhs.step = t->staging_count / t->staging_stride;
         ek_copy_along_own(e, b, operand, &b->c->m, rows,
-                          &(ek_destination){b->staging, lhs.step, 0});
+                          &(ek_destination){b->staging, ek_int(e, 0), lhs.step});
         lhs.start = b->staging;
         lhs.stride = ek_int(e, 1);
     }
@@ -164,10 +185,9 @@ ek_tile_rows ek_lhs_fetch(ek_emitter *e, const ek_blocking *b, const ek_span *ro
 }
 
 void ek_lhs_describe(ek_emitter *e, const ek_blocking *b, const ek_tile_rows *lhs,
-                     LLVMValueRef number, LLVMValueRef lookout, ek_tile_run *run)
+                     LLVMValueRef number, LLVMValueRef panel, ek_tile_run *run)
 {
     LLVMTypeRef pointer = LLVMTypeOf(b->staging);
-    LLVMValueRef ahead;
 
     run->step = lhs->step;
     run->multiple = lhs->multiple;
@@ -176,14 +196,25 @@ void ek_lhs_describe(ek_emitter *e, const ek_blocking *b, const ek_tile_rows *lh
         run->length = ek_read(e, e->index_type, ek_element(e, e->index_type, lhs->lengths, number));
         for (int row = 0; row < b->tiling.rows; row++)
             run->rows[row] = ek_read(e, pointer, pointer_entry(e, b, lhs, number, ek_int(e, row)));
-        ahead = ek_read(e, pointer, pointer_entry(e, b, lhs, number, lookout));
     } else {
         run->length = ek_span_length(e, &b->depth);
         for (int row = 0; row < b->tiling.rows; row++)
             run->rows[row] = row_start(e, b, lhs, ek_strip_row(e, &b->tiling, &lhs->rows, row));
-        ahead = row_start(e, b, lhs, ek_span_clamped(e, &lhs->rows, lookout));
     }
-    run->row_ahead = lhs->onward ? at(e, b, ahead, lhs->onward) : NULL;
+
+    /* The hardware foresees whole rows, but not a piece from each. The panels share those out. */
+    const ek_tiling *t = &b->tiling;
+    int count = t->splits_k && t->block_n / t->panel < t->rows ? EK_MOST_ROWS_AHEAD : 1;
+
+    for (int i = 0; i < count && lhs->onward; i++) {
+        LLVMValueRef row =
+            ek_rem(e, ek_add(e, ek_scale(e, panel, count), ek_int(e, i)), ek_int(e, t->rows));
+        LLVMValueRef start = lhs->pointers
+                                 ? ek_read(e, pointer, pointer_entry(e, b, lhs, number, row))
+                                 : row_start(e, b, lhs, ek_span_clamped(e, &lhs->rows, row));
+
+        run->rows_ahead[i] = at(e, b, start, lhs->onward);
+    }
 }
 
 void ek_operands_prepare(ek_emitter *e, ek_blocking *b)

@@ -40,6 +40,9 @@ typedef struct ek_tile_rows {
 /* Makes the buffers that the routes need. */
 void ek_operands_prepare(ek_emitter *e, ek_blocking *b);
 
+/* In the first stage: copies the block in hand to the workspace. */
+void ek_rhs_stage(ek_emitter *e, const ek_blocking *b);
+
 /* Once for each block. */
 ek_panels ek_rhs_fetch(ek_emitter *e, const ek_blocking *b);
 void ek_lhs_begin_block(ek_emitter *e, const ek_blocking *b);
@@ -47,8 +50,8 @@ void ek_lhs_begin_block(ek_emitter *e, const ek_blocking *b);
 /* Once for each tile's rows. */
 ek_tile_rows ek_lhs_fetch(ek_emitter *e, const ek_blocking *b, const ek_span *rows);
 
-/* Fills in the lhs of run `number`, with the next tile's row `lookout` to prefetch. */
+/* Fills in the lhs of run `number`, and what to prefetch during panel number `panel`. */
 void ek_lhs_describe(ek_emitter *e, const ek_blocking *b, const ek_tile_rows *lhs,
-                     LLVMValueRef number, LLVMValueRef lookout, ek_tile_run *run);
+                     LLVMValueRef number, LLVMValueRef panel, ek_tile_run *run);
 
 #endif

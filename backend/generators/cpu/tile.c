@@ -138,8 +138,8 @@ static void multiply_once(ek_emitter *e, const ek_tile *t, const ek_tile_run *ru
 /* A little for each turn of the loop, so that fetching hides behind multiplying. */
 static void prefetch(ek_emitter *e, const ek_tile *t, const ek_tile_run *run, LLVMValueRef k)
 {
-    if (run->row_ahead)
-        ek_prefetch(e, ek_emit_address(e, run->row_ahead, t->tiling->dtype, k));
+    for (int i = 0; i < EK_MOST_ROWS_AHEAD && run->rows_ahead[i]; i++)
+        ek_prefetch(e, ek_emit_address(e, run->rows_ahead[i], t->tiling->dtype, k));
     for (int i = 0; run->ahead && i < run->lines_ahead; i++) {
         LLVMValueRef line = ek_get(e, run->ahead);
 

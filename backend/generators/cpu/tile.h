@@ -5,6 +5,8 @@
 #include "backend/generators/cpu/walk.h"
 #include "passes/solvers/cpu/tiling.h"
 
+enum { EK_MOST_ROWS_AHEAD = 2 };
+
 typedef struct ek_tile_shape {
     int rows, vectors;
     int columns; /* how many there are, or 0 if only the run will tell */
@@ -44,8 +46,8 @@ typedef struct ek_tile_run {
     LLVMValueRef panel; /* [k][tiling->panel] */
     ek_dtype panel_dtype;
 
-    /* To prefetch, unless NULL: a row; and for each turn of the loop, lines from a variable on. */
-    LLVMValueRef row_ahead, ahead;
+    /* To prefetch, unless NULL: rows; and for each turn of the loop, lines from a variable on. */
+    LLVMValueRef rows_ahead[EK_MOST_ROWS_AHEAD], ahead;
     int lines_ahead;
 } ek_tile_run;
 

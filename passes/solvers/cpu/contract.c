@@ -7,6 +7,7 @@ enum {
     SHORTEST_RUN = 8, /* of k, that repays fetching a pointer for each row */
     RUN_CYCLES = 6,   /* to find where a run starts, and to enter and leave its loop */
     SHALLOW = 256,    /* a sum so short that a trip through the stack would show */
+    MANY_ROWS = 512,  /* so many that threads would copy the rhs again and again */
     LIGHT_EPILOGUE = 24
 };
 
@@ -119,6 +120,7 @@ ek_tiling ek_tiling_of(const ek_kernel *k, const ek_target *t, const ek_params *
     ek_tiling tiling = ek_tiling_start(k, t->cpu, params, c->m.points, c->k.points);
 
     tiling.finishes_early = finishes_early(k, t->cpu, &tiling);
+    tiling.staged = params->values[EK_CONTRACT_STAGED];
     tiling.runs = 1;
     tiling.lhs = route_lhs(k, t->cpu, &tiling).route;
     tiling.rhs = route_rhs(k, t->cpu, &tiling).route;
@@ -132,10 +134,18 @@ ek_tiling ek_tiling_of(const ek_kernel *k, const ek_target *t, const ek_params *
     tiling.staging_stride = (int)ek_round_up(tiling.block_k, tiling.lanes) + tiling.lanes;
     tiling.staging_count = (int)ek_round_up(tiling.rows, tiling.lanes) * tiling.staging_stride;
     tiling.panel_stride = ((int)ek_round_up(tiling.block_k, tiling.lanes) + 1) * tiling.panel;
-    tiling.panels_count = tiling.block_n / tiling.panel * tiling.panel_stride;
+    tiling.panels_count = tiling.staged ? 0 : tiling.block_n / tiling.panel * tiling.panel_stride;
     tiling.sums_count =
         (tiling.splits_k ? tiling.block_m : tiling.rows) * tiling.block_n + tiling.lanes;
     return tiling;
+}
+
+/* A line more keeps the panels from sharing a set of the cache. */
+const ek_size *ek_staged_depth(const ek_kernel *k, const ek_tiling *tiling)
+{
+    ek_context *cx = k->m->cx;
+
+    return ek_size_affine(cx, ek_size_round_up(cx, k->contraction->k.points, tiling->lanes), 1, 1);
 }
 
 /* Beside the buffers there are a run of zeros, a length and pointers for each run, or a table. */
@@ -161,7 +171,8 @@ static const char *refuse(const ek_kernel *k, const ek_target *t)
 }
 
 /* For each depth, the rhs block fills half of L2, and partial sums take the rest of the stack. */
-static void space(const ek_kernel *k, const ek_target *t, ek_arena *arena, ek_space *space)
+static void offer_depths(const ek_kernel *k, const ek_target *t, bool staged, ek_arena *arena,
+                         ek_space *space)
 {
     const ek_contraction *c = k->contraction;
     ek_params params = ek_tile_params(t->cpu, c->accumulator, c->n.points);
@@ -171,6 +182,7 @@ static void space(const ek_kernel *k, const ek_target *t, ek_arena *arena, ek_sp
     int64_t rhs_elements = EK_MIN(t->cpu->l2_bytes / 2, 256 << 10) / bytes;
     int64_t previous = 0;
 
+    params.values[EK_CONTRACT_STAGED] = staged;
     for (int64_t depth = 64; depth <= 1024; depth *= 2) {
         int64_t block_k = ek_even_block(c->k.points, depth, lanes);
         int64_t widest = EK_MIN(rhs_elements / block_k, 1024) / panel * panel;
@@ -193,6 +205,13 @@ static void space(const ek_kernel *k, const ek_target *t, ek_arena *arena, ek_sp
     }
 }
 
+static void space(const ek_kernel *k, const ek_target *t, ek_arena *arena, ek_space *space)
+{
+    offer_depths(k, t, false, arena, space);
+    if (!k->contraction->rhs.constant && ek_size_typical(k->contraction->m.points) >= MANY_ROWS)
+        offer_depths(k, t, true, arena, space);
+}
+
 /* Of one item of the batch. */
 static double count_cycles(const ek_kernel *k, const ek_cpu *cpu, const ek_tiling *tiling)
 {
@@ -207,7 +226,11 @@ static double count_cycles(const ek_kernel *k, const ek_cpu *cpu, const ek_tilin
 
     double fetch = bytes / cpu->l3_bytes_per_cycle;
     double lhs = ceil(n / tiling->block_n) * m * depth * (route_lhs(k, cpu, tiling).cycles + fetch);
-    double rhs = ceil(m / tiling->block_m) * n * depth * (route_rhs(k, cpu, tiling).cycles + fetch);
+
+    /* Packed panels are prefetched while the last ones are multiplied; a copy waits for memory. */
+    double each =
+        c->rhs.constant || tiling->staged ? fetch / 2 : route_rhs(k, cpu, tiling).cycles + fetch;
+    double rhs = ceil(m / tiling->block_m) * n * depth * each;
 
     ek_cpu_loop along_n = {k, cpu, ek_axes_last(&c->n), tiling->lanes};
     ek_cpu_step epilogue = ek_cpu_sweep_step(&along_n, &k->sweeps.items[1]);
@@ -223,7 +246,7 @@ static double memory_waste(const ek_kernel *k, const ek_cpu *cpu, const ek_tilin
     const ek_contraction *c = k->contraction;
     bool along_k = tiling->rhs == EK_ROUTE_ALONG_K;
 
-    if (c->rhs.constant)
+    if (c->rhs.constant || tiling->staged)
         return 1;
     return 1.25 * ek_cpu_strip_waste(cpu, along_k ? tiling->block_k : tiling->block_n,
                                      ek_size_typical(along_k ? c->k.points : c->n.points));
@@ -237,6 +260,36 @@ static ek_dtype rhs_packed_type(const ek_operand *rhs, ek_dtype computed)
     return ek_dtype_is(own, EK_CLASS_FLOAT) && ek_dtype_bytes(own) == 1 ? computed : own;
 }
 
+static const char *add_staging(const ek_kernel *k, const ek_target *t, const ek_tiling *tiling,
+                               ek_solution *solution)
+{
+    ek_context *cx = k->m->cx;
+    const ek_contraction *c = k->contraction;
+    const ek_size *columns =
+        ek_size_mul(cx, c->batch.points, ek_size_round_up(cx, c->n.points, tiling->panel));
+    const ek_size *blocks[] = {c->batch.points, ek_size_ceil_div(cx, c->n.points, tiling->block_n),
+                               ek_size_ceil_div(cx, c->k.points, tiling->block_k)};
+
+    if (c->rhs.constant || tiling->block_k % tiling->lanes)
+        return "only an rhs that is no weight is staged, in blocks of whole vectors";
+    solution->workspace = ek_size_affine(cx, ek_size_mul(cx, columns, ek_staged_depth(k, tiling)),
+                                         ek_dtype_bytes(tiling->dtype), 0);
+    if (solution->workspace->kind == EK_SIZE_UNKNOWN)
+        return "its rhs is too large to be staged";
+
+    double bytes = ek_size_typical(solution->workspace);
+    ek_cpu_work work = {
+        .rows = columns,
+        .each = c->k.points,
+        .pieces = ek_size_product(cx, blocks, EK_COUNT(blocks)),
+        .cycles = bytes / ek_dtype_bytes(tiling->dtype) * route_rhs(k, t->cpu, tiling).cycles,
+        .bytes = 2 * bytes,
+    };
+
+    ek_cpu_add_stage(solution, k, t, "panels", &work);
+    return NULL;
+}
+
 static const char *plan(const ek_kernel *k, const ek_target *t, ek_solution *solution)
 {
     ek_context *cx = k->m->cx;
@@ -245,11 +298,15 @@ static const char *plan(const ek_kernel *k, const ek_target *t, ek_solution *sol
 
     if (fault)
         return fault;
+    if (solution->params.values[EK_CONTRACT_STAGED] & ~INT64_C(1))
+        return "staged must be 0 or 1";
 
     ek_tiling tiling = ek_tiling_of(k, t, &solution->params);
 
     if (stack_bytes(&tiling) > EK_STACK_BYTES)
         return "the blocks need more than 512 KiB of stack";
+    if (tiling.staged && (fault = add_staging(k, t, &tiling, solution)))
+        return fault;
     if (c->lhs.constant)
         solution->lhs = (ek_packing){.panel = 1, .depth = 1, .dtype = tiling.dtype};
     if (c->rhs.constant)
@@ -270,7 +327,7 @@ static const char *plan(const ek_kernel *k, const ek_target *t, ek_solution *sol
 
 const ek_solver ek_solver_cpu_contract = {
     .id = "cpu-contract",
-    .param_names = {"rows", "vectors", "block_m", "block_n", "block_k"},
+    .param_names = {"rows", "vectors", "block_m", "block_n", "block_k", "staged"},
     .refuse = refuse,
     .space = space,
     .plan = plan,

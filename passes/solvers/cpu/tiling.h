@@ -43,7 +43,8 @@ typedef struct ek_tiling {
 
     /* The rest is for `cpu-contract`. */
     ek_route lhs, rhs;
-    int runs; /* the most pieces that a block of k falls into, for the lhs */
+    bool staged; /* a first stage copies all of the rhs to the workspace, as if it were a weight */
+    int runs;    /* the most pieces that a block of k falls into, for the lhs */
 
     /* Buffers on the stack, in elements. */
     int sums_count;                    /* [block_m or rows][block_n] */
