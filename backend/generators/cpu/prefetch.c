@@ -6,14 +6,26 @@
 #include "backend/codegen/internal.h"
 #include "passes/solvers/cpu/cost.h"
 
-void ek_prefetch(ek_emitter *e, LLVMValueRef address)
+static void prefetch(ek_emitter *e, LLVMValueRef address, bool for_writing)
 {
-    enum { FOR_READING = 0, INTO_L2 = 2, OF_DATA = 1 };
+    enum { INTO_L2 = 2, OF_DATA = 1 };
     LLVMTypeRef pointer = LLVMTypeOf(address), i32 = ek_bits_type(e, 32, 1);
-    LLVMValueRef args[] = {address, ek_integers(i32, FOR_READING), ek_integers(i32, INTO_L2),
+    LLVMValueRef args[] = {address, ek_integers(i32, for_writing), ek_integers(i32, INTO_L2),
                            ek_integers(i32, OF_DATA)};
 
     ek_emit_intrinsic(e, "llvm.prefetch", &pointer, 1, args, EK_COUNT(args));
+}
+
+void ek_prefetch(ek_emitter *e, LLVMValueRef address)
+{
+    prefetch(e, address, false);
+}
+
+void ek_prefetch_element(ek_emitter *e, int slot, LLVMValueRef offset)
+{
+    const ek_buffer *buffer = &e->kernel->buffers.items[slot];
+
+    prefetch(e, ek_emit_address(e, e->buffers[slot], buffer->dtype, offset), buffer->written);
 }
 
 LLVMValueRef ek_load_distance(ek_emitter *e, const ek_expr *load, int index, int steps)

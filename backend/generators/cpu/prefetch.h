@@ -10,6 +10,9 @@ enum { EK_STREAM_AHEAD = 8192 };
 /* Asks for a line to be brought into L2. The address need not be valid. */
 void ek_prefetch(ek_emitter *e, LLVMValueRef address);
 
+/* The same in one of the kernel's buffers. If that is written, other cores give the line up. */
+void ek_prefetch_element(ek_emitter *e, int slot, LLVMValueRef offset);
+
 /* How far a load moves in `steps` along an index; NULL unless that is a fixed distance but 0. */
 LLVMValueRef ek_load_distance(ek_emitter *e, const ek_expr *load, int index, int steps);
 

@@ -7,7 +7,7 @@
  *             for each tile's rows: multiply, and run the epilogue
  */
 #include "backend/codegen/internal.h"
-#include "backend/generators/cpu/decoder.h"
+#include "backend/generators/cpu/coded.h"
 #include "backend/generators/cpu/prefetch.h"
 #include "backend/generators/cpu/squares.h"
 

@@ -26,12 +26,37 @@ typedef struct ek_side {
     ek_span span;
 } ek_side;
 
+static inline LLVMValueRef ek_side_length(ek_emitter *e, const ek_side *side)
+{
+    return ek_span_length(e, &side->span);
+}
+
 /* Evaluates `expr` by vectors along the columns. Idle lanes of the last are 0. */
 void ek_sheet_evaluate(ek_emitter *e, const ek_sheet *sheet, const ek_point *point,
                        const ek_expr *expr, const ek_side *rows, const ek_side *columns);
 
+/* Prefetches what that would load, where it lies along the columns. */
+void ek_sheet_prefetch(ek_emitter *e, const ek_point *point, const ek_expr *expr, ek_side rows,
+                       const ek_side *columns);
+
 /* Copies at least so many rows and columns of `from`, by squares. */
 void ek_sheet_transpose(ek_emitter *e, const ek_sheet *to, const ek_sheet *from, LLVMValueRef rows,
                         LLVMValueRef columns);
+
+enum { EK_TALLEST_SHEET_TILE = 8, EK_WIDEST_SHEET_TILE = 4 };
+
+/* result[row][c] = result[row][c] * fading[c] + sum over terms of scalars[row, term] *
+ * panel[term][c] */
+typedef struct ek_sheet_product {
+    const ek_sheet *scalars, *panel, *result;
+    bool terms_are_rows; /* of `scalars` */
+    LLVMValueRef terms;
+    int height;
+    LLVMValueRef fading; /* NULL: the result starts from 0 */
+} ek_sheet_product;
+
+/* One register tile of the result. */
+void ek_sheet_multiply(ek_emitter *e, const ek_sheet_product *p, LLVMValueRef row,
+                       LLVMValueRef column, int vectors);
 
 #endif

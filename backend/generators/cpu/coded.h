@@ -1,6 +1,6 @@
 /* The register tile of cpu-quantised, which decodes a panel of weights as it multiplies. */
-#ifndef EK_BACKEND_CPU_DECODER_H
-#define EK_BACKEND_CPU_DECODER_H
+#ifndef EK_BACKEND_CPU_CODED_H
+#define EK_BACKEND_CPU_CODED_H
 
 #include "backend/generators/cpu/products.h"
 #include "passes/solvers/cpu/quantised.h"
