@@ -43,8 +43,12 @@ static bool rework(const char *path, const ek_cli_source *source, const size_t *
     const ek_signature *signature;
     ek_module *module = NULL;
     ek_graph *graph = NULL;
-    ek_status status = ek_module_parse(cx, path, source->bytes, source->size, NULL, &module);
+    ek_status status = EK_OK;
 
+    for (size_t i = 0; status == EK_OK && source->plugins[i]; i++)
+        status = ek_context_load_plugin(cx, source->plugins[i]);
+    if (status == EK_OK)
+        status = ek_module_parse(cx, path, source->bytes, source->size, NULL, &module);
     for (size_t i = 0; status == EK_OK && ek_module_get_graph(module, i); i++)
         status = ek_graph_get_signature(graph = ek_module_get_graph(module, i), &signature);
     if (status == EK_OK && way)
@@ -84,6 +88,7 @@ static ek_status offer(reducer *r, ek_cli_source candidate, bool *kept)
     ek_cli_failure failure = {0};
     ek_status status = EK_OK;
 
+    candidate.plugins = r->best.plugins;
     if (candidate.size && (!r->loads || rework(r->path, &candidate, NULL, NULL, NULL))) {
         r->runs++;
         status = ek_file_save(cli->cx, r->path, candidate.bytes, candidate.size);
@@ -172,7 +177,7 @@ static ek_status start(reducer *r)
 
 static ek_status reduce(ek_cli *cli, ek_module *module)
 {
-    reducer r = {.cli = cli};
+    reducer r = {.cli = cli, .best.plugins = cli->values[EK_OPTION_LOAD_PLUGIN]};
     ek_status status = start(&r);
     size_t before = r.best.size;
 

@@ -8,6 +8,7 @@
 typedef struct ek_cli_source {
     char *bytes;
     size_t size;
+    const char *const *plugins; /* that it needs to load; ends with NULL */
 } ek_cli_source;
 
 /* edits.c. Writes an edit's smaller version number `way`, or nothing; false past its last way. */
