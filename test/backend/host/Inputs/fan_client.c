@@ -18,7 +18,7 @@ static int calls_left = -1, live;
     {                                                                                  \
         hipError_t error =                                                             \
             may_fail && calls_left-- == 0 ? hipErrorUnknown : __real_##name arguments; \
-        live += error ? 0 : taken;                                                     \
+        live += !error * (taken);                                                      \
         return error;                                                                  \
     }
 
