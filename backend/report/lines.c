@@ -6,44 +6,72 @@
 #include "ir/print/print.h"
 
 typedef struct source_line {
+    const char *text; /* it ends at a newline */
     ek_text kernels;
     size_t last; /* one more than the latest of those */
 } source_line;
 
+/* The lines of a text, or the parts of a binary file in the order that they are met. */
 typedef struct ek_page_source {
     const ek_source *source;
-    size_t number, line_count;
-    source_line *lines;
+    size_t number;
+    EK_LIST(source_line) lines;
 } ek_page_source;
+
+static void add_line(ek_page *page, ek_page_source *s, const char *text)
+{
+    EK_PUSH(page->arena, &s->lines, (source_line){text, {.arena = page->arena}, 0});
+}
 
 static ek_page_source *find_source(ek_page *page, const ek_source *source)
 {
-    ek_page_source *s = ek_pointers_find(&page->source_of, source);
+    ek_page_source *s = source->text ? ek_pointers_find(&page->texts, source)
+                                     : ek_names_find(&page->binaries, source->path);
     if (s)
         return s;
 
     s = EK_NEW(page->arena, ek_page_source, 1);
     *s = (ek_page_source){.source = source, .number = page->sources.count};
-    for (size_t at = 0; source->text && at < source->length; at++)
-        s->line_count += source->text[at] == '\n' || at + 1 == source->length;
-    s->lines = EK_NEW(page->arena, source_line, s->line_count);
     EK_PUSH(page->arena, &page->sources, s);
-    ek_pointers_put(page->arena, &page->source_of, source, s);
+    if (!source->text) {
+        ek_names_put(page->arena, &page->binaries, source->path, s);
+        return s;
+    }
+    ek_pointers_put(page->arena, &page->texts, source, s);
+
+    const char *text = ek_arena_string(page->arena, source->text, source->length);
+    for (; *text; text += strcspn(text, "\n"), text += *text == '\n')
+        add_line(page, s, text);
     return s;
+}
+
+/* From 1; or 0 if the place is no line. */
+static size_t find_line(ek_page *page, ek_page_source *s, ek_loc loc)
+{
+    if (loc.source->text || !loc.source->part)
+        return loc.source->text && loc.line <= s->lines.count ? loc.line : 0;
+
+    const size_t *known = ek_pointers_find(&page->parts, loc.source);
+    if (known)
+        return *known;
+    add_line(page, s, loc.source->part);
+    ek_pointers_put(page->arena, &page->parts, loc.source,
+                    EK_COPY(page->arena, &s->lines.count, 1));
+    return s->lines.count;
 }
 
 /* Lists the lines that led to a place, innermost first. `kernel` is from 1, or 0 for none. */
 static void link_lines(ek_page *page, ek_text *out, ek_loc loc, size_t kernel)
 {
     for (; loc.source; loc = loc.call ? loc.call->loc : EK_NOWHERE) {
-        const ek_page_source *s = find_source(page, loc.source);
-        if (!loc.line || loc.line > s->line_count)
+        ek_page_source *s = find_source(page, loc.source);
+        size_t number = find_line(page, s, loc);
+        if (!number)
             continue;
 
-        source_line *line = &s->lines[loc.line - 1];
-        ek_text_format(out, "s%zu-%u ", s->number, loc.line);
+        source_line *line = &s->lines.items[number - 1];
+        ek_text_format(out, "s%zu-%zu ", s->number, number);
         if (kernel && line->last != kernel) {
-            line->kernels.arena = page->arena;
             ek_text_format(&line->kernels, "%s%zu", line->last ? " " : "", kernel - 1);
             line->last = kernel;
         }
@@ -106,18 +134,19 @@ void ek_page_add_sources(ek_page *page)
 
     EK_EACH (each, &page->sources) {
         const ek_page_source *s = *each;
-        const char *text =
-            s->line_count ? ek_arena_string(page->arena, s->source->text, s->source->length) : "";
 
         ek_text_put(out, "<h3>");
         ek_html_put(out, s->source->path);
-        ek_text_put(out, s->line_count ? "</h3>\n" : "</h3>\n<p>This file is not text.</p>\n");
-        for (size_t i = 0; i < s->line_count; i++) {
-            ek_text_format(out, "<div id=\"s%zu-%zu\" data-number=\"%zu\"", s->number, i + 1,
-                           i + 1);
-            if (s->lines[i].last)
-                ek_text_format(out, " data-kernels=\"%s\"", ek_text_get(&s->lines[i].kernels));
-            text = finish_row(out, text);
+        ek_text_put(out, "</h3>\n");
+        for (size_t i = 0; i < s->lines.count; i++) {
+            const source_line *line = &s->lines.items[i];
+
+            ek_text_format(out, "<div id=\"s%zu-%zu\"", s->number, i + 1);
+            if (s->source->text)
+                ek_text_format(out, " data-number=\"%zu\"", i + 1);
+            if (line->last)
+                ek_text_format(out, " data-kernels=\"%s\"", ek_text_get(&line->kernels));
+            finish_row(out, line->text);
         }
     }
 }

@@ -15,7 +15,8 @@ typedef struct ek_page {
     ek_fields fields;
     size_t first_kernel, first_function; /* of the graph that is being added */
     EK_LIST(struct ek_page_source *) sources;
-    ek_table source_of; /* by ek_source */
+    ek_table texts, binaries; /* those, by ek_source and by path */
+    ek_table parts;           /* from a part of a binary file to its row */
 } ek_page;
 
 /* page.c. Whatever a user wrote goes through these, so it stays text. */

@@ -34,9 +34,14 @@ static const char *key_of(const ek_node *weight)
     return ek_attr_as_string(ek_node_attr(weight, "key"));
 }
 
+const ek_stored *ek_weights_find(const ek_weights *weights, const ek_node *weight)
+{
+    return key_of(weight) ? ek_names_find(&weights->stored.by_key, key_of(weight)) : NULL;
+}
+
 bool ek_weights_has(const ek_weights *weights, const ek_node *weight)
 {
-    return ek_names_find(&weights->stored.by_key, key_of(weight)) != NULL;
+    return ek_weights_find(weights, weight) != NULL;
 }
 
 /* Whether `longer` is `shorter` inside further scopes, as "model.fc.bias" is "fc.bias". */

@@ -15,6 +15,8 @@ ek_status ek_weights_open(ek_arena *arena, const char *path, ek_loc wanted_at,
 /* Weights that a model holds itself. The set and the path are borrowed. */
 const ek_weights *ek_weights_of_set(ek_arena *arena, const char *path, const ek_stored_set *set);
 
+/* As it is stored, or NULL. */
+const ek_stored *ek_weights_find(const ek_weights *weights, const ek_node *weight);
 bool ek_weights_has(const ek_weights *weights, const ek_node *weight);
 
 /* Reports each weight of a typed graph that does not fit the file, at its declaration. */

@@ -142,6 +142,7 @@ static const void *define_source(ek_decoder *d)
     ek_source *source = EK_NEW(d->lasting, ek_source, 1);
 
     source->path = ek_take_string(d);
+    source->part = ek_take_optional_string(d);
     const char *text = define_string(d);
     source->length = strlen(text);
     source->text = source->length ? text : NULL;

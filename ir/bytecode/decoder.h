@@ -68,6 +68,9 @@ const ek_size *ek_take_size(ek_decoder *d);
 const ek_size *ek_take_extent(ek_decoder *d);
 const ek_type *ek_take_type(ek_decoder *d);
 
+/* read_weights.c: those that end a module. */
+ek_held_weights ek_take_weights(ek_decoder *d);
+
 /* read_values.c. Expressions come back as written ones. A closed one reads no tensor or index. */
 const ek_expr *ek_take_expr(ek_decoder *d);
 const ek_expr *ek_take_closed_expr(ek_decoder *d);

@@ -58,16 +58,23 @@ bool ek_bytecode_recognises(ek_bytes bytes)
     return bytes.size >= NAME_BYTES && memcmp(bytes.data, signature, NAME_BYTES) == 0;
 }
 
-ek_bytes ek_bytecode_seal(ek_arena *arena, ek_bytes payload)
+ek_bytes ek_bytecode_seal(ek_arena *arena, const ek_bytes *parts, size_t count)
 {
-    header *h = ek_arena_alloc(arena, 1, sizeof *h + payload.size);
+    size_t size = 0;
 
+    for (size_t i = 0; i < count; i++)
+        size += parts[i].size;
+
+    header *h = ek_arena_alloc(arena, 1, sizeof *h + size);
+    char *end = (char *)(h + 1);
+    for (size_t i = 0; i < count; i++)
+        if (parts[i].size)
+            end = mempcpy(end, parts[i].data, parts[i].size);
     *h = (header){.version = htole64(EK_BYTECODE_VERSION),
-                  .size = htole64(payload.size),
-                  .checksum = htole64(XXH3_64bits(payload.data, payload.size))};
+                  .size = htole64(size),
+                  .checksum = htole64(XXH3_64bits(h + 1, size))};
     memcpy(h->signature, signature, sizeof signature);
-    memcpy(h + 1, payload.data, payload.size);
-    return (ek_bytes){h, sizeof *h + payload.size};
+    return (ek_bytes){h, sizeof *h + size};
 }
 
 ek_status ek_bytecode_unseal(ek_context *cx, ek_loc file, ek_bytes bytes, ek_bytes *payload)

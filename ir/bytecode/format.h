@@ -35,8 +35,8 @@ extern const ek_vocabulary ek_size_words, ek_type_words, ek_expr_words, ek_attr_
 const char *ek_bytecode_dtype_word(ek_dtype dtype);
 bool ek_bytecode_find_dtype(const char *word, ek_dtype *dtype);
 
-/* A header and then the payload, in `arena`. */
-ek_bytes ek_bytecode_seal(ek_arena *arena, ek_bytes payload);
+/* A header and then the payload, which is these parts joined, in `arena`. */
+ek_bytes ek_bytecode_seal(ek_arena *arena, const ek_bytes *parts, size_t count);
 
 /* Checks the header, and that the payload is as it was sealed. */
 ek_status ek_bytecode_unseal(ek_context *cx, ek_loc file, ek_bytes bytes, ek_bytes *payload);

@@ -221,9 +221,9 @@ static void take_dims(ek_decoder *d)
         claim_name(d, &names, (*dim)->name);
 }
 
-static void take_module(ek_decoder *d, void *module)
+static void take_module(ek_decoder *d, void *weights)
 {
-    ek_module *m = module;
+    ek_module *m = d->m;
     ek_table names = {0};
 
     m->is_stored = true;
@@ -232,14 +232,21 @@ static void take_module(ek_decoder *d, void *module)
     m->weights_loc = ek_take_loc(d);
     m->ranks = (int64_t)ek_take_number(d, EK_MAX_RANKS);
     EK_EXPECT(d, m->ranks, "there are no ranks");
+    for (size_t left = ek_take_count(d, INT_MAX); left > 0; left--) {
+        const char *name = take_name(d);
+
+        EK_PUSH(d->lasting, &m->fixed_inputs, name);
+    }
     take_dims(d);
     for (size_t left = ek_take_count(d, INT_MAX); left > 0; left--)
         take_graph(d, &names);
+    *(ek_held_weights *)weights = ek_take_weights(d);
 }
 
-ek_status ek_bytecode_read_module(ek_module *m, ek_bytes bytes, const ek_bytecode_options *options)
+ek_status ek_bytecode_read_module(ek_module *m, ek_bytes bytes, const ek_bytecode_options *options,
+                                  ek_held_weights *weights)
 {
     ek_decoder d = {.cx = m->cx, .m = m, .options = options};
 
-    return ek_decode(&d, m->path, bytes, "module", take_module, m);
+    return ek_decode(&d, m->path, bytes, "module", take_module, weights);
 }

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "frontend/tensors/weights.h"
+#include "ir/ops/op.h"
 #include "passes/api/handle.h"
 #include "passes/api/types.h"
 
@@ -76,19 +78,55 @@ static bool repeats_ranks(const ek_module *m, const ek_define *define)
            ranks == m->ranks;
 }
 
+static void hold_weights(ek_module *m, const ek_held_weights *weights)
+{
+    ek_stored_set set = {0};
+
+    EK_EACH (weight, weights) {
+        ek_stored stored = {.key = weight->key, .path = m->path, .tensor = weight->tensor};
+        const ek_stored *kept = EK_COPY(&m->arena, &stored, 1);
+
+        EK_PUSH(&m->arena, &set.all, kept);
+        ek_names_put(&m->arena, &set.by_key, kept->key, kept);
+    }
+    m->weights = ek_weights_of_set(&m->arena, m->path, &set);
+}
+
 ek_status ek_module_read_bytecode(ek_module *m, ek_bytes bytes, const ek_options *options)
 {
     narrowing n = {.m = m, .options = options};
     ek_bytecode_options how = {options->max_nodes ? options->max_nodes : EK_DEFAULT_MAX_NODES,
                                narrow, &n};
+    ek_held_weights weights;
 
-    EK_TRY(ek_bytecode_read_module(m, bytes, &how));
+    EK_TRY(ek_bytecode_read_module(m, bytes, &how, &weights));
+    if (weights.count)
+        hold_weights(m, &weights);
     EK_EACH (define, &options->defines)
         if (!ek_names_find(&n.dims, define->name) && !repeats_ranks(m, define))
             return ek_error(m->cx, ek_loc_of_file(&m->cx->scratch, m->path),
                             "-D %s names no dim, and bytecode has no consts left to set",
                             define->name);
     return EK_OK;
+}
+
+ek_bytes ek_module_as_bytecode(const ek_module *m, ek_graph *const *graphs, size_t count)
+{
+    ek_arena *scratch = &m->cx->scratch;
+    ek_bytecode_content content = {graphs, count, .is_decision = ek_note_is_decision};
+    ek_table listed = {0};
+
+    for (size_t i = 0; m->weights && i < count; i++)
+        EK_EACH_NODE (n, graphs[i]) {
+            const ek_stored *stored =
+                n->op->kind == EK_OP_WEIGHT ? ek_weights_find(m->weights, n) : NULL;
+
+            if (stored && !ek_pointers_find(&listed, stored)) {
+                ek_pointers_put(scratch, &listed, stored, stored);
+                EK_PUSH(scratch, &content.weights, (ek_held_weight){stored->key, stored->tensor});
+            }
+        }
+    return ek_bytecode_of_module(m, &content);
 }
 
 static ek_status write_type(ek_context *cx, const ek_type *type, ek_writer *writer, void *user)

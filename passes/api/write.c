@@ -3,11 +3,10 @@
 
 #include <string.h>
 
-#include "ir/bytecode/bytecode.h"
 #include "ir/print/dump.h"
 #include "ir/print/print.h"
+#include "passes/api/bytecode.h"
 #include "passes/api/handle.h"
-#include "passes/manager/pass.h"
 
 /* One graph, or if `g` is NULL the whole module. The text is in the scratch arena. */
 static ek_status format_ir(ek_module *m, ek_graph *g, const char *format, ek_bytes *bytes)
@@ -16,8 +15,7 @@ static ek_status format_ir(ek_module *m, ek_graph *g, const char *format, ek_byt
 
     EK_NEED(m->cx, format);
     if (strcmp(format, "bytecode") == 0) {
-        *bytes = ek_bytecode_of_graphs(m, g ? &g : m->graphs.items, g ? 1 : m->graphs.count,
-                                       ek_note_is_decision);
+        *bytes = ek_module_as_bytecode(m, g ? &g : m->graphs.items, g ? 1 : m->graphs.count);
         return EK_OK;
     }
 

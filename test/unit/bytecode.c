@@ -103,7 +103,7 @@ static bool try_payload(const void *payload, size_t size, const char *target)
 {
     ek_context *cx = new_context();
     ek_arena arena = {.cx = cx};
-    ek_bytes bytes = ek_bytecode_seal(&arena, (ek_bytes){payload, size});
+    ek_bytes bytes = ek_bytecode_seal(&arena, &(ek_bytes){payload, size}, 1);
     ek_module *module = NULL;
 
     last_error[0] = 0;
@@ -123,9 +123,9 @@ static void damage(ek_text saved, ek_source source, const char *target, int chan
 {
     unsigned char *payload = (unsigned char *)saved.bytes + HEADER_BYTES;
     size_t size = saved.length - HEADER_BYTES, refused = 0, tried = 0;
-    const unsigned char *text = memmem(payload, size, source.text, source.length);
+    const void *text = source.text ? memmem(payload, size, source.text, source.length) : NULL;
 
-    CHECK(text && try_payload(payload, size, target));
+    CHECK(try_payload(payload, size, target));
     for (size_t at = 0; at < size; at += payload + at == text ? source.length : 1) {
         unsigned char kept = payload[at];
 

@@ -1,6 +1,6 @@
 # REQUIRES: chromium
 # RUN: %python %s %t %S/Inputs/drive_page.js
-"""In a real browser, the page's panes stand side by side and follow each other, and names stay text."""
+"""In a real browser, the panes stand side by side and follow each other, and names stay text."""
 
 import html
 import json

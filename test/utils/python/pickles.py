@@ -4,6 +4,7 @@
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import einkorn
 import numpy as np
@@ -59,6 +60,11 @@ model = einkorn.compile(SOURCE, weights={"w": [1, 2, 3, 4]}, define={"B": 1})
 saved = pickle.dumps((types(), [hash(t) for t in types()[:-1]], planned, str(planned), model))
 assert b"einkorn._" not in saved  # private modules may be renamed
 subprocess.run([sys.executable, __file__, "load"], input=saved, check=True)
+
+kept = Path(__file__).parents[2] / "ir/bytecode/Inputs/version-1/type.einb"
+assert Type(kept.read_bytes()) is Type.signature(
+    [pointer], [Type.tensor("bf16", [2 * batch + 1, 10])]
+)
 
 with raises(einkorn.InvalidError, "holds a module, not a type"):
     Type(bytes(graph))

@@ -1,4 +1,5 @@
-# RUN: %cc -shared -fPIC -I%root/include %S/Inputs/plugin.c %root/examples/plugin/op.c -o %t.so -L%libdir -leinkorn
+# RUN: %cc -shared -fPIC -I%root/include %S/Inputs/plugin.c %root/examples/plugin/op.c \
+# RUN:   -o %t.so -L%libdir -leinkorn
 # RUN: %python %s %t.so
 """A plugin's op survives bytecode, typed or not, and is asked for by name where it is missing."""
 

@@ -54,6 +54,8 @@ class Signature:
     dims: tuple[Dim, ...]
     requirements: tuple[str, ...]
     """Conditions on the dims, which each call checks."""
+    fixed_inputs: tuple[str, ...]
+    """Of an ONNX model: those that loading took as constants."""
 
     @property
     def type(self) -> Type:
@@ -82,6 +84,7 @@ def read_signature(context: Context, graph: int) -> Signature:
         values(info.results),
         tuple(Dim(decode(dim[0].name), dim[0].low, dim[0].high) for dim in each(info.dims)),
         tuple(map(decode, each(info.requirements))),
+        tuple(map(decode, each(info.fixed_inputs))),
     )
 
 

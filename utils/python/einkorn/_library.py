@@ -61,6 +61,7 @@ SignatureInfo = struct(
     results=POINTER(ValueInfo),
     dims=POINTER(struct(name=c_char_p, low=c_int64, high=c_int64)),
     requirements=Texts,
+    fixed_inputs=Texts,
 )
 RunnerInfo = struct(target=c_char_p, device=c_char_p, description=c_char_p, compile_ms=c_double)
 KernelInfo = struct(
@@ -103,6 +104,9 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "options_create": (_STATUS, _P, _P),
     "options_destroy": (None, _P),
     "options_set": (_STATUS, _P, c_char_p, c_char_p),
+    "options_add_input": (_STATUS, _P, c_char_p, _P),
+    "tensor_create": (_STATUS, _P, c_int, c_int, _P, _P, _P),
+    "tensor_destroy": (None, _P),
     "file_save": (_STATUS, _P, c_char_p, _P, c_size_t),
     "module_load": (_STATUS, _P, c_char_p, _P, _P),
     "module_parse": (_STATUS, _P, c_char_p, _P, c_size_t, _P, _P),

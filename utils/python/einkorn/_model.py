@@ -10,7 +10,8 @@ import numpy as np
 from ._arrays import Array
 from ._context import Context, decode
 from ._errors import InvalidError, MisuseError
-from ._graph import Graph, Signature
+from ._graph import Graph, Signature, read_signature
+from ._library import c
 from ._options import Options, make_options
 from ._runner import Runner
 from ._types import Size
@@ -64,7 +65,13 @@ class Model:
         context = Context()
         options = {**self._options, "define": {**self._options.get("define", {}), **self._ranges}}
         made = make_options(context, options)
-        graph = only_graph(load_module(context, self._workload, made))
+        try:
+            graph = only_graph(load_module(context, self._workload, made))
+        except InvalidError:
+            context.check(c.ek_options_set(made, b"assume-bounds", b"true"))
+            graph = only_graph(load_module(context, self._workload, made, warn=False))
+            dims = read_signature(context, graph).dims
+            self._assumed |= {dim.name for dim in dims} - options["define"].keys()
         return Runner(context, graph, made)
 
     def _call(
@@ -139,7 +146,9 @@ class Model:
             if self._runner is None:
                 raise MisuseError("this model is closed")
             graph = Graph._of(self._runner.context, self._runner.graph)
-        return graph, {name: value for name, value in self._options.items() if name != "define"}
+        return graph, {
+            name: value for name, value in self._options.items() if name not in ("define", "input")
+        }
 
     def __setstate__(self, state: tuple[Graph, dict[str, Any]]) -> None:
         Model.__init__(self, state[0], **state[1])

@@ -4,12 +4,13 @@ import json
 import os
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
+from ctypes import c_int64
 from pathlib import Path
 from typing import Any, TypedDict
 
 import numpy as np
 
-from ._arrays import as_array, dtype_name
+from ._arrays import DTYPES, address_of, as_array, dtype_name
 from ._context import Context, encode
 from ._library import c
 
@@ -21,6 +22,9 @@ class Options(TypedDict, total=False):
 
     define: Mapping[str, int | float | bool | str | range]
     """Sets a const, fixes a dim, or bounds one by a range."""
+    input: Mapping[str, Any]
+    """Arrays that fix an ONNX model's open sizes, and the inputs whose values decide a shape."""
+    assume_bounds: bool
     graph: str | None
     weights: StrPath | Mapping[str, Any] | None
     """A file, or arrays by key."""
@@ -95,12 +99,21 @@ def _save_weights(context: Context, arrays: Mapping[str, Any]) -> Path:
     return Path(f"/proc/self/fd/{descriptor}")
 
 
+def _make_tensor(context: Context, name: str, value: Any) -> int:
+    array = as_array(np.asarray(value) if isinstance(value, int | list) else value, name)
+    dtype = list(DTYPES).index(dtype_name(array.dtype, name))
+    described = (dtype, array.ndim, (c_int64 * array.ndim)(*array.shape), address_of(array))
+    return context.create(c.ek_tensor_create, c.ek_tensor_destroy, context.handle, *described)
+
+
 def _settings(context: Context, options: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     for name, value in {"cache": True, "db": _databases(), **options}.items():
         if name == "cache" and isinstance(value, bool):
             value = _user_folder("XDG_CACHE_HOME", ".cache") if value else None
         if name == "weights" and isinstance(value, Mapping):
             value = _save_weights(context, value)
+        if name == "input":
+            value = list(value.items())
         if isinstance(value, Mapping):
             value = [f"{key}={_spell(item)}" for key, item in value.items()]
         for item in value if isinstance(value, list | tuple) else [value]:
@@ -113,6 +126,9 @@ def make_options(context: Context, options: Mapping[str, Any]) -> int:
     for name, value in _settings(context, options):
         if name == "load-plugin":
             context.load_plugin(value)
+        elif name == "input":
+            tensor = _make_tensor(context, *value)
+            context.check(c.ek_options_add_input(handle, encode(value[0]), tensor))
         else:
             context.check(c.ek_options_set(handle, encode(name), encode(_spell(value))))
     return handle
