@@ -5,7 +5,7 @@ foreach(source ${unit_tests})
   add_executable(test-${name} ${source})
   set_target_properties(test-${name} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
-  target_include_directories(test-${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_include_directories(test-${name} PRIVATE ${PROJECT_SOURCE_DIR} ${generated})
   target_link_libraries(test-${name} PRIVATE einkorn-backend-static)
 endforeach()
 

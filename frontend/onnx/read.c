@@ -59,12 +59,14 @@ static void report_refusals(ek_onnx_reader *r)
     EK_EACH (item, &r->refusals) {
         const refusal *each = *item;
 
-        ek_text_format(&list, "\n  %s: %s", each->what, ek_text_get(&each->places));
+        ek_text_format(&list, "%s%s (%s", list.length ? "; " : "", each->what,
+                       ek_text_get(&each->places));
         if (each->listed.count > MOST_PLACES)
             ek_text_format(&list, " and %zu more", each->listed.count - MOST_PLACES);
+        ek_text_put(&list, ")");
     }
     if (list.length)
-        ek_error(r->cx, r->g->loc, "this model uses what is unsupported:%s", ek_text_get(&list));
+        ek_error(r->cx, r->g->loc, "unsupported: %s", ek_text_get(&list));
 }
 
 /* Exporters declare shapes loosely, and other runtimes go by what the nodes give. */

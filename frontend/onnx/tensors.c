@@ -189,13 +189,13 @@ static const ek_type *type_of(ek_context *cx, const ek_tensor *tensor)
     return ek_type_tensor(cx, tensor->dtype, tensor->rank, extents);
 }
 
-/* Subgraphs and functions may use a name again, but keys must differ. */
+/* Subgraphs and functions may use a name again, but keys must differ, and suit safetensors. */
 void ek_onnx_hold(ek_onnx_reader *r, ek_node *n, const ek_tensor *tensor)
 {
     ek_arena *arena = &r->m->arena;
     const char *key = n->name;
 
-    while (ek_names_find(&r->weights->by_key, key))
+    while (ek_names_find(&r->weights->by_key, key) || strcmp(key, "__metadata__") == 0)
         key = ek_arena_format(arena, "%s_%zu", key, r->weights->all.count);
 
     ek_stored *stored =

@@ -30,6 +30,11 @@ static const char *const dtype_names[EK_DTYPE_COUNT] = {
     [EK_F8E5M2FNUZ] = "F8_E5M2FNUZ",
 };
 
+const char *ek_safetensors_dtype_name(ek_dtype dtype)
+{
+    return dtype_names[dtype];
+}
+
 typedef struct reader {
     ek_context *cx;
     ek_arena *arena;

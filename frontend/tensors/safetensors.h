@@ -22,4 +22,12 @@ typedef struct ek_stored_set {
 ek_status ek_safetensors_read(ek_arena *arena, const char *path, ek_loc wanted_at,
                               ek_stored_set *set);
 
+/* The format's name for a type. */
+const char *ek_safetensors_dtype_name(ek_dtype dtype);
+
+/* For ek_files_write(). It borrows the tensors' data. Fails if a file is there that it did not
+ * make. */
+ek_status ek_safetensors_output(ek_arena *arena, const char *path, const ek_stored_set *set,
+                                ek_output *output);
+
 #endif

@@ -1,5 +1,6 @@
 /* Operators that make tensors from attributes and sizes. */
 #include <math.h>
+#include <string.h>
 
 #include "frontend/onnx/operator.h"
 
@@ -31,20 +32,49 @@ static void constant(ek_onnx_call *c)
                                        c->outputs));
 }
 
+/*
+ * Models with their weights left out fill them with some small number. As a literal, that would
+ * turn every product into a plain sum, for which there are no matrix kernels.
+ */
+static bool stands_for_weights(ek_onnx_call *c, const ek_expr *value)
+{
+    return ek_onnx_tensor(c, "shape")->op->kind == EK_OP_WEIGHT &&
+           value->kind == EK_EXPR_CONSTANT && ek_dtype_is(value->dtype, EK_CLASS_FLOAT) &&
+           value->value.f != 0 && fabs(value->value.f) < 1;
+}
+
+static void make_weight(ek_onnx_call *c, const ek_expr *value)
+{
+    enum { BYTES_PER_NODE = 256 }; /* so that the limit on nodes bounds this memory too */
+    ek_node *n = ek_onnx_tensor(c, "y");
+    ek_tensor tensor = ek_tensor_describe(n->type, NULL);
+    size_t size = ek_tensor_bytes(&tensor), done = (size_t)ek_dtype_bytes(value->dtype);
+
+    ek_onnx_try(c, ek_onnx_spend(c->r, c->loc, size / BYTES_PER_NODE));
+    tensor.data = ek_arena_alloc(&c->r->m->arena, EK_MAX(size, done), 1);
+    ek_scalar_store(tensor.data, 0, value->dtype, value->value);
+    for (; done < size; done *= 2)
+        memcpy((char *)tensor.data + done, tensor.data, EK_MIN(done, size - done));
+    n->name = ek_arena_format(&c->r->m->arena, "%s", c->node->n_output ? c->node->output[0] : "");
+    n->in_count = 0;
+    ek_onnx_hold(c->r, n, &tensor);
+}
+
 static void filled(ek_onnx_call *c)
 {
     ek_sizes shape = ek_onnx_sizes(c, "shape");
     const ek_expr *value =
-        ek_onnx_has(c, "value")
-            ? ek_onnx_elements(c, "value").count == 1 ? ek_onnx_elements(c, "value").items[0] : NULL
-            : ek_expr_number(c->r->m, EK_F32, 0);
+        ek_onnx_has(c, "value") ? ek_onnx_peek(c, "value") : ek_expr_number(c->r->m, EK_F32, 0);
 
     if (!value)
         ek_onnx_fail(c, "'value' must have one element");
-    ek_onnx_let_list(c, "shape", shape.items, shape.count);
+    ek_onnx_let_list(c, "sizes", shape.items, shape.count);
     ek_onnx_let_tensor(c, "value",
                        ek_onnx_add_uniform(c->r, c->loc, "value",
                                            ek_type_tensor(c->r->cx, value->dtype, 0, NULL), value));
+    ek_onnx_run(c, "y = broadcast(value, sizes);");
+    if (stands_for_weights(c, value))
+        make_weight(c, value);
 }
 
 static void shape(ek_onnx_call *c)
@@ -89,6 +119,16 @@ static void range(ek_onnx_call *c)
     ek_onnx_run(c, "y[i < count] = T(start + F(i) * delta);");
 }
 
+/* Older exporters count to a size by asking where a tensor of ones is not 0. */
+static void non_zero(ek_onnx_call *c)
+{
+    const ek_expr *value = ek_node_uniform_value(ek_onnx_tensor(c, "x"));
+
+    if (!value || !ek_expr_is_true(ek_expr_convert(c->r->m, EK_BOOL, value)) ||
+        ek_onnx_type(c, "x")->rank != 1)
+        ek_onnx_refuse(c, "whose result has a size that depends on data");
+}
+
 static void eye(ek_onnx_call *c)
 {
     if (ek_onnx_has(c, "dtype"))
@@ -110,11 +150,12 @@ static void one_hot(ek_onnx_call *c)
 static const ek_onnx_operator rows[] = {
     {"Constant", "; value:tensor value_int:int value_ints:ints value_float:float value_floats:floats",
      constant, NULL},
-    {"ConstantOfShape", "shape; value:tensor", filled, "y = broadcast(value, shape);"},
+    {"ConstantOfShape", "shape; value:tensor", filled, NULL},
     {"Shape", "x~; start=0 end:int", shape,
      "y[i < count] = $(listed: select(i == #, i64(listed[#]), 0) +) i64(0);"},
     {"Size", "x~", NULL, "y = $(extents: extents[#] *) i64(1);"},
     {"Range", "start limit delta; stash_type=1", range, NULL},
+    {"NonZero", "x", non_zero, "y[axis < 1, i < extents[0]] = i;"},
     {"EyeLike", "x[M,N]; dtype:int k=0", eye, "y[i < M, j < N] = T(j - i == k);"},
     {"OneHot", "positions depth values[2]; axis=-1", one_hot,
      "hot = wrapped(i64(positions), extent=depth);"

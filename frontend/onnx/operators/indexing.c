@@ -75,6 +75,13 @@ static void update_rows(ek_onnx_call *c)
                    "} else if reduction == \"min\" {"
                    "  y[p, r] = min[u](select(at[u] == p, parts[u, r], table[p, r]));"
                    "  y = minimum(table, y);"
+                   "} else if reduction == \"mean\" {"
+                   "  y = scatter(F(table), at, F(parts), axis=0, add=true);"
+                   "  terms = scatter(broadcast(F(1), [rows]), at, broadcast(F(1), [count]), "
+                   "axis=0, add=true);"
+                   "  y = y / unsqueeze(terms, axis=1);"
+                   "  if not is_float { y = floor(y); }"
+                   "  y = select(unsqueeze(terms, axis=1) == 1, table, T(y));"
                    "} else {"
                    "  y = scatter(table, at, parts, axis=0, add=reduction == \"add\");"
                    "}"
@@ -132,7 +139,7 @@ static void reverse(ek_onnx_call *c)
                  "the axes must be 0 and 1");
 }
 
-#define REDUCTION "reduction=none|add|mul|max|min"
+#define REDUCTION "reduction=none|add|mul|max|min|mean"
 
 /* clang-format off */
 static const ek_onnx_operator rows[] = {

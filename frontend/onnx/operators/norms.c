@@ -47,7 +47,6 @@ static void unflattened(ek_onnx_call *c, const char *statements)
 }
 
 #define SOFTMAX "y = softmax(x, axis=axis);"
-#define LOG_SOFTMAX "y = log_softmax(x, axis=axis);"
 #define HARDMAX "best = argmax(x, axis=axis); y[$a k < K, $z] = T(best[$a $z] == k);"
 
 static void old_softmax(ek_onnx_call *c)
@@ -57,7 +56,7 @@ static void old_softmax(ek_onnx_call *c)
 
 static void old_log_softmax(ek_onnx_call *c)
 {
-    unflattened(c, LOG_SOFTMAX);
+    unflattened(c, EK_ONNX_LOG_SOFTMAX);
 }
 
 static void old_hardmax(ek_onnx_call *c)
@@ -86,7 +85,7 @@ static const ek_onnx_operator rows[] = {
     {"Softmax",    "x; axis=1",  old_softmax,        NULL},
     {"Softmax-13",    "x; axis=-1", ek_onnx_along_axis, SOFTMAX},
     {"LogSoftmax", "x; axis=1",  old_log_softmax,    NULL},
-    {"LogSoftmax-13", "x; axis=-1", ek_onnx_along_axis, LOG_SOFTMAX},
+    {"LogSoftmax-13", "x; axis=-1", ek_onnx_along_axis, EK_ONNX_LOG_SOFTMAX},
     {"Hardmax",    "x; axis=1",  old_hardmax,        NULL},
     {"Hardmax-13",    "x; axis=-1", ek_onnx_along_axis, HARDMAX},
     {"BatchNormalization",

@@ -12,8 +12,9 @@ void ek_onnx_gemm(ek_onnx_call *c)
     const ek_type *bias = ek_onnx_has(c, "c") ? ek_onnx_type(c, "c") : NULL;
     ek_onnx_let_bool(c, "is_row",
                      bias && bias->rank == 1 && bias->extents[0] == ek_onnx_size(c, "N"));
+    ek_onnx_run(c, "const lead = rank - 2;");
     ek_onnx_run(
-        c, "if transA { a = transpose(a, perm=[1, 0]); }"
+        c, "if transA and rank > 1 { a = transpose(a, perm=[$(lead: #,) lead + 1, lead]); }"
            "const adds = has_c and beta != 0, is_plain = alpha == 1 and (beta == 1 or not adds);"
            "if transB and is_plain and adds and is_row {"
            "  y = linear(a, b, c);"
@@ -23,7 +24,8 @@ void ek_onnx_gemm(ek_onnx_call *c)
            "  else if adds { y = T(alpha * F(y) + beta * F(c)); }"
            "  else if not is_plain { y = T(alpha * F(y)); }"
            "}");
-    ek_onnx_match(c, "y[M,N]");
+    if (bias && bias->rank > ek_onnx_type(c, "a")->rank)
+        ek_onnx_fail(c, "its third input has more axes than the product");
 }
 
 /* An index is a letter, or one of the axes that "..." stands for, which count back from the last.
@@ -189,7 +191,7 @@ static void einsum(ek_onnx_call *c)
 /* clang-format off */
 static const ek_onnx_operator rows[] = {
     {"MatMul", "a b", NULL, "y = matmul(a, b);"},
-    {"Gemm", "a[A0,A1] b c?; alpha=1.0 beta=1.0 transA=false transB=false", ek_onnx_gemm, NULL},
+    {"Gemm", "a b c?; alpha=1.0 beta=1.0 transA=false transB=false", ek_onnx_gemm, NULL},
     {"GroupedMatMul", "x[M,I] w[G,W0,W1] groups[M,S] b?; transB=false", NULL,
      "if transB { w = transpose(w, perm=[0, 2, 1]); }"
      "y[m, s, n] = sum[i](W(x[m, i]) * W(w[groups[m, s], i, n] else 0));"

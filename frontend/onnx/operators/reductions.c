@@ -1,5 +1,6 @@
 /* Reductions, scans, sorts and losses. */
 #include "frontend/onnx/operator.h"
+#include "frontend/onnx/operators/shared.h"
 
 /* Binds `axes` to a plain list, and `count` to the number of elements that each result reduces. */
 static void over_axes(ek_onnx_call *c)
@@ -93,7 +94,7 @@ static const ek_onnx_operator rows[] = {
      "y[$a j, $z] = x[$a positions[$a j, $z], $z] else 0;"},
     {"NegativeLogLikelihoodLoss", LOSS_SIGNATURE, NULL, LOSS},
     {"SoftmaxCrossEntropyLoss", LOSS_SIGNATURE " -> y log_prob", NULL,
-     "x = log_softmax(x, axis=1); log_prob = x;" LOSS},
+     "const axis = 1;" EK_ONNX_LOG_SOFTMAX "x = y; log_prob = y;" LOSS},
     {0},
 };
 /* clang-format on */

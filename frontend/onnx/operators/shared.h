@@ -38,6 +38,13 @@ void ek_onnx_last_axes(ek_onnx_call *c);
     "else { y = G(F(x) * rsqrt(reduce_mean(square(F(x)), axes=axes, keep=true) + epsilon) * " \
     "F(g)); }"
 
+/* The largest terms are counted apart, so that a probability near 1 keeps its logarithm. */
+#define EK_ONNX_LOG_SOFTMAX                                                         \
+    "below = F(x) - reduce_max(F(x), axes=[axis], keep=true);"                      \
+    "peaks = reduce_sum(F(below == 0), axes=[axis], keep=true);"                    \
+    "rest = reduce_sum(select(below == 0, 0, exp(below)), axes=[axis], keep=true);" \
+    "y = T(below - log1p(peaks - 1 + rest));"
+
 /* attention.c. Tensors are [B, heads, tokens, E]; there are `S` queries and `L` keys. */
 
 /* Splits a tensor of rank 3 into as many heads as the name `heads` stands for. */

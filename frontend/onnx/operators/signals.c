@@ -4,7 +4,7 @@
 /* `turn[k, j]` is the angle of sample `j` in bin `k`, reduced while it is still a whole number. */
 #define ANGLES(bins, samples)                                                           \
     "turn[k < " bins ", j < " samples "] = f64(k * j % length) * (6.283185307179586 / " \
-                                      "f64(length));"
+    "f64(length));"
 
 /* Binds `basis`, which takes part `u` of sample `j` to part `v` of bin `k`. */
 #define BASIS(sign, parts)                          \
@@ -72,8 +72,7 @@ static const ek_onnx_operator rows[] = {
      ANGLES("bins", "minimum(K, length)") BASIS("select(inverse, 1, -1)", "2")
      "}"
      "if inverse { basis = basis / f64(length); }"
-     "basis = F(basis);"
-     "y[$a k, $z v] = sum[j < minimum(K, length), u]((basis[k, v, j, u] else 0) * F(x[$a j, $z u]));"
+     "y[$a k, $z v] = sum[j < minimum(K, length), u](basis[k, v, j, u] * f64(x[$a j, $z u]));"
      "y = T(y);"},
     {"STFT", "x step window? length?; onesided=true", frames,
      "if onesided { const bins = length // 2 + 1; } else { const bins = length; }"

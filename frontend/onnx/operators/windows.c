@@ -155,6 +155,16 @@ static void max_pool(ek_onnx_call *c)
                    "positions = positions $(D: + first // rows[#] % D[#] * steps[#]);");
 }
 
+/* Whether a dilated window counts its taps past the padding, ONNX and its runtimes disagree. */
+static void average_pool(ek_onnx_call *c)
+{
+    ek_onnx_slide(c);
+    ek_onnx_run(c, "overhangs = count_include_pad and ceil_mode and ($(D: dilations[#] > 1 and"
+                   "    (D[#] + pads[#] + pads[R + #] - span[#]) % strides[#] != 0 or) false);");
+    if (!ek_expr_is_false(ek_onnx_peek(c, "overhangs")))
+        ek_onnx_refuse(c, "that counts padding, with a dilated window that overhangs");
+}
+
 static void lp_pool(ek_onnx_call *c)
 {
     ek_onnx_slide(c);
@@ -214,7 +224,7 @@ static const ek_onnx_operator rows[] = {
      "if activation != \"none\" { y = silu(y); }"
      "y = T(y);"},
     {"MaxPool", "x[N,C,D..]; storage_order=false " POOL " -> y positions", max_pool, NULL},
-    {"AveragePool", "x[N,C,D..]; count_include_pad=false " POOL, ek_onnx_slide,
+    {"AveragePool", "x[N,C,D..]; count_include_pad=false " POOL, average_pool,
      "y = avg_pool(x, count_pad=count_include_pad, " WINDOW ");"},
     {"LpPool", "x[N,C,D..]; p=2 " POOL, lp_pool,
      "x = pow(abs(F(x)), p);"
