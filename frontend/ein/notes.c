@@ -95,7 +95,8 @@ static const struct {
 } known_notes[] = {
     {"scope", take_scope}, {"after", take_after},  {"solver", take_solver}, {"inputs", take_inputs},
     {"kernel", take_any},  {"layout", take_any},   {"stored", take_any},    {"plan", take_any},
-    {"arena", take_any},   {"constant", take_any}, {"joined", take_any},    {"shard", take_shard},
+    {"arena", take_any},   {"constant", take_any}, {"macs", take_any},      {"joined", take_any},
+    {"shard", take_shard},
 };
 
 static void take(ek_elaborator *el, const ek_ast *note, ek_statement_notes *notes)

@@ -48,6 +48,12 @@ ek_status ek_axis_add_term(ek_arena *arena, ek_projected_axis *axis, ek_summand 
 /* Its position, or -1. */
 int ek_einsum_find_dimension(const ek_einsum *e, const char *name);
 
+/* Of the statements of a problem that writes several data spaces, the first stands for it. */
+static inline bool ek_repeats_problem(const ek_node *n)
+{
+    return n->problem && n->prev && n->prev->problem == n->problem;
+}
+
 /* The product of the bounds. */
 const ek_size *ek_einsum_macs(ek_context *cx, const ek_einsum *e);
 

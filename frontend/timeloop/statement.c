@@ -248,6 +248,29 @@ static void add_inputs(ek_graph *g, const ek_einsum *e, const ek_table *tensors,
     }
 }
 
+/* Whether the statement is a sum of products with a term for each point of the problem. */
+static bool shows_macs(const ek_node *n, const ek_size *macs, ek_context *cx)
+{
+    const ek_size *points = ek_size_constant(cx, 1);
+
+    for (int i = 0; i < n->index_count; i++)
+        points = ek_size_mul(cx, points, n->indices[i].extent);
+    return points == macs && n->body->kind == EK_EXPR_REDUCE &&
+           n->body->args[0]->kind == EK_EXPR_PRIM && n->body->args[0]->prim == EK_PRIM_MUL;
+}
+
+/* A problem counts each point once, whatever it reads and writes. A note says so where need be. */
+static void mark_problem(ek_module *m, ek_node *n, const ek_einsum *e)
+{
+    n->problem = e;
+
+    const ek_size *macs =
+        ek_repeats_problem(n) ? ek_size_constant(m->cx, 0) : ek_einsum_macs(m->cx, e);
+    ek_attr count = ek_attr_of_size(m, macs);
+    if (!shows_macs(n, macs, m->cx))
+        ek_notes_set(m, &n->notes, "macs", &count, 1);
+}
+
 static void add_statements(ek_graph *g, const ek_einsum *e, const ek_table *tensors, ek_dtype dtype)
 {
     const ek_node *previous = g->last;
@@ -258,11 +281,11 @@ static void add_statements(ek_graph *g, const ek_einsum *e, const ek_table *tens
         if (!space->is_written)
             continue;
         t->node = build_statement(g, e, space, tensors, dtype);
-        t->node->problem = e;
+        mark_problem(g->m, t->node, e);
         EK_PUSH(&g->m->arena, &g->results, (ek_port){.name = space->name, .node = t->node});
     }
     if (g->last == previous)
-        build_statement(g, e, NULL, tensors, dtype)->problem = e;
+        mark_problem(g->m, build_statement(g, e, NULL, tensors, dtype), e);
 }
 
 ek_status ek_einsums_build(ek_module *m, const char *name, ek_dtype dtype, const ek_einsum *einsums,

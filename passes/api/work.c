@@ -1,7 +1,6 @@
 /* Counts work and bytes. */
 #include "passes/api/work.h"
 
-#include "frontend/timeloop/problem.h"
 #include "ir/ops/op.h"
 #include "passes/api/bounds.h"
 
@@ -52,12 +51,12 @@ bool ek_sums_products(const ek_expr *reduction)
 /* A sum is computed at each point of the result, and of the outer reducers that it depends on. */
 int64_t ek_statement_macs(ek_context *cx, const ek_node *n)
 {
+    const ek_size *noted = ek_attr_as_size(cx, ek_notes_first(n->notes, "macs"));
     ek_exprs reductions = {0};
     int64_t macs = 0;
 
-    /* A problem counts every point, whatever its operands. */
-    if (n->problem)
-        return ek_repeats_problem(n) ? 0 : ek_size_at_bounds(cx, ek_einsum_macs(cx, n->problem));
+    if (noted && !noted->indices)
+        return ek_size_at_bounds(cx, noted);
     ek_expr_collect(&cx->scratch, n->body, EK_EXPR_REDUCE, &reductions);
     EK_EACH (reduction, &reductions) {
         const ek_expr *sum = *reduction;

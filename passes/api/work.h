@@ -14,12 +14,6 @@ int64_t ek_bytes_at_bounds(ek_context *cx, const ek_type *type);
 bool ek_sums_products(const ek_expr *reduction);
 int64_t ek_statement_macs(ek_context *cx, const ek_node *n);
 
-/* Of the statements of a problem that writes several data spaces, the first stands for it. */
-static inline bool ek_repeats_problem(const ek_node *n)
-{
-    return n->problem && n->prev && n->prev->problem == n->problem;
-}
-
 /* A copy with its ops expanded. Each of its nodes knows the id of the one that it came from. */
 ek_graph *ek_graph_expand_copy(ek_graph *g);
 size_t ek_origin_of(const ek_node *n);

@@ -117,9 +117,15 @@ problem:
 assert counts(FUSED, "-D", "TAPS=3") == (60 + 30, {"X": [5, 12], "W": [5], "Y": [5, 3], "Z": [5]})
 call("einkorn", "opt", "p.yaml", "-D", "TAPS=3", says="(Y[p + r - 1, g + 1] else 0.0) * W[2 * r]")
 
-# What is printed loads again, even with no result.
+# What is printed or stored loads again with its count: with no result, one input, or a scattered sum.
 unwritten = FIR.replace(", read_write: true", "")
-assert counts(unwritten) == FIR_COUNTS
-for text in (FIR, unwritten):
-    call("einkorn", "opt", save(text), "-o", "printed.ein")
-    assert record("stats", "printed.ein")["tensors"] == FIR_COUNTS[1]
+pooling = FIR.replace("    - {name: Taps, projection: [[[T]]]}\n", "")
+scattering = unwritten.replace("Step]]]}", "Step]]], read_write: true}")
+both = FIR.replace("Step]]]}", "Step]]], read_write: true}")
+for text in (FIR, unwritten, pooling, scattering, both):
+    wanted = counts(text)
+    assert wanted[0] == 12
+    for copy in ("copy.ein", "copy.einb"):
+        call("einkorn", "opt", "p.yaml", "-o", copy)
+        found = record("stats", copy)
+        assert (found["macs"], found["tensors"]) == wanted
