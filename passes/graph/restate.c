@@ -13,6 +13,8 @@ void ek_restate_end(ek_builder *b, ek_node *n, const ek_expr *body)
     ek_node *made = ek_build_statement(b, NULL, n->rank, body);
 
     n->body = made->body;
+    n->indices = made->indices;
+    n->index_count = made->index_count;
     n->in = made->in;
     n->in_count = made->in_count;
     ek_node_replace(made, n);
