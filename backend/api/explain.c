@@ -196,6 +196,7 @@ static const ek_kernel_info *describe_kernel(ek_arena *arena, const ek_code *cod
 
     describe_statements(arena, step->kernel, info);
     describe_launches(arena, code, number, info);
+    info->stream = code->plan->concurrency.turns[number].stream;
     return info;
 }
 

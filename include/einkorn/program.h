@@ -79,6 +79,7 @@ typedef struct ek_kernel_info {
 
     const ek_applicable *const *applicable; /* within the options' limits; lowest estimate first */
     const char *problem;                    /* its key in a tuning database */
+    int stream;                             /* that it runs on; 0 is the caller's */
 } ek_kernel_info;
 
 typedef struct ek_explanation {

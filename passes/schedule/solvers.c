@@ -2,6 +2,8 @@
  * The `solvers` pass. Every kind of kernel has the same order of sources: its pin, a record, a
  * search if one is asked for, and the lowest estimate.
  */
+#include <string.h>
+
 #include "passes/solvers/collective.h"
 #include "passes/tuning/tuner.h"
 
@@ -76,6 +78,13 @@ static void choose_by_model(const ek_graph *g, const ek_pass_options *options, e
     ek_note(cx, EK_NOWHERE, "'einkorn explain' says why each other solver lost");
 }
 
+static bool is_pinned_elsewhere(const ek_kernel *k, const ek_target *t)
+{
+    const char *id = ek_attr_as_string(ek_notes_first(k->anchor->notes, "solver"));
+
+    return id && strcmp(id, ek_collective_solution(k, t).solver->id) != 0;
+}
+
 /* No solver is chosen for a collective, but its sum must be one that the library has. */
 static ek_status check_collective(const ek_node *n, const ek_pass_options *options, ek_context *cx)
 {
@@ -99,7 +108,7 @@ static ek_status run(ek_graph *g, const ek_pass_options *options)
     size_t count = 0;
     EK_EACH (k, &kernels) {
         const ek_node *n = (*k)->anchor;
-        ek_status own = ek_is_collective(n) && !ek_notes_find(n->notes, "solver")
+        ek_status own = ek_is_collective(n) && !is_pinned_elsewhere(*k, options->target)
                             ? check_collective(n, options, g->m->cx)
                             : open_choice(*k, options, &asked, &choices[count++]);
         status = status == EK_OK ? own : status;

@@ -47,6 +47,9 @@ static void print_resources(ek_cli *cli, json_t *record, const ek_kernel_info *k
         ek_cli_say(cli, "  workspace %s\n", ek_cli_bytes(kernel->workspace_bytes).text);
     if (!on_gpu)
         return;
+    ek_cli_put(record, "stream", json_integer(kernel->stream));
+    if (kernel->stream)
+        ek_cli_say(cli, "  stream    %d\n", kernel->stream);
     ek_cli_put(record, "vgprs", json_integer(kernel->vgprs));
     ek_cli_put(record, "sgprs", json_integer(kernel->sgprs));
     ek_cli_put(record, "lds_bytes", json_integer(kernel->lds_bytes));
