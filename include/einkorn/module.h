@@ -52,6 +52,13 @@ ek_status ek_graph_write(ek_graph *graph, const char *format, ek_writer *writer,
 /* As ek_module_write(), to a file that is replaced whole or not at all. */
 ek_status ek_module_save(ek_module *module, const char *format, const char *path);
 
+/*
+ * Saves source with plain names, and beside it a safetensors file of the weights that it uses.
+ * `*weights_path` becomes the path of that, or NULL if there are none. Options: weights.
+ */
+ek_status ek_module_save_source(ek_module *module, const char *path, const ek_options *options,
+                                const char **weights_path);
+
 /* Writes any bytes in that way, for a client's own reports. */
 ek_status ek_file_save(ek_context *context, const char *path, const void *bytes, size_t size);
 

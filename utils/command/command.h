@@ -36,6 +36,7 @@ enum {
     EK_EXPLAIN = 1 << 4,
     EK_OPT = 1 << 5,
     EK_STATS = 1 << 6,
+    EK_IMPORT = 1 << 9,
     EK_DEPS = 1 << 10,
     EK_EXPORT = 1 << 11,
     EK_REDUCE = 1 << 13,
@@ -44,7 +45,7 @@ enum {
     EK_RUNNING = EK_RUN | EK_VERIFY,
     EK_COMPILING = EK_RUNNING | EK_BUILD | EK_EXPLAIN | EK_TUNE,
     EK_PLANNING = EK_COMPILING | EK_OPT | EK_DEPS | EK_EXPORT,
-    EK_EVERY = EK_PLANNING | EK_CHECK | EK_STATS
+    EK_EVERY = EK_PLANNING | EK_CHECK | EK_STATS | EK_IMPORT
 };
 
 typedef struct ek_cli_option {
@@ -83,7 +84,8 @@ typedef struct ek_cli_command {
 extern const ek_cli_option ek_cli_options[EK_OPTION_COUNT];
 extern const ek_cli_command *const ek_cli_commands[]; /* ends with NULL */
 extern const ek_cli_command ek_cli_check, ek_cli_build, ek_cli_run, ek_cli_verify, ek_cli_explain,
-    ek_cli_tune, ek_cli_db, ek_cli_opt, ek_cli_stats, ek_cli_deps, ek_cli_export, ek_cli_reduce;
+    ek_cli_tune, ek_cli_db, ek_cli_opt, ek_cli_import, ek_cli_stats, ek_cli_deps, ek_cli_export,
+    ek_cli_reduce;
 
 struct ek_cli {
     ek_context *cx;

@@ -11,9 +11,9 @@
 enum { EXIT_BAD_INPUT = 1, EXIT_BAD_USAGE = 2, EXIT_NO_DEVICE = 3 };
 
 const ek_cli_command *const ek_cli_commands[] = {
-    &ek_cli_check,  &ek_cli_build,  &ek_cli_run, &ek_cli_verify, &ek_cli_explain,
-    &ek_cli_tune,   &ek_cli_db,     &ek_cli_opt, &ek_cli_stats,  &ek_cli_deps,
-    &ek_cli_export, &ek_cli_reduce, NULL,
+    &ek_cli_check, &ek_cli_build,  &ek_cli_run,    &ek_cli_verify, &ek_cli_explain,
+    &ek_cli_tune,  &ek_cli_db,     &ek_cli_opt,    &ek_cli_import, &ek_cli_stats,
+    &ek_cli_deps,  &ek_cli_export, &ek_cli_reduce, NULL,
 };
 
 static ek_status first_failure(ek_status earlier, ek_status later)

@@ -104,7 +104,8 @@ gives(
 
 # Every result has a buffer and keeps its name, even if it is an input, a weight or another result.
 save(
-    "(float[2] x) => (float[] x, float[] a, float[] b, float[] w) { a = Mul(x, one) b = Identity(a) }",
+    """(float[2] x) => (float[] x, float[] a, float[] b, float[] w) {
+        a = Mul(x, one) b = Identity(a) }""",
     weights={"one": f32(1), "w": f32([7, 8])},
 )
 results = {name: value.tolist() for name, value in run({"x": f32([1, 2])}).items()}
