@@ -3,10 +3,13 @@
 
 #include "passes/analysis/convolution.h"
 #include "passes/graph/restate.h"
+#include "passes/kernel/winograd.h"
 
 enum {
     VECTOR_BYTES = 16,
     FEW_CHANNELS = 8,
+    MANY_CHANNELS = 32,
+    LEAST_LOADS_BY_WEIGHT = 1 << 17, /* on a CPU, where a launch costs little */
     LEAST_REUSE = 2,          /* times that a convolution loads each element, for a copy to pay */
     LEAST_FILTER_REUSE = 512, /* likewise for a filter, whose loads were wide already */
     LEAST_LOADS = 1 << 20     /* in all, to pay for the copy's launch */
@@ -83,15 +86,74 @@ static void read_from_copy(ek_graph *g, ek_node *n, const ek_expr *read, int dep
     n->in[read->slot] = copy;
 }
 
-/* A CPU's tile has its lanes along the result's channels, if those can be put last. */
-static bool multiplies_pixels(const ek_usage *usage, const ek_node *n, const ek_convolution *c)
+/* The end of the elementwise work that follows from `n` alone. */
+static ek_node *epilogue_end(const ek_usage *usage, ek_node *n)
 {
-    const ek_node *last = n;
+    for (const ek_nodes *readers = &usage[n->id].readers;
+         readers->count == 1 && ek_is_map(readers->items[0]) &&
+         readers->items[0]->type == n->type && !ek_notes_find(readers->items[0]->notes, "stored");
+         readers = &usage[n->id].readers)
+        n = readers->items[0];
+    return n;
+}
 
-    while (usage[last->id].readers.count == 1 && ek_is_map(usage[last->id].readers.items[0]) &&
-           usage[last->id].readers.items[0]->type == n->type)
-        last = usage[last->id].readers.items[0];
-    return c->channel >= 0 && ek_may_choose_layout(usage, last) &&
+/* Whether Winograd's savings would pay for a copy of the result: windows of 3 by 3, a step apart.
+ */
+static bool has_much_to_gain(ek_context *cx, const ek_usage *usage, const ek_node *n,
+                             const ek_convolution *c)
+{
+    uint64_t axes = ek_window_axes(n, c->image);
+    bool gains = __builtin_popcountll(axes) == 2 && c->depth >= 0 && c->channel < n->rank - 1 &&
+                 n->type->dtype == EK_F32 && usage[n->in[c->filter->slot]->id].is_constant &&
+                 n->indices[c->depth].extent->range.low >= MANY_CHANNELS &&
+                 n->indices[c->channel].extent->range.low >= MANY_CHANNELS &&
+                 ek_size_typical(ek_points_of(cx, n, c->image->indices)) >= LEAST_LOADS_BY_WEIGHT;
+
+    EK_EACH_INDEX (axis, axes) {
+        const ek_size *at = ek_expr_as_size(cx, c->image->args[axis]);
+
+        EK_EACH_INDEX (index, c->image->args[axis]->indices) {
+            const ek_size *step = at ? ek_size_stride(cx, at, index) : NULL;
+
+            gains &= step && ek_size_is(step, 1) &&
+                     (index < n->rank || ek_size_is(n->indices[index].extent, EK_WINOGRAD_TAPS));
+        }
+    }
+    return gains;
+}
+
+/* The caller gets a copy of such a result, so that the result itself can be laid out. */
+static bool free_results(ek_graph *g, const ek_usage *usage)
+{
+    ek_table freed = {0};
+
+    EK_EACH_NODE (n, g) {
+        ek_convolution c;
+
+        if (ek_convolution_find(g->m->cx, usage, n, &c) && c.channel >= 0 && !ek_pin_of(n) &&
+            has_much_to_gain(g->m->cx, usage, n, &c))
+            ek_pointers_put(&g->m->cx->scratch, &freed, epilogue_end(usage, n), n);
+    }
+
+    bool changed = false;
+    EK_EACH (port, &g->results) {
+        ek_builder b;
+
+        if (port->inout || !ek_pointers_find(&freed, port->node))
+            continue;
+        ek_builder_start(&b, g, port->node);
+        b.before = NULL;
+        port->node = ek_build_copy(&b, "turned", port->node, port->node->type->dtype);
+        ek_notes_set(g->m, &port->node->notes, "stored", NULL, 0);
+        changed = true;
+    }
+    return changed;
+}
+
+/* A CPU's tile has its lanes along the result's channels, if those can be put last. */
+static bool multiplies_pixels(const ek_usage *usage, ek_node *n, const ek_convolution *c)
+{
+    return c->channel >= 0 && ek_may_choose_layout(usage, epilogue_end(usage, n)) &&
            !ek_convolution_is_depthwise(n, c);
 }
 
@@ -147,7 +209,7 @@ static bool pad_image(ek_graph *g, ek_node *n, const ek_expr *image)
         from[axis] = ek_size_add(cx, ek_build_index(&p.b, NULL, extent), lowest);
         elements *= ek_size_typical(extent);
     }
-    if (elements * LEAST_REUSE > ek_size_typical(ek_points_of(cx, n, image->indices)))
+    if (elements > ek_size_typical(ek_points_of(cx, n, image->indices)))
         return false;
 
     ek_node *padded =
@@ -190,8 +252,10 @@ bool ek_images_store(ek_graph *g, const ek_usage *usage, const ek_target *target
 {
     ek_context *cx = g->m->cx;
     ek_table copies[EK_MAX_RANK] = {0};
-    bool changed = false;
+    bool changed = target->cpu && free_results(g, usage);
 
+    if (changed)
+        usage = ek_usage_find(g);
     EK_EACH_NODE (n, g) {
         ek_convolution c;
 
@@ -200,7 +264,10 @@ bool ek_images_store(ek_graph *g, const ek_usage *usage, const ek_target *target
             continue;
         if (target->cpu && has_few_channels(n, &c))
             changed |= pad_image(g, n, c.image);
-        else if (wants_channels_last(cx, usage, n, &c))
+        else if (target->cpu
+                     ? c.depth >= 0 && ek_axis_with(c.image, c.depth) < ek_read_rank(c.image) - 1 &&
+                           has_much_to_gain(cx, usage, n, &c)
+                     : wants_channels_last(cx, usage, n, &c))
             changed |= turn_image(g, usage, n, &c, copies);
     }
     ek_graph_sweep(g);

@@ -138,7 +138,8 @@ static bool try_to_follow(fuser *f, ek_node *n, group *g)
     ek_alignment alignment;
 
     if (f->separate || n->op->kind != EK_OP_INDEX || !ek_is_reduction(g->anchor) ||
-        !has_room(g, n, 1) || !ek_align(f->cx, n, g->anchor, f->alignments, &alignment))
+        ek_notes_find(n->notes, "stored") || !has_room(g, n, 1) ||
+        !ek_align(f->cx, n, g->anchor, f->alignments, &alignment))
         return false;
     if (ek_is_reduction(n) ? g->reductions == EK_MAX_REDUCTIONS || ek_contracted_product(n) ||
                                  !same_pin(n, g->anchor)
