@@ -4,7 +4,7 @@
 #include <math.h>
 
 /* Below this much work for each, threads cost more to wake and join than they save. */
-enum { CYCLES_PER_THREAD = 12000 };
+enum { CYCLES_PER_THREAD = 4000 };
 
 int ek_axes_last(const ek_axes *axes)
 {
