@@ -8,16 +8,30 @@ void ek_restate_begin(ek_builder *b, ek_graph *g, ek_node *n)
         ek_build_index(b, n->indices[i].name, n->indices[i].extent);
 }
 
-void ek_restate_end(ek_builder *b, ek_node *n, const ek_expr *body)
+static void take_over(ek_node *n, ek_node *made)
 {
-    ek_node *made = ek_build_statement(b, NULL, n->rank, body);
-
     n->body = made->body;
     n->indices = made->indices;
     n->index_count = made->index_count;
     n->in = made->in;
     n->in_count = made->in_count;
     ek_node_replace(made, n);
+}
+
+void ek_restate_end(ek_builder *b, ek_node *n, const ek_expr *body)
+{
+    take_over(n, ek_build_statement(b, NULL, n->rank, body));
+}
+
+void ek_restate_as(ek_builder *b, ek_node *n, int rank, const ek_expr *body)
+{
+    ek_node *made = ek_build_statement(b, NULL, rank, body);
+
+    n->type = made->type;
+    n->rank = made->rank;
+    n->indices = made->indices;
+    n->index_count = made->index_count;
+    take_over(n, made);
 }
 
 const ek_expr *ek_restate_apart(ek_builder *b, const char *suffix, const ek_expr *part, int fastest)

@@ -1,4 +1,5 @@
-/* The `views` pass: a statement that only moves or widens elements folds into its readers. */
+/* The `views` pass: a statement that only moves, widens or counts elements folds into its readers.
+ */
 #include "passes/analysis/analysis.h"
 #include "passes/graph/restate.h"
 #include "passes/manager/pass.h"
@@ -113,6 +114,27 @@ static const ek_expr *read_through(folder *f, const ek_node *view, const ek_expr
     return recast(m, view->body, ek_build_gather(&f->b, view->in[0], at, fallback));
 }
 
+/* The value that an unguarded read takes from a constant or a range, such as `i + P`; or NULL. */
+static const ek_expr *read_formula(ek_module *m, const ek_node *source, const ek_expr *const *args)
+{
+    const ek_size *by[EK_MAX_INDICES] = {0};
+
+    if (!source->body || source->body->kind == EK_EXPR_CONSTANT)
+        return source->body;
+    if (source->body->kind != EK_EXPR_SIZE || ek_pin_of(source))
+        return NULL;
+    for (int axis = 0; axis < source->rank; axis++) {
+        by[axis] = ek_expr_as_size(m->cx, args[axis]);
+        if (!by[axis])
+            return NULL;
+    }
+
+    const ek_size *value = ek_size_substitute(m->cx, source->body->size, by);
+    return value->kind == EK_SIZE_UNKNOWN || value->weight > HEAVIEST_SUBSCRIPT
+               ? NULL
+               : ek_expr_size(m, value);
+}
+
 static const ek_expr *fold_read(const ek_expr *e, const ek_expr *const *args, void *user)
 {
     folder *f = user;
@@ -122,8 +144,8 @@ static const ek_expr *fold_read(const ek_expr *e, const ek_expr *const *args, vo
 
     ek_node *source = f->reader->in[e->slot];
     const ek_expr *folded = read_through(f, source, e, args);
-    if (!folded && !e->guarded && source->body && source->body->kind == EK_EXPR_CONSTANT)
-        folded = source->body;
+    if (!folded && !e->guarded)
+        folded = read_formula(f->b.m, source, args);
     if (!folded)
         return ek_build_gather(&f->b, source, args, e->guarded ? args[e->count - 1] : NULL);
     f->changed = true;
