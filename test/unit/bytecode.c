@@ -1,4 +1,5 @@
 // RUN: test-bytecode %root/test/ir/bytecode/Inputs/sample.ein
+// RUN: test-bytecode %root/test/ir/bytecode/Inputs/version-1/held.einb
 /*
  * Types come back from bytecode as the pointers that making them gives, and bytecode that is
  * damaged under a right checksum is refused or else is a graph that runs.
