@@ -24,7 +24,8 @@ typedef struct ek_piece {
 typedef struct ek_attender {
     ek_module *m;
     const ek_attention *a;
-    int lanes, vectors, block;
+    int lanes, block;
+    int vectors, tile; /* of queries: in a piece, and across a register tile */
 
     /* Parts of the score that vary with both key and query. It has them as spare reductions. */
     const ek_expr *score, *biases[EK_MOST_BIASES];

@@ -46,25 +46,23 @@ static void stage(ek_emitter *e, const ek_attender *t, const ek_staged *to,
                       to->along_keys ? &t->keys : features);
 }
 
-/* By one wide tile if the block of queries is nearly full, and otherwise a vector at a time. */
+/* By wide tiles while the queries reach their last vectors, and then a vector at a time. */
 static void multiply_rows(ek_emitter *e, const ek_attender *t, const ek_sheet_product *p,
                           LLVMValueRef row)
 {
-    LLVMValueRef count = ek_side_length(e, &t->own.queries), zero = ek_int(e, 0);
-    int64_t width = (int64_t)t->vectors * t->lanes;
-    bool always = t->vectors == 1 || ek_size_divisor(t->a->query.points) % width == 0;
-    ek_branch full = ek_if(e, always ? NULL : ek_less(e, ek_int(e, width - t->lanes), count));
+    LLVMValueRef count = ek_side_length(e, &t->own.queries);
+    int64_t width = (int64_t)t->tile * t->lanes;
+    LLVMValueRef tiles = ek_div(e, ek_add(e, count, ek_int(e, t->lanes - 1)), ek_int(e, width));
+    ek_loop query = ek_loop_begin(e, ek_int(e, 0), ek_scale(e, tiles, width), ek_int(e, width));
 
-    ek_sheet_multiply(e, p, row, zero, t->vectors);
-    if (!always) {
-        ek_else(e, &full);
-
-        ek_loop query = ek_loop_begin(e, zero, count, ek_int(e, t->lanes));
-
-        ek_sheet_multiply(e, p, row, query.counter, 1);
-        ek_loop_end(e, &query);
-    }
-    ek_end_if(e, &full);
+    ek_sheet_multiply(e, p, row, query.counter, t->tile);
+    ek_loop_end(e, &query);
+    if (t->tile == 1 ||
+        (t->vectors % t->tile == 0 && ek_size_divisor(t->a->query.points) % width == 0))
+        return;
+    query = ek_loop_begin(e, ek_scale(e, tiles, width), count, ek_int(e, t->lanes));
+    ek_sheet_multiply(e, p, row, query.counter, 1);
+    ek_loop_end(e, &query);
 }
 
 static ek_side part_of(ek_emitter *e, const ek_side *side, LLVMValueRef first, int64_t count)
@@ -85,7 +83,7 @@ static void find_dots(ek_emitter *e, const ek_attender *t, LLVMValueRef is_last)
                           &t->scores,
                           t->k.along_keys,
                           ek_side_length(e, &t->depth),
-                          ek_attention_rows(e->target->cpu, t->vectors, t->block),
+                          ek_attention_rows(e->target->cpu, t->tile, t->block),
                           NULL};
     ek_point item = EK_SCALAR_POINT;
     ek_side next = {
@@ -122,7 +120,7 @@ static void mix_values(ek_emitter *e, const ek_attender *t, LLVMValueRef is_last
                           &t->mixes,
                           !t->v.along_keys,
                           ek_side_length(e, &t->keys),
-                          ek_attention_rows(e->target->cpu, t->vectors, width),
+                          ek_attention_rows(e->target->cpu, t->tile, width),
                           ek_sheet_at(e, &t->running, ek_int(e, EK_RUNNING_FADING), ek_int(e, 0))};
     int64_t each = ((int64_t)t->vectors * t->lanes + width - 1) / width; /* queries to a value */
     ek_point item = EK_SCALAR_POINT;
@@ -180,7 +178,7 @@ static void attend_with_queries(ek_emitter *e, ek_attender *t)
 
 static int64_t whole_tiles(ek_emitter *e, const ek_attender *t, int64_t count)
 {
-    int height = ek_attention_rows(e->target->cpu, t->vectors, count);
+    int height = ek_attention_rows(e->target->cpu, t->tile, count);
 
     return (count + height - 1) / height * height;
 }
@@ -227,6 +225,7 @@ void ek_generate_cpu_attention(ek_emitter *e)
                      .depth = {&a->depth, ek_span_all(e, ek_emit_size(e, NULL, a->depth.points))},
                      .values = {&a->value}};
 
+    t.tile = ek_attention_tile(e->target->cpu, t.vectors);
     ek_attender_find_biases(e, &t);
     make_sheets(e, &t);
 

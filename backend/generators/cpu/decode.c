@@ -4,7 +4,6 @@
  */
 #include "backend/codegen/math/reals.h"
 #include "backend/generators/cpu/attend.h"
-#include "backend/generators/cpu/prefetch.h"
 #include "backend/generators/cpu/squares.h"
 
 enum { MIXED_VECTORS = 4 };
@@ -88,6 +87,25 @@ static ek_loop begin_keys(ek_emitter *e, const decoder *d, int step)
     return ek_loop_begin(e, d->keys.start, d->keys.stop, ek_int(e, step));
 }
 
+/* While the first query takes some keys, their values arrive, and their likes in the next block. */
+static void prefetch(ek_emitter *e, const decoder *d, LLVMValueRef key)
+{
+    const ek_attention *a = d->a;
+    LLVMValueRef end = ek_emit_size(e, NULL, a->key.points);
+    ek_branch first = ek_if(e, ek_less(e, d->row, ek_int(e, 1)));
+
+    for (int next = 0; next < 2; next++) {
+        LLVMValueRef start = ek_add(e, key, ek_int(e, next ? d->block : 0));
+        ek_side keys = {
+            &a->key,
+            {.start = start, .stop = ek_min(e, ek_add(e, start, ek_int(e, d->lanes)), end)}};
+
+        ek_sheet_prefetch(e, &d->point, (next ? a->k : a->v).value, keys,
+                          next ? &d->depth : &d->values);
+    }
+    ek_end_if(e, &first);
+}
+
 /* Gives the peak of each lane. */
 static real score_keys(ek_emitter *e, const decoder *d, real earlier)
 {
@@ -96,6 +114,7 @@ static real score_keys(ek_emitter *e, const decoder *d, real earlier)
     ek_loop key = begin_keys(e, d, d->lanes);
     ek_point point = d->point;
 
+    prefetch(e, d, key.counter);
     ek_point_place(e, &point, &a->key, key.counter);
     point.lanes = d->lanes;
     point.along = ek_axes_last(&a->key);

@@ -17,7 +17,7 @@ long syscall(long number, ...); /* strict C99 hides it, and all else that Linux 
 typedef void ek_cpu_kernel(const void *arguments, int64_t share, int64_t shares);
 
 enum { EK_SEAT_IDLE, EK_SEAT_OFFERED, EK_SEAT_TAKEN, EK_SEAT_DISMISSED, EK_SEAT_SLEPT_ON };
-enum { EK_TEAM_SPINS = 256, EK_TEAM_YIELDS = 4096, EK_TEAM_STACK_BYTES = 4 << 20 };
+enum { EK_TEAM_SPINS = 2048, EK_TEAM_YIELDS = 4096, EK_TEAM_STACK_BYTES = 4 << 20 };
 enum { EK_FUTEX_WAIT = 128, EK_FUTEX_WAKE = 129 };
 
 /* All that a helper and the leader exchange. Processors fetch cache lines in pairs. */

@@ -6,7 +6,7 @@
 enum {
     USUAL_KEYS = 64,
     MOST_KEYS = 96, /* with the deepest heads, more would pass 512 KiB of stack */
-    MOST_VECTORS = 4,
+    MOST_QUERIES = 64,
     TALLEST_TILE = 6,
     SOFTMAX_CYCLES = 8,  /* for a vector of scores */
     TRANSPOSE_CYCLES = 4 /* for a vector of a square */
@@ -25,6 +25,11 @@ bool ek_lies_along(const ek_kernel *k, const ek_cpu *cpu, const ek_expr *expr, c
 {
     return axes->count && others->count &&
            vector_cycles(k, cpu, expr, axes) < vector_cycles(k, cpu, expr, others);
+}
+
+int ek_attention_tile(const ek_cpu *cpu, int vectors)
+{
+    return EK_MIN(vectors, cpu->vector_registers / 8);
 }
 
 int ek_attention_rows(const ek_cpu *cpu, int vectors, int64_t count)
@@ -89,8 +94,8 @@ static void tiled_space(const ek_kernel *k, const ek_target *t, ek_arena *arena,
 {
     int64_t needed =
         (k->attention->query.points->range.high - 1) / ek_cpu_lanes(t->cpu, EK_F32) + 1;
-    int vectors = (int)EK_MAX(EK_MIN(needed, t->cpu->vector_registers / 8), 1);
-    int rows = ek_attention_rows(t->cpu, vectors, USUAL_KEYS);
+    int vectors = (int)EK_MAX(EK_MIN(needed, MOST_QUERIES / ek_cpu_lanes(t->cpu, EK_F32)), 1);
+    int rows = ek_attention_rows(t->cpu, ek_attention_tile(t->cpu, vectors), USUAL_KEYS);
     int keys = (USUAL_KEYS + rows - 1) / rows * rows;
 
     EK_PUSH(arena, space, (ek_params){{keys, vectors}});
@@ -105,8 +110,8 @@ static const char *tiled_plan(const ek_kernel *k, const ek_target *t, ek_solutio
 
     if (check_keys(solution->params.values))
         return check_keys(solution->params.values);
-    if (vectors < 1 || vectors > MOST_VECTORS)
-        return "vectors must be from 1 to 4";
+    if (vectors < 1 || vectors > MOST_QUERIES / ek_cpu_lanes(cpu, EK_F32))
+        return "vectors must be at least 1, and hold at most 64 queries";
 
     extents x = extents_of(a, cpu);
     double across = ceil(x.queries / x.lanes), blocks = ceil(across / (double)vectors);

@@ -17,6 +17,9 @@ enum {
 bool ek_lies_along(const ek_kernel *k, const ek_cpu *cpu, const ek_expr *expr, const ek_axes *axes,
                    const ek_axes *others);
 
+/* The width of the register tile, for a block of so many vectors of queries. */
+int ek_attention_tile(const ek_cpu *cpu, int vectors);
+
 /* The height of a register tile, `vectors` wide, that wastes least on so many rows. */
 int ek_attention_rows(const ek_cpu *cpu, int vectors, int64_t count);
 
