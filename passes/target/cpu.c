@@ -17,6 +17,7 @@ static const ek_cpu avx2 = {
     .line_bytes = 64,
     .l1_bytes = 32 << 10,
     .l2_bytes = 512 << 10,
+    .l2_bytes_per_cycle = 16,
     .l3_bytes_per_cycle = 16,
 };
 
@@ -33,6 +34,7 @@ static const ek_cpu avx512 = {
     .line_bytes = 64,
     .l1_bytes = 32 << 10,
     .l2_bytes = 1 << 20,
+    .l2_bytes_per_cycle = 22,
     .l3_bytes_per_cycle = 8,
 };
 
@@ -47,6 +49,7 @@ static const ek_cpu neon = {
     .line_bytes = 64,
     .l1_bytes = 64 << 10,
     .l2_bytes = 512 << 10,
+    .l2_bytes_per_cycle = 16,
     .l3_bytes_per_cycle = 16,
 };
 
@@ -57,8 +60,9 @@ static const ek_cpu_dots avx512_dots = {NULL, "llvm.x86.avx512.pmaddubs.w.512",
 static const ek_cpu_dots vnni_dots = {.of_fours = "llvm.x86.avx512.vpdpbusd.512", .cost = 1};
 
 /* A nominal machine rather than the host, so that a build is the same wherever it is made. */
-#define NOMINAL_CPU \
-    .machine = EK_MACHINE_CPU, .units = 4, .gigahertz = 3, .bytes_per_us = 40e3, .launch_us = 0.5
+#define NOMINAL_CPU(bandwidth)                                                          \
+    .machine = EK_MACHINE_CPU, .units = 4, .gigahertz = 3, .bytes_per_us = (bandwidth), \
+    .launch_us = 0.5
 
 static const ek_target targets[] = {
     [X86_64_V3] = {.name = "cpu:x86-64-v3",
@@ -67,27 +71,27 @@ static const ek_target targets[] = {
                    .features = "",
                    .cpu = &avx2,
                    .dots = &avx2_dots,
-                   NOMINAL_CPU},
+                   NOMINAL_CPU(64e3)},
     [X86_64_V4] = {.name = "cpu:x86-64-v4",
                    .triple = "x86_64-unknown-linux-gnu",
                    .processor = "x86-64-v4",
                    .features = "-prefer-256-bit,+prfchw",
                    .cpu = &avx512,
                    .dots = &avx512_dots,
-                   NOMINAL_CPU},
+                   NOMINAL_CPU(96e3)},
     [X86_64_V4_VNNI] = {.name = "cpu:x86-64-v4-vnni",
                         .triple = "x86_64-unknown-linux-gnu",
                         .processor = "x86-64-v4",
                         .features = "-prefer-256-bit,+prfchw,+avx512vnni",
                         .cpu = &avx512,
                         .dots = &vnni_dots,
-                        NOMINAL_CPU},
+                        NOMINAL_CPU(96e3)},
     [AARCH64] = {.name = "cpu:aarch64",
                  .triple = "aarch64-unknown-linux-gnu",
                  .processor = "generic",
                  .features = "+neon",
                  .cpu = &neon,
-                 NOMINAL_CPU},
+                 NOMINAL_CPU(40e3)},
 };
 
 const ek_target *ek_cpu_target_at(size_t position)

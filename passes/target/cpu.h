@@ -19,7 +19,7 @@ typedef struct ek_cpu {
 
     /* Of one core. */
     int line_bytes, l1_bytes, l2_bytes;
-    int l3_bytes_per_cycle;
+    int l2_bytes_per_cycle, l3_bytes_per_cycle;
 } ek_cpu;
 
 /* LLVM's intrinsics that multiply a vector's integers, and add neighbouring products. */

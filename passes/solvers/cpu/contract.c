@@ -6,7 +6,7 @@
 enum {
     SHORTEST_RUN = 8, /* of k, that repays fetching a pointer for each row */
     RUN_CYCLES = 6,   /* to find where a run starts, and to enter and leave its loop */
-    SHALLOW = 256,    /* a sum so short that a trip through the stack would show */
+    SHALLOW = 128,    /* a sum so short that a trip through the stack would show */
     MANY_ROWS = 512,  /* so many that threads would copy the rhs again and again */
     LIGHT_EPILOGUE = 24
 };
@@ -171,18 +171,16 @@ static const char *refuse(const ek_kernel *k, const ek_target *t)
 }
 
 /* For each depth, the rhs block fills half of L2, and partial sums take the rest of the stack. */
-static void offer_depths(const ek_kernel *k, const ek_target *t, bool staged, ek_arena *arena,
+static void offer_depths(const ek_kernel *k, const ek_target *t, ek_params params, ek_arena *arena,
                          ek_space *space)
 {
     const ek_contraction *c = k->contraction;
-    ek_params params = ek_tile_params(t->cpu, c->accumulator, c->n.points);
     int rows = (int)params.values[EK_TILE_ROWS], lanes = ek_cpu_lanes(t->cpu, c->accumulator);
     int panel = (int)params.values[EK_TILE_VECTORS] * lanes;
     int64_t bytes = ek_dtype_bytes(ek_dtype_computed(c->accumulator));
     int64_t rhs_elements = EK_MIN(t->cpu->l2_bytes / 2, 256 << 10) / bytes;
     int64_t previous = 0;
 
-    params.values[EK_CONTRACT_STAGED] = staged;
     for (int64_t depth = 64; depth <= 1024; depth *= 2) {
         int64_t block_k = ek_even_block(c->k.points, depth, lanes);
         int64_t widest = EK_MIN(rhs_elements / block_k, 1024) / panel * panel;
@@ -205,11 +203,18 @@ static void offer_depths(const ek_kernel *k, const ek_target *t, bool staged, ek
     }
 }
 
+/* A narrow tile is taller, so few rows draw less of a weight from L2. */
 static void space(const ek_kernel *k, const ek_target *t, ek_arena *arena, ek_space *space)
 {
-    offer_depths(k, t, false, arena, space);
-    if (!k->contraction->rhs.constant && ek_size_typical(k->contraction->m.points) >= MANY_ROWS)
-        offer_depths(k, t, true, arena, space);
+    const ek_contraction *c = k->contraction;
+    ek_params usual = ek_tile_params(t->cpu, c->accumulator, c->n.points);
+
+    offer_depths(k, t, usual, arena, space);
+    if (c->rhs.constant && usual.values[EK_TILE_VECTORS] > 2)
+        offer_depths(k, t, (ek_params){{ek_tile_rows_for(t->cpu, 2), 2}}, arena, space);
+    usual.values[EK_CONTRACT_STAGED] = 1;
+    if (!c->rhs.constant && ek_size_typical(c->m.points) >= MANY_ROWS)
+        offer_depths(k, t, usual, arena, space);
 }
 
 /* Of one item of the batch. */
@@ -219,6 +224,11 @@ static double count_cycles(const ek_kernel *k, const ek_cpu *cpu, const ek_tilin
     double m = fmax(1, ek_size_typical(c->m.points)), n = fmax(1, ek_size_typical(c->n.points));
     double depth = ek_size_typical(c->k.points), bytes = ek_dtype_bytes(tiling->dtype);
     double multiplying = ek_tiling_cycles(tiling, cpu, depth);
+
+    /* Each tile's rows draw the whole rhs from L2, unless a block of it fits in L1. */
+    if (bytes * tiling->block_n * tiling->block_k > cpu->l1_bytes)
+        multiplying = fmax(multiplying, ek_size_typical(tiling->tiles) * n * depth * bytes /
+                                            cpu->l2_bytes_per_cycle);
 
     /* Rows of the lhs are meant to stay in L1 while the panels stream past. */
     if (2 * bytes * tiling->rows * tiling->block_k > cpu->l1_bytes)

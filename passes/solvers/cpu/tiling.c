@@ -4,8 +4,9 @@
 #include <math.h>
 
 enum {
-    USUAL_ROWS = 8, /* at most: each takes a register for its pointer */
-    FEW_TILES = 32, /* then an odd one out would keep one of two threads waiting */
+    USUAL_ROWS = 8,  /* at most: each takes a register for its pointer */
+    FEW_TILES = 32,  /* then an odd one out would keep one of two threads waiting */
+    MOST_STEPS = 48, /* multiplications in a turn of the loop; more only take longer to compile */
     VISIT_CYCLES = 12,
     LOADS_HIDDEN = 16, /* all but one part in so many, behind the multiplying */
     FETCH_IN_ROWS = 12,
@@ -94,6 +95,8 @@ ek_tiling ek_tiling_start(const ek_kernel *kernel, const ek_cpu *cpu, const ek_p
         .grouped = is_grouped(kernel),
     };
 
+    while (t.unroll > 1 && t.unroll * t.rows * t.vectors > MOST_STEPS)
+        t.unroll /= 2;
     t.panel = t.vectors * t.lanes;
     t.tiles = count_tiles(kernel->m->cx, cpu, &t);
     t.block_m = (int)ek_round_up(params->values[EK_BLOCK_M], t.rows);

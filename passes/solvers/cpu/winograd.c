@@ -155,7 +155,8 @@ static double count_cycles(const ek_kernel *k, const ek_cpu *cpu, const ek_squar
     double filter = products * channels * n * sizeof(float);
     double blocks = ceil(ek_size_typical(t->tiles) * t->rows / t->block_m);
     bool stays = filter + (double)stack_bytes(s) < 0.8 * cpu->l2_bytes;
-    double fetching = (stays ? 1 + blocks / 8 : blocks) * filter / cpu->l3_bytes_per_cycle / 2;
+    double fetching = (stays ? 1 + blocks / 8 : blocks) * filter /
+                      EK_MIN(2 * cpu->l3_bytes_per_cycle, cpu->l2_bytes_per_cycle);
 
     return m * (ceil(n / t->block_n) * input + output) + fmax(multiplying, fetching) +
            fmin(multiplying, fetching) / 4;
@@ -177,6 +178,9 @@ static const char *plan(const ek_kernel *k, const ek_target *t, ek_solution *sol
     double items = ek_size_typical(c->batch.points);
     double added = (double)s.points * s.points / (EK_WINOGRAD_TAPS * EK_WINOGRAD_TAPS) - 1;
 
+    /* Run-time sizes below the typical pay for the larger filter with less saved. */
+    if (s.tiling.m->has_dims)
+        added *= 2;
     if (stack_bytes(&s) > EK_STACK_BYTES)
         return "the blocks need more than 512 KiB of stack";
     solution->rhs =
