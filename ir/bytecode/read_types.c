@@ -90,7 +90,9 @@ const ek_size *ek_take_extent(ek_decoder *d)
     const ek_size *extent = ek_take_size(d);
 
     EK_EXPECT(d, !extent || !extent->indices, "an extent depends on an index");
-    EK_EXPECT(d, !extent || extent->range.high >= 0, "an extent is negative");
+
+    /* In a module that is for `shapes`, which can say where. */
+    EK_EXPECT(d, d->m || !extent || extent->range.high >= 0, "an extent is negative");
     return extent;
 }
 

@@ -101,7 +101,7 @@ static char *fingerprint(ek_graph *graph)
     char *holds = strstr(ek_cli_allocated(text), " @holds(");
     const char *end = holds ? strchr(holds, ')') : NULL;
     if (end)
-        memmove(holds, end + 1, strlen(end));
+        memmove(holds, end + 1, strlen(end + 1) + 1);
     return text;
 }
 

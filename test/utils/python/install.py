@@ -45,7 +45,7 @@ link = ["-shared", "-fPIC", f"-I{package}/include"]
 call("cc", *link, "-o", "op.so", PLUGIN, root / "examples/plugin/op.c")
 call("cc", *link, "-o", "solver.so", PLUGIN, "-DWITH_SOLVER")
 call(*einkorn, "check", "classifier.ein", "--load-plugin", "op.so")
-call(*einkorn, "check", "classifier.ein", "--load-plugin", "solver.so", status=2, says="of its own")
+call(*einkorn, "check", "classifier.ein", "--load-plugin", "solver.so", status=1, says="of its own")
 
 JOB = """
 import ctypes, sys
