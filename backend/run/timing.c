@@ -43,7 +43,8 @@ static ek_status time_parts(const ek_run *run, size_t parts, double seconds, ek_
 
             EK_PUSH(scratch, &times[part], taken);
         }
-        more = ++repeats < MIN_REPEATS ||
+        repeats++;
+        more = repeats < MIN_REPEATS ||
                (repeats * parts < MAX_SAMPLES && ek_milliseconds_now() - start < budget);
         EK_TRY(ek_execution_agree(run->execution, &more));
     }

@@ -221,9 +221,9 @@ void ek_generate_cpu_attention(ek_emitter *e)
                      .vectors = (int)e->solution->params.values[EK_CPU_QUERY_VECTORS],
                      .block = (int)e->solution->params.values[EK_CPU_KEYS],
                      .item = EK_SCALAR_POINT,
-                     .keys = {&a->key},
+                     .keys = {.axes = &a->key},
                      .depth = {&a->depth, ek_span_all(e, ek_emit_size(e, NULL, a->depth.points))},
-                     .values = {&a->value}};
+                     .values = {.axes = &a->value}};
 
     t.tile = ek_attention_tile(e->target->cpu, t.vectors);
     ek_attender_find_biases(e, &t);

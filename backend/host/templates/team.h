@@ -152,7 +152,8 @@ static inline void ek_team_start(ek_team *team, int64_t threads)
     pthread_attr_t attributes;
 
     *team = (ek_team){.process = syscall(SYS_getpid)};
-    if (threads < 2 || !(team->memory = calloc((size_t)threads, sizeof(ek_seat))))
+    team->memory = threads > 1 ? calloc((size_t)threads, sizeof(ek_seat)) : NULL;
+    if (!team->memory)
         return;
     team->seats = (void *)((char *)team->memory + -(uintptr_t)team->memory % sizeof(ek_seat));
     pthread_attr_init(&attributes);

@@ -99,7 +99,7 @@ static void tiled_space(const ek_kernel *k, const ek_target *t, ek_arena *arena,
     int keys = (USUAL_KEYS + rows - 1) / rows * rows;
 
     EK_PUSH(arena, space, (ek_params){{keys, vectors}});
-    EK_PUSH(arena, space, (ek_params){{MOST_KEYS / rows * rows, vectors}});
+    EK_PUSH(arena, space, (ek_params){{MOST_KEYS - MOST_KEYS % rows, vectors}});
 }
 
 static const char *tiled_plan(const ek_kernel *k, const ek_target *t, ek_solution *solution)
