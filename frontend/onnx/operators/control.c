@@ -1,6 +1,12 @@
-/* Subgraphs and sequences. Both are unrolled, so conditions, counts and positions must be known. */
+/* Subgraphs. They are unrolled, so conditions and counts must be known. */
 #include "frontend/onnx/operator.h"
 #include "frontend/onnx/operators/shared.h"
+
+void ek_onnx_spend_turns(ek_onnx_call *c, int64_t turns)
+{
+    ek_onnx_try(c,
+                ek_onnx_spend(c->r, c->loc, (size_t)EK_MIN(turns, UINT32_MAX) * EK_ONNX_TURN_COST));
+}
 
 /* Walks the subgraph of an attribute with these inputs, and gives its outputs. */
 static ek_onnx_value *call_subgraph(ek_onnx_call *c, const char *name, const ek_onnx_value *inputs,
@@ -15,7 +21,9 @@ static ek_onnx_value *call_subgraph(ek_onnx_call *c, const char *name, const ek_
     if (graph->n_input != input_count || graph->n_output != output_count)
         ek_onnx_fail(c, "'%s' must have %zu inputs and %zu outputs", name, input_count,
                      output_count);
-    ek_onnx_try(c, ek_onnx_spend(r, c->loc, 1 + input_count + output_count + graph->n_initializer));
+    ek_onnx_try(
+        c, ek_onnx_spend(r, c->loc,
+                         EK_ONNX_TURN_COST + input_count + output_count + graph->n_initializer));
     for (size_t i = 0; i < input_count; i++)
         ek_onnx_try(c, ek_onnx_define(r, &inner, c->loc, graph->input[i]->name, inputs[i]));
     ek_onnx_walk_graph(r, &inner, graph);
@@ -97,11 +105,11 @@ static void loop(ek_onnx_call *c)
 /* An item of a list that is all zeros if it is left out. */
 static int64_t item_of(ek_onnx_call *c, const char *name, size_t position)
 {
-    ek_sizes list = ek_onnx_sizes(c, name);
+    const Ekonnx__Attribute *list = ek_names_find(&c->attributes, name);
 
-    if (list.count && position >= list.count)
+    if (list && position >= list->n_ints)
         ek_onnx_fail(c, "'%s' is too short", name);
-    return list.count ? list.items[position]->value : 0;
+    return list ? list->ints[position] : 0;
 }
 
 /* Binds `x` to a scanned input, and the names round the axis that is scanned. */
@@ -114,6 +122,11 @@ static void choose_scanned(ek_onnx_call *c, size_t carried, size_t position)
                    ek_onnx_axis(c, item_of(c, "scan_input_axes", position), x->type->rank));
 }
 
+static void batched_scan(ek_onnx_call *c)
+{
+    ek_onnx_refuse(c, "of opset 8, which has a batch axis");
+}
+
 static void scan(ek_onnx_call *c)
 {
     size_t count = c->node->n_input, scanned = (size_t)ek_onnx_int(c, "num_scan_inputs");
@@ -121,8 +134,6 @@ static void scan(ek_onnx_call *c)
     ek_onnx_value *state = EK_NEW(c->r->arena, ek_onnx_value, count);
     ek_nodes *gathered = EK_NEW(c->r->arena, ek_nodes, results);
 
-    if (c->opset < 9)
-        ek_onnx_refuse(c, "of opset 8");
     if (!scanned || scanned > count || results < carried)
         ek_onnx_fail(c, "'num_scan_inputs' does not fit its inputs and outputs");
     for (size_t i = 0; i < carried; i++)
@@ -161,119 +172,15 @@ static void scan(ek_onnx_call *c)
     }
 }
 
-static ek_nodes *new_sequence(ek_onnx_call *c, size_t length)
-{
-    ek_nodes *sequence = EK_NEW(c->r->arena, ek_nodes, 1);
-
-    ek_onnx_try(c, ek_onnx_spend(c->r, c->loc, length));
-    if (c->node->n_output)
-        c->outputs[0].sequence = sequence;
-    return sequence;
-}
-
-static const ek_nodes *given_sequence(ek_onnx_call *c)
-{
-    if (!c->inputs[0]->sequence)
-        ek_onnx_fail(c, "its first input must be a sequence");
-    return c->inputs[0]->sequence;
-}
-
-/* One of `places`, which is one more than the items where one can be inserted at the end. */
-static size_t position_among(ek_onnx_call *c, size_t places)
-{
-    int64_t position =
-        ek_onnx_has(c, "position") ? ek_onnx_int(c, "position") : (int64_t)places - 1;
-
-    position += position < 0 ? (int64_t)given_sequence(c)->count : 0;
-    if (position < 0 || position >= (int64_t)places)
-        ek_onnx_fail(c, "the position is outside the sequence");
-    return (size_t)position;
-}
-
-static void construct(ek_onnx_call *c)
-{
-    ek_nodes *sequence = new_sequence(c, c->node->n_input);
-
-    for (size_t i = 0; i < c->node->n_input && c->inputs[i]; i++)
-        EK_PUSH(c->r->arena, sequence, c->inputs[i]->node);
-}
-
-/* Inserts `x` if there is one, and else erases. */
-static void edit(ek_onnx_call *c)
-{
-    const ek_nodes *old = given_sequence(c);
-    bool inserts = ek_onnx_has(c, "x");
-    size_t position = position_among(c, old->count + inserts);
-    ek_nodes *sequence = new_sequence(c, old->count);
-
-    for (size_t i = 0; i <= old->count; i++) {
-        if (i == position && inserts)
-            EK_PUSH(c->r->arena, sequence, ek_onnx_tensor(c, "x"));
-        if (i < old->count && (i != position || inserts))
-            EK_PUSH(c->r->arena, sequence, old->items[i]);
-    }
-}
-
-static void item(ek_onnx_call *c)
-{
-    ek_onnx_let_tensor(c, "y",
-                       given_sequence(c)->items[position_among(c, given_sequence(c)->count)]);
-}
-
-static void length(ek_onnx_call *c)
-{
-    ek_onnx_let_int(c, "count", (int64_t)given_sequence(c)->count);
-}
-
-static void join(ek_onnx_call *c)
-{
-    ek_onnx_join(c, given_sequence(c), ek_onnx_int(c, "axis"), ek_onnx_int(c, "new_axis"));
-}
-
-static void split(ek_onnx_call *c)
-{
-    bool is_listed = ek_onnx_has(c, "split") && ek_onnx_type(c, "split")->rank;
-    ek_sizes lengths = is_listed ? ek_onnx_sizes(c, "split") : (ek_sizes){0};
-
-    ek_onnx_along_axis(c);
-    if (!is_listed) {
-        int64_t each = ek_onnx_has(c, "split") ? ek_onnx_int(c, "split") : 1;
-
-        if (each < 1)
-            ek_onnx_fail(c, "a part's length must be positive");
-        ek_onnx_try(c, ek_onnx_spend(c->r, c->loc, (size_t)(ek_onnx_int(c, "K") / each)));
-        for (int64_t rest = ek_onnx_int(c, "K"); rest > 0; rest -= each)
-            EK_PUSH(c->r->arena, &lengths, ek_size_constant(c->r->cx, EK_MIN(each, rest)));
-    }
-
-    ek_nodes *sequence = new_sequence(c, 0);
-    ek_onnx_cut(c, &lengths, sequence);
-    for (size_t i = 0;
-         i < sequence->count && !ek_onnx_has(c, "split") && !ek_onnx_int(c, "keepdims"); i++) {
-        ek_onnx_let_tensor(c, "part", sequence->items[i]);
-        ek_onnx_run(c, "part = squeeze(part, axis=axis);");
-        sequence->items[i] = ek_onnx_tensor(c, "part");
-    }
-}
-
 /* clang-format off */
 static const ek_onnx_operator rows[] = {
     {"If",   "condition; then_branch:graph! else_branch:graph! -> ys*", branch, NULL},
     {"Loop", "turns? condition? state*?&; body:graph! -> ys*",          loop,   NULL},
-    {"Scan", "xs*; body:graph! num_scan_inputs:int! scan_input_axes:ints scan_input_directions:ints "
+    {"Scan", "xs*?; body:graph! num_scan_inputs:int! directions:ints -> ys*", batched_scan, NULL},
+    {"Scan-9", "xs*; body:graph! num_scan_inputs:int! scan_input_axes:ints scan_input_directions:ints "
              "scan_output_axes:ints scan_output_directions:ints -> ys*", scan,  NULL},
-    {"SequenceEmpty",      "; dtype:int",                    construct, NULL},
-    {"SequenceConstruct",  "xs*",                            construct, NULL},
-    {"SequenceInsert",     "items& x position?",             edit,      NULL},
-    {"SequenceErase",      "items& position?",               edit,      NULL},
-    {"SequenceAt",         "items& position",                item,      NULL},
-    {"SequenceLength",     "items&",                         length,    "y = count;"},
-    {"SplitToSequence",    "x split?; axis=0 keepdims=1",    split,     NULL},
-    {"ConcatFromSequence", "items&; axis:int! new_axis=0",   join,      "y = joined;"},
-    {"OptionalHasElement", "x?",                             NULL,      "y = has_x;"},
-    {"OptionalGetElement", "x",                              NULL,      "y = x;"},
     {0},
 };
 /* clang-format on */
 
-const ek_onnx_family ek_onnx_control = {"Subgraphs and sequences", "", rows};
+const ek_onnx_family ek_onnx_control = {"Subgraphs", "", rows};

@@ -131,7 +131,7 @@ static ek_node *run_direction(layer *l, bool backwards)
     int64_t length = ek_onnx_int(c, "S");
     ek_nodes steps = {0};
 
-    ek_onnx_try(c, ek_onnx_spend(c->r, c->loc, (size_t)length));
+    ek_onnx_spend_turns(c, length);
     ek_onnx_run(c, "w1[g, i] = W(w[d, g, i]); r1[g, i] = W(r[d, g, i]);"
                    "wb[g < G] = W(b[d, g]); rb[g < G] = W(b[d, G + g]);"
                    "if has_peepholes { p1[g] = W(peepholes[d, g]); }"
@@ -242,7 +242,7 @@ static void linear_attention(ek_onnx_call *c)
     ek_nodes outputs = {0}, states = {0};
 
     prepare_linear_attention(c);
-    ek_onnx_try(c, ek_onnx_spend(c->r, c->loc, (size_t)ek_onnx_int(c, "S")));
+    ek_onnx_spend_turns(c, ek_onnx_int(c, "S"));
     for (int64_t step = 0; step < ek_onnx_int(c, "S"); step++) {
         ek_onnx_let_int(c, "s", step);
         ek_onnx_run(c, "if has_decay { state[b, g, e, u] = state[b, g, e, u] * decay[b, g, s, e]; }"

@@ -201,6 +201,8 @@ void ek_onnx_upsample(ek_onnx_call *c)
     ek_exprs scales = ek_onnx_elements(c, "scales");
     bool shrinks = false, grows = false;
 
+    if (scales.count != (size_t)ek_onnx_type(c, "x")->rank)
+        ek_onnx_fail(c, "it needs a scale for each axis");
     for (size_t i = 0; i < scales.count; i++) {
         shrinks |= constant_at(c, "scales", i) < 1;
         grows |= constant_at(c, "scales", i) > 1;

@@ -6,8 +6,8 @@
 
 /* views.c */
 
-/* Binds `y` to `x` with these extents. */
-void ek_onnx_reshape(ek_onnx_call *c, const ek_size *const *extents, size_t rank);
+/* The axes of `x` that a list of `count` items speaks of: `axes`, or else the first. */
+int ek_onnx_listed_axes(ek_onnx_call *c, size_t count, int *axes);
 
 /* A position that counts from the end if it is negative. It may still lie outside the axis. */
 const ek_size *ek_onnx_from_start(ek_context *cx, const ek_size *position, const ek_size *extent);
@@ -15,7 +15,15 @@ const ek_size *ek_onnx_from_start(ek_context *cx, const ek_size *position, const
 /* Cuts `x` into parts along `axis`, whose extent is `K`. */
 void ek_onnx_cut(ek_onnx_call *c, const ek_sizes *lengths, ek_nodes *parts);
 
-/* control.c. Binds `joined`, and gives it. With `stacks`, the axis is a new one. */
+/* control.c */
+
+/* What each turn of an unrolled loop counts as, towards the limit on nodes. */
+enum { EK_ONNX_TURN_COST = 32 };
+
+/* Counts so many turns ahead of making them. */
+void ek_onnx_spend_turns(ek_onnx_call *c, int64_t turns);
+
+/* Binds `joined`, and gives it. With `stacks`, the axis is a new one. */
 ek_node *ek_onnx_join(ek_onnx_call *c, const ek_nodes *parts, int64_t axis, bool stacks);
 
 /* products.c */

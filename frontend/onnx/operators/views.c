@@ -2,7 +2,8 @@
 #include "frontend/onnx/operator.h"
 #include "frontend/onnx/operators/shared.h"
 
-void ek_onnx_reshape(ek_onnx_call *c, const ek_size *const *extents, size_t rank)
+/* Binds `y` to `x` with these extents. */
+static void reshape_to(ek_onnx_call *c, const ek_size *const *extents, size_t rank)
 {
     const ek_type *x = ek_onnx_type(c, "x");
     bool same = rank == (size_t)x->rank;
@@ -58,7 +59,7 @@ static void reshape(ek_onnx_call *c)
         ek_onnx_fail(c, "with allowzero, a shape cannot have both 0 and -1");
     if (open)
         *open = missing_extent(c->r->cx, x, &shape);
-    ek_onnx_reshape(c, shape.items, shape.count);
+    reshape_to(c, shape.items, shape.count);
 }
 
 static void flatten(ek_onnx_call *c)
@@ -70,7 +71,7 @@ static void flatten(ek_onnx_call *c)
         ek_size_product(c->r->cx, x->extents, (size_t)axis),
         ek_size_product(c->r->cx, x->extents + axis, (size_t)(x->rank - axis))};
 
-    ek_onnx_reshape(c, shape, 2);
+    reshape_to(c, shape, 2);
 }
 
 static void squeeze(ek_onnx_call *c)
@@ -91,7 +92,7 @@ static void squeeze(ek_onnx_call *c)
         if (!dropped[axis])
             shape[rank++] = x->extents[axis];
     }
-    ek_onnx_reshape(c, shape, (size_t)rank);
+    reshape_to(c, shape, (size_t)rank);
 }
 
 static void unsqueeze(ek_onnx_call *c)
@@ -104,7 +105,7 @@ static void unsqueeze(ek_onnx_call *c)
         shape[axes[i]] = ek_size_constant(c->r->cx, 1);
     for (int axis = 0; axis < rank; axis++)
         shape[axis] = shape[axis] ? shape[axis] : *next++;
-    ek_onnx_reshape(c, shape, (size_t)rank);
+    reshape_to(c, shape, (size_t)rank);
 }
 
 /* Unlike the library's op, it broadcasts both ways. */
@@ -135,8 +136,7 @@ static void tile(ek_onnx_call *c)
     ek_onnx_let_list(c, "repeats", repeats.items, repeats.count);
 }
 
-/* The axes that a list of `count` items speaks of: the attribute or input, or else the first. */
-static int listed_axes(ek_onnx_call *c, size_t count, int *axes)
+int ek_onnx_listed_axes(ek_onnx_call *c, size_t count, int *axes)
 {
     int rank = ek_onnx_type(c, "x")->rank, listed = ek_onnx_axes(c, "axes", rank, axes);
 
@@ -167,7 +167,7 @@ static void slice(ek_onnx_call *c)
     const ek_type *x = ek_onnx_type(c, "x");
     ek_sizes starts = ek_onnx_sizes(c, "starts"), ends = ek_onnx_sizes(c, "ends");
     ek_sizes steps = ek_onnx_sizes(c, "steps");
-    int axes[EK_MAX_RANK], count = listed_axes(c, starts.count, axes);
+    int axes[EK_MAX_RANK], count = ek_onnx_listed_axes(c, starts.count, axes);
 
     if (!ek_onnx_has(c, "starts") || ends.count != starts.count ||
         (ek_onnx_has(c, "steps") && steps.count != starts.count))
@@ -234,57 +234,11 @@ static void split(ek_onnx_call *c)
         c->outputs[i].node = parts.items[i];
 }
 
-/* Binds `low` and `high`, the padding of every axis. */
-static void spread_pads(ek_onnx_call *c, const ek_size *const *low, const ek_size *const *high,
-                        size_t count)
-{
-    const ek_size *all[2][EK_MAX_RANK];
-    int axes[EK_MAX_RANK], rank = ek_onnx_type(c, "x")->rank;
-
-    for (int axis = 0; axis < rank; axis++)
-        all[0][axis] = all[1][axis] = ek_size_constant(c->r->cx, 0);
-    for (int i = listed_axes(c, count, axes); i--;) {
-        all[0][axes[i]] = low[i];
-        all[1][axes[i]] = high[i];
-    }
-    ek_onnx_let_list(c, "low", all[0], (size_t)rank);
-    ek_onnx_let_list(c, "high", all[1], (size_t)rank);
-}
-
-static void pad(ek_onnx_call *c)
-{
-    ek_sizes pads = ek_onnx_sizes(c, "pads");
-    size_t count = pads.count / 2;
-
-    if (pads.count % 2 || (!ek_onnx_has(c, "axes") && count != (size_t)ek_onnx_type(c, "x")->rank))
-        ek_onnx_fail(c, "'pads' must have two items for each axis");
-    spread_pads(c, pads.items, count ? pads.items + count : NULL, count);
-}
-
-static void centre(ek_onnx_call *c)
-{
-    ek_context *cx = c->r->cx;
-    ek_sizes shape = ek_onnx_sizes(c, "shape");
-    const ek_size *low[EK_MAX_RANK], *high[EK_MAX_RANK];
-    int axes[EK_MAX_RANK];
-
-    for (int i = listed_axes(c, shape.count, axes); i--;) {
-        ek_onnx_let(c, "more",
-                    ek_size_sub(cx, shape.items[i], ek_onnx_type(c, "x")->extents[axes[i]]));
-        ek_onnx_run(c, "const half = maximum(more, 0) // 2 - maximum(-more, 0) // 2;");
-        low[i] = ek_onnx_size(c, "half");
-        high[i] = ek_size_sub(cx, ek_onnx_size(c, "more"), low[i]);
-    }
-    spread_pads(c, low, high, shape.count);
-}
-
 static void identity(ek_onnx_call *c)
 {
     if (c->node->n_output)
         c->outputs[0] = *c->inputs[0];
 }
-
-#define PADDED "y[$(rank: i# < low[#] + extents[#] + high[#],)] = "
 
 /* clang-format off */
 static const ek_onnx_operator rows[] = {
@@ -302,24 +256,6 @@ static const ek_onnx_operator rows[] = {
      "y = transpose(x, perm=perm);"},
     {"Tile", "x repeats", tile,
      "y[$(rank: i# < extents[#] * repeats[#],)] = x[$(rank: i# % extents[#],)] else T(0);"},
-    {"Pad", "x pads? filler? axes?; pads:ints value=0.0 mode=constant|reflect|edge|wrap", pad,
-     "if mode == \"constant\" {"
-     "  if has_filler { filler = reshape(filler, []); } else { filler = T(value); }"
-     PADDED "x[$(rank: i# - low[#],)] else filler[];"
-     "} else {"
-     "  x = pad(x, pad=[$(rank: [minimum(low[#], 0), minimum(high[#], 0)],)]);"
-     "  const n = [$(rank: extents[#] + minimum(low[#], 0) + minimum(high[#], 0),)];"
-     "  const start = [$(rank: maximum(low[#], 0),)];"
-     "  if mode == \"edge\" {"
-     PADDED "x[$(rank: clip(i# - start[#], 0, n[#] - 1),)] else T(0);"
-     "  } else if mode == \"wrap\" {"
-     PADDED "x[$(rank: (i# - start[#]) % n[#],)] else T(0);"
-     "  } else {"
-     PADDED "x[$(rank: minimum((i# - start[#]) % (2 * n[#] - 2), (start[#] - i#) % (2 * n[#] - 2)),)]"
-     "  else T(0);"
-     "  }"
-     "}"},
-    {"CenterCropPad", "x shape; axes:ints", centre, "y = pad(x, pad=[$(rank: [low[#], high[#]],)]);"},
     {"DepthToSpace", "x[N,C,H,V]; blocksize:int! mode=DCR|CRD", NULL,
      "const b = blocksize, c = C // (b * b);"
      "if mode == \"DCR\" { y = transpose(reshape(x, [N, b, b, c, H, V]), perm=[0, 3, 4, 1, 5, 2]); }"
