@@ -59,7 +59,7 @@ const ek_size *ek_stride_of(ek_context *cx, const ek_node *n, int axis)
     const ek_size *stride = ek_size_constant(cx, 1);
     int order[EK_MAX_RANK];
 
-    for (int i = ek_layout_get(n, order) ? n->type->rank : 0; i-- > 0 && order[i] != axis;)
+    for (int i = ek_layout_get(n, order) ? n->type->rank - 1 : -1; i >= 0 && order[i] != axis; i--)
         stride = ek_size_mul(cx, stride, n->type->extents[order[i]]);
     return stride;
 }

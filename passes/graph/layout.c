@@ -15,9 +15,8 @@ static void put_last(ek_module *m, const ek_usage *usage, ek_node *n, int fastes
     if (fastest < 0 || fastest >= n->rank - 1 || !ek_may_choose_layout(usage, n) ||
         ek_notes_find(n->notes, "layout"))
         return;
-    for (int i = 0; i < n->rank - 1; i++)
-        order[i] = i < fastest ? i : i + 1;
-    order[n->rank - 1] = fastest;
+    for (int i = 0; i < n->rank; i++)
+        order[i] = i == n->rank - 1 ? fastest : i + (i >= fastest);
     ek_layout_set(m, n, order);
 }
 

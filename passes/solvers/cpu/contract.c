@@ -3,100 +3,13 @@
 
 #include <math.h>
 
+#include "passes/solvers/cpu/routes.h"
+
 enum {
-    SHORTEST_RUN = 8, /* of k, that repays fetching a pointer for each row */
-    RUN_CYCLES = 6,   /* to find where a run starts, and to enter and leave its loop */
-    SHALLOW = 128,    /* a sum so short that a trip through the stack would show */
-    MANY_ROWS = 512,  /* so many that threads would copy the rhs again and again */
+    SHALLOW = 128,   /* a sum so short that a trip through the stack would show */
+    MANY_ROWS = 512, /* so many that threads would copy the rhs again and again */
     LIGHT_EPILOGUE = 24
 };
-
-/* For each element that is copied, by vectors along the last of `axes`. */
-static double copy_cycles(const ek_kernel *k, const ek_cpu *cpu, const ek_expr *value,
-                          const ek_axes *axes, double longest)
-{
-    int lanes = ek_cpu_lanes(cpu, k->contraction->accumulator);
-    ek_cpu_step step = ek_cpu_expr_step(&(ek_cpu_loop){k, cpu, ek_axes_last(axes), lanes}, value);
-    double extent = fmax(1, fmin(ek_size_typical(ek_axes_last_extent(k->m->cx, axes)), longest));
-
-    step.full += 1;
-    step.masked += 1;
-    return (RUN_CYCLES + ek_cpu_line_cycles(step, lanes, extent)) / extent;
-}
-
-static bool lies_in_runs(ek_context *cx, const ek_contraction *c, ek_dtype dtype)
-{
-    const ek_expr *load = c->lhs.value;
-    int along = ek_axes_last(&c->k);
-
-    if (load->kind != EK_EXPR_LOAD || load->dtype != dtype || along < 0 ||
-        load->args[1]->indices & EK_INDEX_BIT(along))
-        return false;
-
-    const ek_size *offset = ek_expr_as_size(cx, load->args[0]);
-    const ek_size *stride = offset ? ek_size_stride(cx, offset, along) : NULL;
-
-    return stride && ek_size_is(stride, 1) &&
-           (c->k.count == 1 || ek_size_typical(ek_axes_last_extent(cx, &c->k)) >= SHORTEST_RUN);
-}
-
-/*
- * Whether the lhs is a load with no guard, whose address is a part for the row plus a part for k.
- * Where k only strides from one cache line to the next, a copy is better.
- */
-static bool suits_a_table(ek_context *cx, const ek_contraction *c, const ek_cpu *cpu,
-                          ek_dtype dtype)
-{
-    const ek_expr *load = c->lhs.value;
-    const ek_size *offset = load->kind == EK_EXPR_LOAD ? ek_expr_as_size(cx, load->args[0]) : NULL;
-
-    if (!offset || load->dtype != dtype || !ek_expr_is_true(load->args[1]) || !c->k.count ||
-        ek_size_part(cx, offset, c->k.indices)->indices & c->m.indices)
-        return false;
-
-    const ek_size *stride = ek_size_stride(cx, offset, ek_axes_last(&c->k));
-    return !stride || fabs(ek_size_typical(stride)) * ek_dtype_bytes(dtype) < cpu->line_bytes;
-}
-
-/* An operand's cheapest route, and its cycles for each element. */
-typedef struct priced_route {
-    ek_route route;
-    double cycles;
-} priced_route;
-
-static priced_route cheaper(double along_k, double along_own)
-{
-    return along_k <= along_own ? (priced_route){EK_ROUTE_ALONG_K, along_k}
-                                : (priced_route){EK_ROUTE_ALONG_OWN, along_own};
-}
-
-static priced_route route_lhs(const ek_kernel *k, const ek_cpu *cpu, const ek_tiling *tiling)
-{
-    const ek_contraction *c = k->contraction;
-
-    if (c->lhs.constant)
-        return (priced_route){EK_ROUTE_ALONG_K, 0};
-    if (lies_in_runs(k->m->cx, c, tiling->dtype)) {
-        double run = fmin(ek_size_typical(ek_axes_last_extent(k->m->cx, &c->k)), tiling->block_k);
-
-        return (priced_route){EK_ROUTE_IN_PLACE, RUN_CYCLES / fmax(run, 1)};
-    }
-    if (suits_a_table(k->m->cx, c, cpu, tiling->dtype))
-        return (priced_route){EK_ROUTE_BY_TABLE, 0};
-    return cheaper(copy_cycles(k, cpu, c->lhs.value, &c->k, tiling->block_k),
-                   copy_cycles(k, cpu, c->lhs.value, &c->m, tiling->rows));
-}
-
-static priced_route route_rhs(const ek_kernel *k, const ek_cpu *cpu, const ek_tiling *tiling)
-{
-    const ek_contraction *c = k->contraction;
-    double transposing = (1 + log2(tiling->lanes)) / tiling->lanes;
-
-    if (c->rhs.constant)
-        return (priced_route){EK_ROUTE_ALONG_K, 0};
-    return cheaper(copy_cycles(k, cpu, c->rhs.value, &c->k, tiling->block_k) + transposing,
-                   copy_cycles(k, cpu, c->rhs.value, &c->n, tiling->block_n));
-}
 
 /* That takes a copy of the epilogue for each vector of the tile, so it must be light. */
 static bool finishes_early(const ek_kernel *k, const ek_cpu *cpu, const ek_tiling *tiling)
@@ -122,8 +35,8 @@ ek_tiling ek_tiling_of(const ek_kernel *k, const ek_target *t, const ek_params *
     tiling.finishes_early = finishes_early(k, t->cpu, &tiling);
     tiling.staged = params->values[EK_CONTRACT_STAGED];
     tiling.runs = 1;
-    tiling.lhs = route_lhs(k, t->cpu, &tiling).route;
-    tiling.rhs = route_rhs(k, t->cpu, &tiling).route;
+    tiling.lhs = ek_route_lhs(k, t->cpu, &tiling).route;
+    tiling.rhs = ek_route_rhs(k, t->cpu, &tiling).route;
     if (tiling.lhs == EK_ROUTE_IN_PLACE && c->k.count > 1) {
         int64_t shortest = EK_MAX(1, ek_axes_last_extent(k->m->cx, &c->k)->range.low);
 
@@ -235,11 +148,12 @@ static double count_cycles(const ek_kernel *k, const ek_cpu *cpu, const ek_tilin
         multiplying *= 1.02;
 
     double fetch = bytes / cpu->l3_bytes_per_cycle;
-    double lhs = ceil(n / tiling->block_n) * m * depth * (route_lhs(k, cpu, tiling).cycles + fetch);
+    double lhs =
+        ceil(n / tiling->block_n) * m * depth * (ek_route_lhs(k, cpu, tiling).cycles + fetch);
 
     /* Packed panels are prefetched while the last ones are multiplied; a copy waits for memory. */
     double each =
-        c->rhs.constant || tiling->staged ? fetch / 2 : route_rhs(k, cpu, tiling).cycles + fetch;
+        c->rhs.constant || tiling->staged ? fetch / 2 : ek_route_rhs(k, cpu, tiling).cycles + fetch;
     double rhs = ceil(m / tiling->block_m) * n * depth * each;
 
     ek_cpu_loop along_n = {k, cpu, ek_axes_last(&c->n), tiling->lanes};
@@ -247,7 +161,7 @@ static double count_cycles(const ek_kernel *k, const ek_cpu *cpu, const ek_tilin
     double run = fmax(1, fmin(ek_size_typical(ek_axes_last_extent(k->m->cx, &c->n)), n));
 
     return multiplying + lhs + rhs +
-           m * n / run * (RUN_CYCLES + ek_cpu_line_cycles(epilogue, tiling->lanes, run));
+           m * n / run * (EK_RUN_CYCLES + ek_cpu_line_cycles(epilogue, tiling->lanes, run));
 }
 
 /* A copy of the rhs reads it in pieces, and does not overlap with the multiplying. */
@@ -292,7 +206,7 @@ static const char *add_staging(const ek_kernel *k, const ek_target *t, const ek_
         .rows = columns,
         .each = c->k.points,
         .pieces = ek_size_product(cx, blocks, EK_COUNT(blocks)),
-        .cycles = bytes / ek_dtype_bytes(tiling->dtype) * route_rhs(k, t->cpu, tiling).cycles,
+        .cycles = bytes / ek_dtype_bytes(tiling->dtype) * ek_route_rhs(k, t->cpu, tiling).cycles,
         .bytes = 2 * bytes,
     };
 
@@ -315,7 +229,8 @@ static const char *plan(const ek_kernel *k, const ek_target *t, ek_solution *sol
 
     if (stack_bytes(&tiling) > EK_STACK_BYTES)
         return "the blocks need more than 512 KiB of stack";
-    if (tiling.staged && (fault = add_staging(k, t, &tiling, solution)))
+    fault = tiling.staged ? add_staging(k, t, &tiling, solution) : NULL;
+    if (fault)
         return fault;
     if (c->lhs.constant)
         solution->lhs = (ek_packing){.panel = 1, .depth = 1, .dtype = tiling.dtype};

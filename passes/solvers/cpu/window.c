@@ -171,7 +171,9 @@ static const char *plan(const ek_kernel *k, const ek_target *t, ek_solution *sol
     ek_sliding s;
     const char *fault = ek_sliding_find(k, &cx->scratch, &s);
 
-    if (fault || (fault = check_params(&s, values[EK_WINDOW_LANES], values[EK_WINDOW_WIDTH])))
+    if (!fault)
+        fault = check_params(&s, values[EK_WINDOW_LANES], values[EK_WINDOW_WIDTH]);
+    if (fault)
         return fault;
 
     int lanes = (int)values[EK_WINDOW_LANES], width = (int)values[EK_WINDOW_WIDTH];

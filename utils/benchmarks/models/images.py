@@ -37,7 +37,7 @@ def make_weight(random: np.random.Generator, op: str, slot: int, shape: list[int
         values = random.uniform(0.8, 1.2, shape)
     else:
         values = random.uniform(-0.1, 0.1, shape)
-    return values.astype(np.float32)
+    return np.asarray(values, np.float32)
 
 
 def save(nodes: list[onnx.NodeProto], weights: dict[str, Any], opset: int, path: Path) -> None:
