@@ -5,8 +5,9 @@
 
 enum {
     LEAST_SAVING = 20000, /* cycles, for which a longer compile and more rounding are worth it */
-    TALLEST_BLOCK = 4,    /* in tiles; more would save little fetching */
-    LINE_CYCLES = 4       /* to set a line of a transform going */
+    LARGE_FILTER = 4 << 20,
+    TALLEST_BLOCK = 4, /* in tiles; more would save little fetching */
+    LINE_CYCLES = 4    /* to set a line of a transform going */
 };
 
 /* Whether the lhs takes the last two axes of m only in sums with the first two of k. */
@@ -162,6 +163,19 @@ static double count_cycles(const ek_kernel *k, const ek_cpu *cpu, const ek_squar
            fmin(multiplying, fetching) / 4;
 }
 
+/* What the larger filter costs, in bytes to fetch. A very large one also swells the process. */
+static double added_bytes(const ek_kernel *k, const ek_squares *s)
+{
+    const ek_contraction *c = k->contraction;
+    double plain = sizeof(float) * ek_size_typical(c->batch.points) * ek_size_typical(c->n.points) *
+                   ek_size_typical(c->k.points);
+    double transformed = plain * s->points * s->points / (EK_WINOGRAD_TAPS * EK_WINOGRAD_TAPS);
+    double added = transformed - plain + 3 * fmax(transformed - LARGE_FILTER, 0);
+
+    /* Run-time sizes below the typical pay as much, and save less. */
+    return s->tiling.m->has_dims ? 2 * added : added;
+}
+
 static const char *plan(const ek_kernel *k, const ek_target *t, ek_solution *solution)
 {
     ek_context *cx = k->m->cx;
@@ -176,11 +190,7 @@ static const char *plan(const ek_kernel *k, const ek_target *t, ek_solution *sol
 
     ek_squares s = ek_squares_of(k, t->cpu, &solution->params, &cx->scratch);
     double items = ek_size_typical(c->batch.points);
-    double added = (double)s.points * s.points / (EK_WINOGRAD_TAPS * EK_WINOGRAD_TAPS) - 1;
 
-    /* Run-time sizes below the typical pay for the larger filter with less saved. */
-    if (s.tiling.m->has_dims)
-        added *= 2;
     if (stack_bytes(&s) > EK_STACK_BYTES)
         return "the blocks need more than 512 KiB of stack";
     solution->rhs =
@@ -191,9 +201,7 @@ static const char *plan(const ek_kernel *k, const ek_target *t, ek_solution *sol
         .each = c->k.points,
         .pieces = ek_tiling_pieces(cx, &s.tiling, c->batch.points),
         .cycles = LEAST_SAVING + items * count_cycles(k, t->cpu, &s),
-        .bytes =
-            ek_kernel_bytes(k) + added * items * sizeof(float) *
-                                     ek_size_typical(ek_size_mul(cx, c->n.points, c->k.points)),
+        .bytes = ek_kernel_bytes(k) + added_bytes(k, &s),
     };
 
     ek_cpu_add_stage(solution, k, t, NULL, &work);
