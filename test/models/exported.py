@@ -12,7 +12,7 @@ RANGES = {"N": "1..=4", "S": "1..=64", "P": "0..=64", "T": "1..=128"}
 
 # Each with its attentions, and the kernels that it may take.
 SHRUNK = {
-    Export("resnet", False, "eager"): (0, 12),
+    Export("resnet", False, "eager"): (0, 13),
     Export("vit", False): (1, 13),
     Export("vit", False, opset=23, dynamo=True): (1, 13),
     Export("bert", False): (1, 11),

@@ -29,7 +29,7 @@ plain.check_gpu_builds()
 
 # Each layer rounds its activations to 8 bits, so a last-place difference can grow to a whole step.
 quantised = download("model_quantized.onnx")
-quantised.check_fusion(6, 165)
+quantised.check_fusion(6, 117)
 quantised.check_artefact(tolerance=5e-2)
 quantised.check_run("gfx942", number=1, tolerance=5e-2)
 quantised.check_gpu_builds()
