@@ -121,14 +121,13 @@ static ek_status write_files(ek_program *p, const char *folder, const char *cons
                             .weights = weights,
                             .with_main = options->main};
 
-    ek_options_report(options, "packing weights", 0, 0);
     EK_TRY(ek_artefact_emit(&cx->scratch, &artefact, &outputs));
 
     const char **written = EK_NEW(p->arena, const char *, outputs.count + 1);
     for (size_t i = 0; i < outputs.count; i++)
         written[i] = ek_arena_format(p->arena, "%s", outputs.items[i].path);
 
-    ek_options_report(options, "writing files", 0, 0);
+    ek_options_report(options, "packing weights", 0, 0);
     EK_TRY(ek_folder_make(cx, folder));
     EK_TRY(ek_files_write(cx, outputs.items, outputs.count));
     if (paths)

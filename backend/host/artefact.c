@@ -17,7 +17,7 @@ static const char *path_of(const ek_c_model *model, const char *file)
 
 static void add_file(ek_outputs *outputs, const ek_c_model *model, const char *file, ek_bytes bytes)
 {
-    ek_output output = {path_of(model, file), EK_COPY(model->arena, &bytes, 1), 1};
+    ek_output output = ek_output_of(path_of(model, file), EK_COPY(model->arena, &bytes, 1), 1);
 
     EK_PUSH(model->arena, outputs, output);
 }
@@ -77,22 +77,19 @@ static const char *weights_file(ek_arena *arena, const ek_artefact *artefact, co
     return ek_arena_format(arena, "%s.%s.weights", stem, rank);
 }
 
-static ek_status add_weights(ek_outputs *outputs, const ek_c_model *model, const char *stem,
-                             size_t rank)
+static void add_weights(ek_outputs *outputs, const ek_c_model *model, const char *stem, size_t rank)
 {
     const ek_artefact *artefact = model->artefact;
-    size_t size = (size_t)artefact->constants->bytes;
-    void *block = ek_arena_alloc(model->arena, size, 1);
-
-    EK_TRY(ek_constants_fill(artefact->m, artefact->constants, &artefact->weights[rank], block));
-
-    const char *file =
+    const char *name =
         weights_file(model->arena, artefact, stem, ek_arena_format(model->arena, "%zu", rank));
-    ek_output output = ek_constants_output(model->arena, path_of(model, file), model->layout, rank,
-                                           (ek_bytes){block, size});
+    ek_weights_file file = {.path = path_of(model, name),
+                            .m = artefact->m,
+                            .pool = artefact->constants,
+                            .weights = &artefact->weights[rank],
+                            .layout = model->layout,
+                            .rank = rank};
 
-    EK_PUSH(model->arena, outputs, output);
-    return EK_OK;
+    EK_PUSH(model->arena, outputs, ek_constants_output(EK_COPY(model->arena, &file, 1)));
 }
 
 ek_status ek_artefact_emit(ek_arena *arena, const ek_artefact *artefact, ek_outputs *outputs)
@@ -121,6 +118,6 @@ ek_status ek_artefact_emit(ek_arena *arena, const ek_artefact *artefact, ek_outp
         EK_TRY(add_model(outputs, &model));
     }
     for (size_t rank = 0; rank < artefact->weights_files; rank++)
-        EK_TRY(add_weights(outputs, &common, stem, rank));
+        add_weights(outputs, &common, stem, rank);
     return EK_OK;
 }

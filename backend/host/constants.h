@@ -13,8 +13,16 @@ ek_status ek_constants_fill(ek_module *m, const ek_constant_pool *pool, const ek
 /* Tells apart pools that differ in what they hold or where, whatever the weights' values. */
 uint64_t ek_constants_layout(ek_arena *arena, const ek_constant_pool *pool);
 
-/* A `.weights` file, as docs/formats.md describes it. It borrows the block. */
-ek_output ek_constants_output(ek_arena *arena, const char *path, uint64_t layout, size_t rank,
-                              ek_bytes block);
+/* A `.weights` file, as docs/formats.md describes it. */
+typedef struct ek_weights_file {
+    const char *path;
+    ek_module *m;
+    const ek_constant_pool *pool;
+    const ek_evaluation *weights;
+    uint64_t layout, rank;
+} ek_weights_file;
+
+/* The constants are computed as the output is written, so it borrows `file` until then. */
+ek_output ek_constants_output(const ek_weights_file *file);
 
 #endif

@@ -247,5 +247,5 @@ ek_output ek_npy_output(ek_arena *arena, const char *path, const ek_tensor *tens
 
     parts[0] = (ek_bytes){head.bytes, head.length};
     parts[1] = (ek_bytes){tensor->data, ek_tensor_bytes(tensor)};
-    return (ek_output){path, parts, 2};
+    return ek_output_of(path, parts, 2);
 }

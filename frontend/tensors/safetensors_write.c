@@ -72,6 +72,6 @@ ek_status ek_safetensors_output(ek_arena *arena, const char *path, const ek_stor
     uint64_t length = header.length;
     parts[0] = (ek_bytes){EK_COPY(arena, &length, 1), LENGTH_BYTES};
     parts[1] = (ek_bytes){header.bytes, header.length};
-    *output = (ek_output){path, parts, set->all.count + 2};
+    *output = ek_output_of(path, parts, set->all.count + 2);
     return EK_OK;
 }

@@ -147,58 +147,85 @@ ek_status ek_folder_make(ek_context *cx, const char *path)
 /* Where an output is written, and the file that this then replaces: NULL if it is the same. */
 typedef struct draft {
     const char *path, *replaces;
+    FILE *file;
+    bool is_litter; /* made, and not yet renamed */
 } draft;
 
-static draft draft_for(ek_context *cx, const char *path)
+static draft draft_for(ek_arena *arena, const char *path)
 {
     struct stat facts;
-    char *real = EK_NEW(&cx->scratch, char, PATH_MAX);
+    char *real = EK_NEW(arena, char, PATH_MAX);
     uint64_t token = (uint64_t)getpid();
 
     /* Renaming would replace a device or a link, rather than write to it. */
     if (stat(path, &facts) == 0 && !S_ISREG(facts.st_mode))
-        return (draft){path, NULL};
+        return (draft){.path = path};
     if (realpath(path, real))
         path = real;
     if (getrandom(&token, sizeof token, 0) < 0)
         token ^= (uintptr_t)real;
-    const char *name = ek_arena_format(&cx->scratch, ".einkorn-%016" PRIx64, token);
-    return (draft){ek_path_beside(&cx->scratch, path, name), path};
+    const char *name = ek_arena_format(arena, ".einkorn-%016" PRIx64, token);
+    return (draft){.path = ek_path_beside(arena, path, name), .replaces = path};
 }
 
-static bool write_draft(const draft *to, const ek_output *output)
+static void discard_draft(void *resource)
 {
-    FILE *file = fopen(to->path, to->replaces ? "wbxe" : "wbe");
-    bool whole = true;
+    const draft *to = resource;
 
-    if (!file)
-        return false;
-    for (const ek_bytes *part = output->parts; whole && part < output->parts + output->part_count;
-         part++)
-        whole = !part->size || fwrite(part->data, 1, part->size, file) == part->size;
-    return fclose(file) == 0 && whole;
+    if (to->file)
+        (void)fclose(to->file);
+    if (to->is_litter)
+        unlink(to->path);
+}
+
+ek_status ek_file_refuse(ek_context *cx, const char *path)
+{
+    return ek_fail(cx, EK_IO, EK_NOWHERE, "cannot write '%s': %s", path, strerror(errno));
+}
+
+static ek_status write_draft(ek_context *cx, draft *to, const ek_output *output)
+{
+    to->file = fopen(to->path, to->replaces ? "wbxe" : "wbe");
+    if (!to->file)
+        return ek_file_refuse(cx, output->path);
+    to->is_litter = to->replaces != NULL;
+    for (size_t i = 0; i < output->part_count; i++) {
+        ek_bytes part = output->parts[i];
+
+        if (part.size && fwrite(part.data, 1, part.size, to->file) != part.size)
+            return ek_file_refuse(cx, output->path);
+    }
+    if (output->stream)
+        EK_TRY(output->stream(output->user, to->file));
+
+    bool closed = fclose(to->file) == 0;
+    to->file = NULL;
+    return closed ? EK_OK : ek_file_refuse(cx, output->path);
+}
+
+static ek_status write_drafts(ek_arena *arena, const ek_output *outputs, size_t count)
+{
+    draft *drafts = EK_NEW(arena, draft, count);
+
+    for (size_t i = 0; i < count; i++) {
+        drafts[i] = draft_for(arena, outputs[i].path);
+        ek_arena_defer(arena, discard_draft, &drafts[i]);
+    }
+    for (size_t i = 0; i < count; i++)
+        EK_TRY(write_draft(arena->cx, &drafts[i], &outputs[i]));
+    for (size_t i = 0; i < count; i++) {
+        if (drafts[i].replaces && rename(drafts[i].path, drafts[i].replaces) != 0)
+            return ek_file_refuse(arena->cx, outputs[i].path);
+        drafts[i].is_litter = false;
+    }
+    return EK_OK;
 }
 
 ek_status ek_files_write(ek_context *cx, const ek_output *outputs, size_t count)
 {
-    draft *drafts = EK_NEW(&cx->scratch, draft, count);
-    size_t written = 0, renamed = 0;
+    ek_arena *arena = ek_arena_child(&cx->scratch);
+    ek_status status = write_drafts(arena, outputs, count);
 
-    for (size_t i = 0; i < count; i++)
-        drafts[i] = draft_for(cx, outputs[i].path);
-    while (written < count && write_draft(&drafts[written], &outputs[written]))
-        written++;
-    while (
-        written == count && renamed < count &&
-        (!drafts[renamed].replaces || rename(drafts[renamed].path, drafts[renamed].replaces) == 0))
-        renamed++;
-    if (renamed == count)
-        return EK_OK;
-
-    int cause = errno;
-    for (size_t i = renamed; i < count && i <= written; i++)
-        if (drafts[i].replaces)
-            unlink(drafts[i].path);
-    return ek_fail(cx, EK_IO, EK_NOWHERE, "cannot write '%s': %s",
-                   outputs[written < count ? written : renamed].path, strerror(cause));
+    ek_arena_release(arena);
+    return status;
 }

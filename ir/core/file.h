@@ -2,6 +2,8 @@
 #ifndef EK_IR_FILE_H
 #define EK_IR_FILE_H
 
+#include <stdio.h>
+
 #include "ir/core/diagnostic.h"
 
 typedef struct ek_bytes {
@@ -33,7 +35,19 @@ typedef struct ek_output {
     const char *path;
     const ek_bytes *parts;
     size_t part_count;
+
+    /* Or, if set, writes contents that are too large to hold. It reports its own failures. */
+    ek_status (*stream)(const void *user, FILE *file);
+    const void *user;
 } ek_output;
+
+static inline ek_output ek_output_of(const char *path, const ek_bytes *parts, size_t count)
+{
+    return (ek_output){.path = path, .parts = parts, .part_count = count};
+}
+
+/* Reports that a write failed, for the cause in errno. */
+ek_status ek_file_refuse(ek_context *cx, const char *path);
 
 /* No file is replaced until all are written, so a failure leaves the earlier ones as they were. */
 ek_status ek_files_write(ek_context *cx, const ek_output *outputs, size_t count);

@@ -120,7 +120,7 @@ static ek_status save_source(ek_module *m, const char *path, const ek_options *g
     for (size_t i = 0; i < m->graphs.count; i++)
         shown.graphs.items[i] = as_source(m->graphs.items[i]);
     ek_module_print(&text, &shown);
-    outputs[0] = (ek_output){path, &(ek_bytes){ek_text_get(&text), text.length}, 1};
+    outputs[0] = ek_output_of(path, &(ek_bytes){ek_text_get(&text), text.length}, 1);
     return ek_files_write(m->cx, outputs, *weights_path ? 2 : 1);
 }
 

@@ -62,7 +62,7 @@ static ek_status save_ir(ek_module *m, const char *format, const char *path)
 
     EK_NEED(m->cx, path);
     EK_TRY(format_ir(m, NULL, format, &bytes));
-    return ek_files_write(m->cx, &(ek_output){path, &bytes, 1}, 1);
+    return ek_files_write(m->cx, &(ek_output){.path = path, .parts = &bytes, .part_count = 1}, 1);
 }
 
 ek_status ek_module_save(ek_module *module, const char *format, const char *path)
@@ -75,7 +75,8 @@ static ek_status save_bytes(ek_context *cx, const char *path, const void *bytes,
     EK_NEED(cx, path);
     if (size)
         EK_NEED(cx, bytes);
-    return ek_files_write(cx, &(ek_output){path, &(ek_bytes){bytes, size}, 1}, 1);
+    return ek_files_write(
+        cx, &(ek_output){.path = path, .parts = &(ek_bytes){bytes, size}, .part_count = 1}, 1);
 }
 
 ek_status ek_file_save(ek_context *context, const char *path, const void *bytes, size_t size)

@@ -189,7 +189,7 @@ static ek_status export_timeloop(ek_module *m, const char *folder,
                 entry->path = name_file(m, folder, files.count, entry->graph, entry->node);
                 entry->macs = ek_size_at_bounds(cx, ek_einsum_macs(cx, found->einsum));
                 EK_PUSH(&cx->scratch, &files,
-                        (ek_output){entry->path, EK_COPY(&cx->scratch, &text, 1), 1});
+                        ek_output_of(entry->path, EK_COPY(&cx->scratch, &text, 1), 1));
             }
             EK_PUSH(&m->arena, &found->omits, NULL);
             entry->omits = found->omits.items;

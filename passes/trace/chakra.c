@@ -163,7 +163,7 @@ static ek_status save(ek_trace *t, const char *format, const char *const *paths)
     if (slash && slash > *paths)
         EK_TRY(ek_folder_make(cx, ek_arena_string(&cx->scratch, *paths, (size_t)(slash - *paths))));
     for (; *paths; paths++)
-        EK_PUSH(&cx->scratch, &outputs, (ek_output){*paths, &bytes, 1});
+        EK_PUSH(&cx->scratch, &outputs, ek_output_of(*paths, &bytes, 1));
     return ek_files_write(cx, outputs.items, outputs.count);
 }
 

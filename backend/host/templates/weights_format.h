@@ -10,6 +10,7 @@ typedef struct ek_weights_header {
 
 #define EK_WEIGHTS_MAGIC "EINKORNW"
 #define EK_WEIGHTS_VERSION 1
+#define EK_CHECKSUM_START {1, 2, 3, 4}
 
 /* One-to-one in each argument, so damage to a single word always changes the checksum. */
 static uint64_t ek_checksum_step(uint64_t sum, uint64_t word)
@@ -18,11 +19,12 @@ static uint64_t ek_checksum_step(uint64_t sum, uint64_t word)
     return sum ^ sum >> 32;
 }
 
-/* Four independent sums keep up with memory. */
-static uint64_t ek_checksum(const unsigned char *bytes, size_t size)
+/* Four independent sums keep up with memory. Only the last piece may end inside their 32 bytes. */
+static void ek_checksum_add(uint64_t *state, const unsigned char *bytes, size_t size)
 {
-    uint64_t sums[4] = {1, 2, 3, 4}, total = size;
+    uint64_t sums[4];
 
+    memcpy(sums, state, sizeof sums);
     for (size_t at = 0; at < size; at += sizeof sums) {
         uint64_t words[4] = {0};
 
@@ -33,6 +35,13 @@ static uint64_t ek_checksum(const unsigned char *bytes, size_t size)
         for (int n = 0; n < 4; n++)
             sums[n] = ek_checksum_step(sums[n], words[n]);
     }
+    memcpy(state, sums, sizeof sums);
+}
+
+static uint64_t ek_checksum_end(const uint64_t *sums, uint64_t size)
+{
+    uint64_t total = size;
+
     for (int n = 0; n < 4; n++)
         total = ek_checksum_step(total, sums[n]);
     return total;
