@@ -137,9 +137,11 @@ static ratio ratio_of(ek_context *cx, const ek_expr *e)
 {
     ratio args[EK_MAX_ARITY] = {0}, result = args[0];
 
-    for (int i = 0; i < e->count; i++)
-        if (!(args[i] = ratio_of(cx, e->args[i])).over)
+    for (int i = 0; i < e->count; i++) {
+        args[i] = ratio_of(cx, e->args[i]);
+        if (!args[i].over)
             return none;
+    }
     if (e->kind == EK_EXPR_CONSTANT)
         result = of_constant(cx, e);
     else if (e->kind == EK_EXPR_SIZE)

@@ -115,7 +115,8 @@ static ek_status name_size(inputs *all, const char *name, named_size **found)
     ek_value value;
     ek_range range;
 
-    if ((*found = ek_names_find(&all->by_name, name)))
+    *found = ek_names_find(&all->by_name, name);
+    if (*found)
         return EK_OK;
     *found = EK_COPY(r->arena, &(named_size){.name = ek_arena_format(&r->m->arena, "%s", name)}, 1);
     ek_names_put(r->arena, &all->by_name, name, *found);
@@ -283,9 +284,12 @@ static ek_node *add_input(inputs *all, input *in)
 {
     ek_onnx_reader *r = all->r;
 
-    for (int axis = 0; axis < in->rank; axis++)
-        if (!in->extents[axis] && !(in->extents[axis] = in->names[axis]->size))
+    for (int axis = 0; axis < in->rank; axis++) {
+        if (!in->extents[axis])
+            in->extents[axis] = in->names[axis]->size;
+        if (!in->extents[axis])
             return NULL;
+    }
 
     ek_node *n = ek_node_new(r->g, NULL, ek_op_of_kind(EK_OP_INPUT), NULL, 0);
     n->name = ek_arena_format(&r->m->arena, "%s", in->port->name);

@@ -65,9 +65,9 @@ static const ek_expr *fold_reducer(folding *f, const ek_expr *e, uint64_t over)
 
     const ek_size *extent = f->n->indices[index].extent;
     const ek_expr *total = ek_expr_constant(m, e->dtype, ek_reducer_identity(e->prim, e->dtype));
-    if (!ek_size_is_constant(extent) || (f->steps += extent->value % MOST_STEPS) > MOST_STEPS ||
-        extent->value >= MOST_STEPS)
+    if (!ek_size_is_constant(extent) || extent->value > MOST_STEPS - f->steps)
         return NULL;
+    f->steps += extent->value;
     for (int64_t i = 0; i < extent->value; i++) {
         f->at[index] = ek_size_constant(m->cx, i);
 
@@ -83,16 +83,18 @@ static const ek_expr *fold_reducer(folding *f, const ek_expr *e, uint64_t over)
 static const ek_expr *rebuild(ek_module *m, const ek_expr *e, const ek_expr *const *args)
 {
     const ek_expr *result = ek_expr_rebuild(m, e, args);
-    const ek_size *a, *b;
 
     if (result->kind == EK_EXPR_CONSTANT || result->kind == EK_EXPR_SIZE)
         return result;
-    if (result->dtype == EK_I64 && (a = ek_onnx_exact_size(m->cx, result)))
-        return ek_expr_size(m, a);
-    if (e->kind == EK_EXPR_PRIM && ek_prim_get(e->prim)->gives_bool &&
-        (a = ek_onnx_exact_size(m->cx, args[0])) && (b = ek_onnx_exact_size(m->cx, args[1])))
-        return ek_expr_compare(m, e->prim, a, b);
-    return result;
+    if (e->kind == EK_EXPR_PRIM && ek_prim_get(e->prim)->gives_bool) {
+        const ek_size *a = ek_onnx_exact_size(m->cx, args[0]);
+        const ek_size *b = ek_onnx_exact_size(m->cx, args[1]);
+
+        return a && b ? ek_expr_compare(m, e->prim, a, b) : result;
+    }
+
+    const ek_size *size = result->dtype == EK_I64 ? ek_onnx_exact_size(m->cx, result) : NULL;
+    return size ? ek_expr_size(m, size) : result;
 }
 
 /* NULL if it cannot be folded, or only at great cost. */
@@ -105,9 +107,11 @@ static const ek_expr *fold_expr(folding *f, const ek_expr *e)
         return NULL;
     if (e->kind == EK_EXPR_REDUCE)
         return fold_reducer(f, e, e->over);
-    for (int i = 0; i < e->count; i++)
-        if (!(args[i] = fold_expr(f, e->args[i])))
+    for (int i = 0; i < e->count; i++) {
+        args[i] = fold_expr(f, e->args[i]);
+        if (!args[i])
             return NULL;
+    }
     if (e->kind == EK_EXPR_READ)
         return fold_read(f, e, args);
     result = e->kind == EK_EXPR_SIZE ? ek_expr_size(m, ek_size_substitute(m->cx, e->size, f->at))
@@ -126,7 +130,8 @@ static bool fold_statement(ek_onnx_reader *r, const ek_node *n, ek_onnx_known *k
 
         for (int axis = n->rank; axis--; rest /= n->type->extents[axis]->value)
             f.at[axis] = ek_size_constant(r->cx, rest % n->type->extents[axis]->value);
-        if (!(known->elements[position] = fold_expr(&f, n->body)))
+        known->elements[position] = fold_expr(&f, n->body);
+        if (!known->elements[position])
             return false;
     }
     return true;

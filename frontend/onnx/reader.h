@@ -88,7 +88,7 @@ static inline bool ek_onnx_is_spoiled(ek_onnx_value value)
 void ek_onnx_read_inputs(ek_onnx_reader *r, ek_onnx_scope *scope, const Ekonnx__Graph *graph);
 
 /* Turns an input into a weight with the value that the run gives it, or asks for that value. */
-ek_status ek_onnx_fix_input(ek_onnx_reader *r, ek_loc loc, ek_node *input);
+ek_status ek_onnx_fix_input(ek_onnx_reader *r, ek_loc loc, ek_node *n);
 
 /* tensors.c */
 
@@ -120,7 +120,7 @@ typedef struct ek_onnx_known {
     int64_t count;
 } ek_onnx_known;
 
-const ek_onnx_known *ek_onnx_fold(ek_onnx_reader *r, ek_node *n);
+const ek_onnx_known *ek_onnx_fold(ek_onnx_reader *r, ek_node *wanted);
 const ek_expr *ek_onnx_known_at(ek_module *m, const ek_onnx_known *known, int64_t at);
 
 /* exact.c */
