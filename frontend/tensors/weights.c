@@ -157,10 +157,8 @@ ek_status ek_weights_fetch(const ek_weights *weights, const ek_node *weight, ek_
 
     const ek_tensor *tensor = &stored->tensor;
 
-    if ((uintptr_t)tensor->data % ek_dtype_bytes(tensor->dtype))
-        tensor = ek_tensor_cast(arena, tensor, tensor->dtype);
     if (tensor->dtype != weight->type->dtype)
-        tensor = ek_tensor_cast(arena, tensor, weight->type->dtype);
+        tensor = ek_tensor_cast(arena, ek_tensor_aligned(arena, tensor), weight->type->dtype);
     *value = tensor;
     return EK_OK;
 }

@@ -22,7 +22,7 @@ bool ek_weights_has(const ek_weights *weights, const ek_node *weight);
 /* Reports each weight of a typed graph that does not fit the file, at its declaration. */
 ek_status ek_weights_match(const ek_weights *weights, const ek_graph *g, bool allow_missing);
 
-/* In the node's type: a view of the file where possible, else a copy in `arena`. */
+/* In the node's type: a view of the file, which may be misaligned, or else a copy in `arena`. */
 ek_status ek_weights_fetch(const ek_weights *weights, const ek_node *weight, ek_arena *arena,
                            const ek_tensor **value);
 

@@ -122,10 +122,12 @@ static ek_status produce(evaluator *ev, value *v)
     ek_op_kind kind = v->node->op->kind;
 
     v->arena = ek_arena_child(ev->work);
-    if (kind == EK_OP_INPUT || kind == EK_OP_WEIGHT)
+    if (kind == EK_OP_INPUT || kind == EK_OP_WEIGHT) {
         EK_TRY(ev->how->fetch(v->node, ev->how->user, v->arena, &v->tensor));
-    else
+        v->tensor = ek_tensor_aligned(v->arena, v->tensor);
+    } else {
         EK_TRY(compute(ev, v));
+    }
     if (v->wanted && !v->result)
         v->result = ek_tensor_cast(ev->results, v->tensor, v->node->type->dtype);
     return EK_OK;

@@ -9,8 +9,8 @@ typedef struct ek_evaluation {
     ek_binding binding;
 
     /*
-     * Gives the value of an input or a weight, in the node's type. It is never written to. It may
-     * be made in `arena`, which is released after the value's last use.
+     * Gives the value of an input or a weight, in the node's type. It is never written to, and need
+     * not be aligned. It may be made in `arena`, which is released after the value's last use.
      */
     ek_status (*fetch)(const ek_node *leaf, void *user, ek_arena *arena, const ek_tensor **value);
     void *user;

@@ -59,6 +59,13 @@ ek_tensor *ek_tensor_cast(ek_arena *arena, const ek_tensor *tensor, ek_dtype dty
     return result;
 }
 
+const ek_tensor *ek_tensor_aligned(ek_arena *arena, const ek_tensor *tensor)
+{
+    bool is_aligned = (uintptr_t)tensor->data % ek_dtype_bytes(tensor->dtype) == 0;
+
+    return is_aligned ? tensor : ek_tensor_cast(arena, tensor, tensor->dtype);
+}
+
 const char *ek_tensor_text(ek_context *cx, const ek_tensor *tensor)
 {
     ek_text text = {.arena = &cx->scratch};

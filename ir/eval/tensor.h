@@ -27,6 +27,9 @@ ek_tensor *ek_tensor_like(ek_arena *arena, const ek_tensor *shape, ek_dtype dtyp
 /* A copy with each element cast to `dtype`. */
 ek_tensor *ek_tensor_cast(ek_arena *arena, const ek_tensor *tensor, ek_dtype dtype);
 
+/* The tensor itself, or a copy if its elements are misaligned, as they may be in a file. */
+const ek_tensor *ek_tensor_aligned(ek_arena *arena, const ek_tensor *tensor);
+
 /* Such as "f32[2, 3]", for messages; in the context's scratch arena. */
 const char *ek_tensor_text(ek_context *cx, const ek_tensor *tensor);
 

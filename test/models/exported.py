@@ -25,7 +25,7 @@ SHRUNK = {
     Export("whisper", False, "eager", 14): (3, 31),
 }
 PUBLISHED = {
-    Export("resnet", attention="eager"): (0, 56),
+    Export("resnet", attention="eager"): (0, 57),
     Export("vit"): (12, 112),
     Export("bert"): (12, 111),
     Export("gpt2"): (12, 113),

@@ -52,8 +52,9 @@ GELUS = {
     "operator": 'g = Gelu<approximate="tanh">(f)',
     "erf": """z = Div(f, root)  e = Erf(z)  raised = Add(e, one)  twice = Mul(f, raised)
         g = Mul(twice, half)""",
-    "tanh": """halved = Mul(f, half)  cube = Pow(f, three)  bend = Mul(cube, cubic)  z = Add(f, bend)
-        steep = Mul(z, slope)  e = Tanh(steep)  raised = Add(e, one)  g = Mul(halved, raised)""",
+    "tanh": """halved = Mul(f, half)  cube = Pow(f, three)  bend = Mul(cube, cubic)
+        z = Add(f, bend)  steep = Mul(z, slope)  e = Tanh(steep)  raised = Add(e, one)
+        g = Mul(halved, raised)""",
     "sigmoid": "z = Mul(f, root)  e = Sigmoid(z)  g = Mul(f, e)",
 }
 

@@ -44,11 +44,12 @@ class Model:
 
     def compare(self, title, run, number, tolerance):
         """`run` takes a command line's inputs and its folder of results."""
-        for name, array in self.samples[number].items():
-            np.save(f"{name}.npy", array)
+        inputs = self.samples[number]
+        for position, array in enumerate(inputs.values()):
+            np.save(f"{position}.npy", array)
         for old in Path().glob("results/*"):
             old.unlink()
-        run(*(f"{name}={name}.npy" for name in self.samples[number]), "-o", "results")
+        run(*(f"{name}={position}.npy" for position, name in enumerate(inputs)), "-o", "results")
         errors = []
         for name, wanted in self.wanted[number].items():
             got = np.load(f"results/{name.replace('/', '_')}.npy")

@@ -1,10 +1,9 @@
 """The time and memory of a cold `einkorn build` of ResNet-18."""
 
-import os
 import re
 import subprocess
+import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -29,12 +28,12 @@ def write_weights(settings: Settings, path: Path) -> None:
 
 def measure(command: list[str | Path]) -> tuple[float, float]:
     """Seconds by the wall clock, and peak megabytes."""
-    start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
+    launcher = Path(__file__).parent / "peers/measure.py"
+    done = subprocess.run([sys.executable, launcher, *command], stdout=subprocess.PIPE, check=False)
+    if done.returncode != 0:
         raise BenchError(f"{command[0]} failed")
-    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6
+    seconds, megabytes = map(float, done.stdout.split())
+    return seconds, megabytes
 
 
 def report(pattern: re.Pattern[str], settings: Settings) -> None:

@@ -70,12 +70,12 @@ def write_light(name: str, path: Path) -> None:
             shapes[node.output[0]] = stored[node.input[0]].tolist()
         elif node.op_type != "Softmax":
             nodes.append(node)
-        if node.op_type == "Reshape":
+        if node.op_type == "Reshape" and node.input[0] not in shapes:
             stored[node.input[1]] = np.array([0, *stored[node.input[1]][1:]], np.int64)
     for key, shape in shapes.items():
         if key in uses:
             reader, slot = uses[key]
-            if reader.op_type == "Unsqueeze":
+            if reader.op_type in ("Unsqueeze", "Reshape"):
                 reader, slot = uses[reader.output[0]]
             stored[key] = make_weight(random, reader.op_type, slot, shape)
     reader, slot = uses[image]
