@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <sanitizer/asan_interface.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,12 +32,20 @@ struct ek_file {
     size_t size;
 };
 
+/* The bytes that are mapped beyond the file's end, which the address sanitizer should guard. */
+static size_t rest_of_page(const ek_file *file)
+{
+    return -file->size % (size_t)getpagesize();
+}
+
 static void release_file(void *resource)
 {
     ek_file *file = resource;
 
-    if (file->mapping)
+    if (file->mapping) {
+        ASAN_UNPOISON_MEMORY_REGION((char *)file->mapping + file->size, rest_of_page(file));
         munmap(file->mapping, file->size);
+    }
     free(file->copy);
 }
 
@@ -68,6 +77,7 @@ static bool load(int descriptor, ek_file *file)
     if (mapping == MAP_FAILED)
         return false;
     *file = (ek_file){.mapping = mapping, .size = (size_t)facts.st_size};
+    ASAN_POISON_MEMORY_REGION((char *)mapping + file->size, rest_of_page(file));
     return true;
 }
 
