@@ -7,6 +7,7 @@
 #include "backend/compile/code_object.h"
 #include "backend/compile/ptx.h"
 #include "backend/compile/unit.h"
+#include "passes/solvers/collective.h"
 
 static void release_machine(void *machine)
 {
@@ -119,6 +120,18 @@ static bool exclude_spills(ek_arena *arena, ek_code *code)
     return code->excluded.count > before;
 }
 
+/* The pass that widens sums may have been skipped, or have run for another target. */
+static ek_status check_sums(const ek_compilation *c)
+{
+    EK_EACH_NODE (n, c->graph)
+        if (ek_collective_sums(n->op->collective) &&
+            ek_summed_dtype(c->target, n->type->dtype) != n->type->dtype)
+            return ek_error(c->cx, n->loc,
+                            "ranks on %s cannot sum %s; run the pass 'collectives' for this target",
+                            c->target->name, ek_dtype_name(n->type->dtype));
+    return EK_OK;
+}
+
 static ek_status plan_graph(ek_compilation *c, ek_constant_pool *constants, ek_code *code)
 {
     ek_plan *plan;
@@ -133,28 +146,19 @@ static ek_status compile_rounds(ek_compilation *c, ek_table *packings, ek_code *
                                 ek_units *units)
 {
     ek_pass_options passes = c->options->passes;
-    const char *pipeline = c->options->pipeline ? c->options->pipeline : "default";
 
     passes.excluded = &code->excluded;
     passes.packings = packings;
-
-    /* Placing stored intermediates again is the simplest check that they do not overlap. */
-    if (c->graph->m->is_stored && ek_graph_properties(c->graph) & EK_HAS_MEMORY)
-        EK_TRY(ek_passes_run(c->graph, "memory", &passes));
+    EK_TRY(ek_passes_finish(c->graph, c->options->pipeline, &passes));
+    EK_TRY(check_sums(c));
     for (size_t round = 1;; round++) {
-        EK_TRY(ek_passes_run(c->graph, round == 1 ? pipeline : "solvers,pack,variants,memory",
-                             &passes));
-        if (!(ek_graph_properties(c->graph) & EK_HAS_MEMORY))
-            return ek_fail(
-                c->cx, EK_MISUSE, EK_NOWHERE,
-                "the pipeline '%s' stops before 'memory'; end it with 'default' or 'minimal'",
-                pipeline);
         EK_TRY(plan_graph(c, EK_NEW(c->arena, ek_constant_pool, 1), code));
         EK_TRY(generate_plan(c, round, code, units));
         EK_TRY(ek_units_compile(c, units));
         collect_functions(c, units, code);
         if (!exclude_spills(&c->graph->m->arena, code))
             return EK_OK;
+        EK_TRY(ek_passes_run(c->graph, "solvers,pack,variants,memory", &passes));
     }
 }
 

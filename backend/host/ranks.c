@@ -6,11 +6,11 @@
 #include "passes/solvers/collective.h"
 
 static const struct library {
-    const char *name, *header, *communicator, *all_to_all;
+    const char *name, *header, *communicator;
 } libraries[] = {
-    [EK_MACHINE_CPU] = {"MPI", "mpi.h", "MPI_Comm", ""},
-    [EK_MACHINE_AMDGPU] = {"RCCL", "rccl/rccl.h", "ncclComm_t", "ncclAllToAll"},
-    [EK_MACHINE_NVPTX] = {"NCCL", "nccl.h", "ncclComm_t", "ncclAlltoAll"},
+    [EK_MACHINE_CPU] = {"MPI", "mpi.h", "MPI_Comm"},
+    [EK_MACHINE_AMDGPU] = {"RCCL", "rccl/rccl.h", "ncclComm_t"},
+    [EK_MACHINE_NVPTX] = {"NCCL", "nccl.h", "ncclComm_t"},
 };
 
 static void name_library(ek_fields *fields, const ek_c_model *model)
@@ -20,7 +20,6 @@ static void name_library(ek_fields *fields, const ek_c_model *model)
     ek_text_put(ek_field(fields, "collectives_library"), library->name);
     ek_text_put(ek_field(fields, "collectives_header"), library->header);
     ek_text_put(ek_field(fields, "communicator_type"), library->communicator);
-    ek_text_put(ek_field(fields, "all_to_all"), library->all_to_all);
 }
 
 bool ek_c_is_distributed(const ek_c_model *model)
@@ -83,7 +82,7 @@ void ek_c_ranks_fill_main(ek_fields *fields, const ek_c_model *model)
 }
 
 /* Unsigned types serve for every integer's sum, which wraps, and for all that is only moved. */
-static const char *type_name(ek_dtype dtype, bool on_gpu, int *units)
+static const char *type_name(ek_dtype dtype, bool on_gpu)
 {
     static const char *const floats[EK_DTYPE_COUNT][2] = {[EK_F16] = {NULL, "ncclFloat16"},
                                                           [EK_BF16] = {NULL, "ncclBfloat16"},
@@ -93,19 +92,17 @@ static const char *type_name(ek_dtype dtype, bool on_gpu, int *units)
                                            [2] = {"MPI_UINT16_T", NULL},
                                            [4] = {"MPI_UINT32_T", "ncclUint32"},
                                            [8] = {"MPI_UINT64_T", "ncclUint64"}};
-    const char *name =
-        floats[dtype][on_gpu] ? floats[dtype][on_gpu] : words[ek_dtype_bytes(dtype)][on_gpu];
 
-    *units = name ? 1 : ek_dtype_bytes(dtype);
-    return name ? name : words[1][on_gpu];
+    return floats[dtype][on_gpu] ? floats[dtype][on_gpu] : words[ek_dtype_bytes(dtype)][on_gpu];
 }
 
 void ek_c_collective_print(ek_text *out, ek_c_file *file, const ek_c_model *model,
                            const ek_step *step)
 {
     const ek_node *n = step->kernel->anchor;
-    int units;
-    const char *type = type_name(n->type->dtype, model->on_gpu, &units);
+    bool as_bytes = model->on_gpu && !ek_collective_sums(n->op->collective);
+    int units = as_bytes ? ek_dtype_bytes(n->type->dtype) : 1;
+    const char *type = type_name(as_bytes ? EK_U8 : n->type->dtype, model->on_gpu);
     const ek_size *count = ek_size_affine(file->m->cx, ek_collective_count(file->m, n), units, 0);
 
     ek_text_format(out, "    %sEK_%s, %s, %s,\n                %s, %s, io->communicator)%s;\n",

@@ -7,28 +7,6 @@
 
 #include "frontend/ein/syntax.h"
 
-/* The length of the character that terminated text starts with, or 0 if it is not UTF-8. */
-static size_t decode(const char *text, uint32_t *code)
-{
-    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    const unsigned char *bytes = (const unsigned char *)text;
-    size_t length = bytes[0] >= 0xF0 ? 4 : bytes[0] >= 0xE0 ? 3 : 2;
-
-    *code = bytes[0];
-    if (bytes[0] < 0x80)
-        return 1;
-    if (bytes[0] < 0xC0 || bytes[0] > 0xF4)
-        return 0;
-    *code &= 0x7Fu >> length;
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xC0) != 0x80)
-            return 0;
-        *code = *code << 6 | (bytes[i] & 0x3Fu);
-    }
-    bool surrogate = *code >= 0xD800 && *code <= 0xDFFF;
-    return *code < smallest[length] || *code > 0x10FFFF || surrogate ? 0 : length;
-}
-
 static bool starts_with(const char *text, size_t length, const char *prefix)
 {
     return length >= strlen(prefix) && memcmp(text, prefix, strlen(prefix)) == 0;
@@ -48,7 +26,7 @@ static const char *encoding_fault(ek_arena *arena, const ek_source *source, ek_l
     for (loc->line = 1; loc->offset < source->length;) {
         const char *at = text + loc->offset;
         uint32_t code;
-        size_t length = decode(at, &code);
+        size_t length = ek_utf8_decode(at, &code);
 
         if (!length)
             return ek_arena_format(arena, "byte 0x%02X is not valid here in UTF-8; save as UTF-8",
@@ -161,7 +139,7 @@ void ek_token_stray(ek_parser *p, const char *character)
 {
     uint32_t code;
 
-    decode(character, &code);
+    ek_utf8_decode(character, &code);
     if (code < ' ' || code == 0x7F)
         ek_syntax_error(p, p->token, "stray control character U+%04" PRIX32, code);
     else if (code < 0x80)

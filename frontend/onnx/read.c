@@ -116,14 +116,6 @@ static void read_results(ek_onnx_reader *r, const ek_onnx_scope *scope, const Ek
     }
 }
 
-static const char *stem_of(ek_arena *arena, const char *path)
-{
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    const char *dot = strrchr(name, '.');
-
-    return ek_arena_string(arena, name, dot && dot != name ? (size_t)(dot - name) : strlen(name));
-}
-
 static ek_status unpack(ek_onnx_reader *r, ek_bytes bytes, const Ekonnx__Model **model)
 {
     ProtobufCMessage *message;
@@ -174,7 +166,7 @@ ek_status ek_onnx_read(ek_module *m, ek_bytes bytes, const ek_onnx_options *opti
     ek_onnx_reader r = {
         .cx = m->cx,
         .m = m,
-        .g = ek_graph_new(m, stem_of(&m->arena, m->path), ek_loc_of_file(&m->arena, m->path)),
+        .g = ek_graph_new(m, ek_module_stem(m), ek_loc_of_file(&m->arena, m->path)),
         .arena = ek_arena_child(&m->cx->scratch),
         .options = options,
         .weights = EK_NEW(&m->arena, ek_stored_set, 1),

@@ -60,6 +60,9 @@ const ek_size *ek_einsum_macs(ek_context *cx, const ek_einsum *e);
 /* One more than the highest subscript. */
 const ek_size *ek_axis_extent(ek_context *cx, const ek_einsum *e, const ek_projected_axis *axis);
 
+/* A copy in which writers come before their readers, unless they form a cycle. */
+const ek_einsum *ek_einsums_order(ek_arena *arena, const ek_einsum *einsums, size_t count);
+
 /*
  * Adds a graph with a statement for each problem. Data spaces of one name are one tensor: a result
  * if it is written, else an input. The problems must live as long as the module.

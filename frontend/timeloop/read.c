@@ -159,6 +159,11 @@ static const char *lower_case(ek_arena *arena, const char *name)
     return lower;
 }
 
+static bool is_declared(const ek_timeloop_reader *r, const char *name)
+{
+    return ek_einsum_find_dimension(r->e, name) >= 0 || ek_names_find(&r->coefficients, name);
+}
+
 /* Timeloop ignores keys that the shape lacks, and so do we, but `HStride` is meant as `Hstride`. */
 static void warn_of_near_misses(ek_timeloop_reader *r, ek_yaml *coefficients)
 {
@@ -178,11 +183,22 @@ static void warn_of_near_misses(ek_timeloop_reader *r, ek_yaml *coefficients)
         const ek_yaml *key = r->instance->parts.items[i];
         const char *meant = ek_names_find(&by_lower_case, lower_case(scratch, key->text));
 
-        if (meant && ek_einsum_find_dimension(r->e, key->text) < 0 &&
-            !ek_names_find(&r->coefficients, key->text) && r->warnings++ < MOST_WARNINGS)
+        if (meant && !is_declared(r, key->text) && r->warnings++ < MOST_WARNINGS)
             ek_warning(r->cx, key->loc,
                        "'%s' is ignored, as Timeloop ignores it; did you mean '%s'?", key->text,
                        meant);
+    }
+}
+
+/* A value that has slipped out of `instance` by one indent would leave a stride at its default. */
+static void warn_of_strays(ek_timeloop_reader *r, const ek_yaml *problem)
+{
+    for (size_t i = 0; r->instance != problem && i < problem->parts.count; i += 2) {
+        const ek_yaml *key = problem->parts.items[i];
+
+        if (is_declared(r, key->text) && r->warnings++ < MOST_WARNINGS)
+            ek_warning(r->cx, key->loc, "'%s' is ignored, since it is not under 'instance'",
+                       key->text);
     }
 }
 
@@ -233,19 +249,11 @@ static ek_status read_problem(ek_timeloop_reader *r, ek_yaml *problem, bool is_f
             EK_TRY(read_coefficient(r, *coefficient));
     }
     warn_of_near_misses(r, coefficients);
+    warn_of_strays(r, problem);
     EK_TRY(read_bounds(r, instance));
     EK_EACH (space, &spaces->parts)
         EK_TRY(read_data_space(r, *space));
     return EK_OK;
-}
-
-static const char *stem_of(ek_module *m)
-{
-    const char *slash = strrchr(m->path, '/'), *name = slash ? slash + 1 : m->path;
-    const char *dot = strrchr(name, '.');
-
-    return ek_arena_string(&m->arena, name,
-                           dot && dot > name ? (size_t)(dot - name) : strlen(name));
 }
 
 ek_status ek_timeloop_read(ek_module *m, ek_bytes bytes, const ek_parse_options *options)
@@ -255,7 +263,7 @@ ek_status ek_timeloop_read(ek_module *m, ek_bytes bytes, const ek_parse_options 
                             .options = options,
                             .max_nodes =
                                 options->max_nodes ? options->max_nodes : EK_DEFAULT_MAX_NODES};
-    const char *stem = stem_of(m);
+    const char *stem = ek_module_stem(m);
     ek_yaml *root, *problem;
 
     EK_TRY(ek_yaml_load(m, m->path, bytes, r.max_nodes, &root));

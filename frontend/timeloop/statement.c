@@ -192,8 +192,7 @@ static ek_status check_use(ek_context *cx, const tensor *t, const ek_projection 
     else if (space->is_written && t->producer)
         ek_error(cx, space->loc, "'%s' is written twice", space->name);
     else if (space->is_written || is_own_result)
-        ek_error(cx, space->loc, "'%s' is read before the end of the problem that writes it",
-                 space->name);
+        ek_error(cx, space->loc, "'%s' is computed from itself", space->name);
     else
         return EK_OK;
     ek_note(cx, earlier->loc, "'%s' is also used here", space->name);
@@ -294,6 +293,7 @@ ek_status ek_einsums_build(ek_module *m, const char *name, ek_dtype dtype, const
     ek_graph *g = ek_graph_new(m, name, einsums[0].loc);
     ek_table tensors = {0};
 
+    einsums = ek_einsums_order(&m->arena, einsums, count);
     for (size_t i = 0; i < count; i++)
         EK_TRY(measure_tensors(m->cx, &einsums[i], &tensors));
     for (size_t i = 0; i < count; i++)

@@ -226,7 +226,6 @@ static void take_module(ek_decoder *d, void *weights)
     ek_module *m = d->m;
     ek_table names = {0};
 
-    m->is_stored = true;
     d->keeps_decisions = strcmp(ek_take_string(d), EK_VERSION) == 0;
     m->weights_path = find_weights(m, ek_take_optional_string(d));
     m->weights_loc = ek_take_loc(d);

@@ -21,4 +21,7 @@ void ek_text_vformat(ek_text *text, const char *format, va_list arguments) EK_PR
 /* Terminated, and never NULL. Valid until the text grows. */
 const char *ek_text_get(const ek_text *text);
 
+/* The length of the character that terminated text starts with, or 0 if it is not UTF-8. */
+size_t ek_utf8_decode(const char *text, uint32_t *code);
+
 #endif

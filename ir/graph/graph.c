@@ -19,6 +19,20 @@ ek_module *ek_module_new(ek_context *cx, const char *path)
     return m;
 }
 
+const char *ek_module_stem(ek_module *m)
+{
+    const char *slash = strrchr(m->path, '/'), *name = slash ? slash + 1 : m->path;
+    const char *dot = strrchr(name, '.');
+    char *stem =
+        ek_arena_string(&m->arena, name, dot && dot != name ? (size_t)(dot - name) : strlen(name));
+    uint32_t code;
+
+    for (char *at = stem; *at; at += ek_utf8_decode(at, &code))
+        if (!ek_utf8_decode(at, &code))
+            *at = '_';
+    return stem;
+}
+
 void ek_module_free(ek_module *m)
 {
     if (m)

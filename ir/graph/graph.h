@@ -82,13 +82,15 @@ struct ek_module {
     int64_t ranks;                      /* RANKS: how many devices run each graph together */
     EK_LIST(const ek_size *) dims;      /* in order of declaration */
     EK_LIST(ek_graph *) graphs;
-    bool is_stored; /* it came from bytecode, so what it claims of memory is checked again */
 };
 
 #define EK_EACH_NODE(n, g) for (ek_node *n = (g)->first; n; (n) = (n)->next)
 
 ek_module *ek_module_new(ek_context *cx, const char *path);
 void ek_module_free(ek_module *m);
+
+/* Its file's name with no extension, to name a graph by. A byte that is not UTF-8 becomes '_'. */
+const char *ek_module_stem(ek_module *m);
 
 /* Added to the module's list. */
 ek_graph *ek_graph_new(ek_module *m, const char *name, ek_loc loc);

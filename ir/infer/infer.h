@@ -9,8 +9,8 @@
  * bounds. What depends on a dim becomes a requirement of the graph. It reports as many errors as
  * it can. Maps that only check a declared type are removed.
  *
- * `proved` is for printed IR that had its types before: its reads are not proved again, since
- * folded views can hide the facts that the first proof used.
+ * `proved` is for saved IR that had its types before. Folded views can hide the facts that first
+ * proved its reads, so they are only searched for a counter-example.
  */
 ek_status ek_graph_infer(ek_graph *g, bool proved);
 

@@ -1,5 +1,5 @@
 /*
- * Looks for faults in stored IR. Folded views can hide the facts that first proved a read or a
+ * Looks for faults in saved IR. Folded views can hide the facts that first proved a read or a
  * condition, so it cannot always be proved again; but a sound one has no counter-example.
  */
 #include "ir/infer/internal.h"

@@ -98,7 +98,7 @@ bool ek_require(ek_inference *inference, ek_loc loc, const ek_expr *condition)
         EK_PUSH(&inference->m->arena, &inference->g->requirements,
                 (ek_requirement){condition, loc});
     }
-    if (outcome.can_fail && inference->proved && inference->m->is_stored)
+    if (outcome.can_fail && inference->proved)
         return outcome.can_hold && !ek_refute_condition(inference, condition);
     return outcome.can_hold;
 }

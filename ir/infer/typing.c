@@ -233,7 +233,7 @@ static const ek_expr *type_read(ek_typing *t, ek_loc loc, const ek_expr *e, cons
         return ek_expr_read(m, dtype, e->slot, rank, args, args[rank]);
     if (!t->inference->proved && ek_prove_read(t, e, args, scope, &needs_guard) != EK_OK)
         return NULL;
-    if (t->inference->proved && m->is_stored && ek_refute_read(t, e, args, scope) != EK_OK)
+    if (t->inference->proved && ek_refute_read(t, e, args, scope) != EK_OK)
         return NULL;
     return ek_expr_read(m, dtype, e->slot, rank, args,
                         needs_guard ? ek_expr_number(m, dtype, 0) : NULL);

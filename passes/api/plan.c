@@ -108,14 +108,11 @@ static ek_status get_plan(ek_graph *g, const ek_options *given, const ek_plan_in
     EK_TRY(ek_graph_need_shapes(g, options));
 
     ek_pass_options passes = ek_options_for_passes(options, 0);
-    const char *pipeline = options->passes ? options->passes : "default";
     ek_graph *copy = ek_graph_clone(g);
 
     if (passes.target->machine == EK_MACHINE_REFERENCE)
         return EK_REFUSE(cx, "target 'ref' is the reference evaluator, which has no kernels");
-    EK_TRY(ek_passes_run(copy, pipeline, &passes));
-    if (!(ek_graph_properties(copy) & EK_HAS_MEMORY))
-        return EK_REFUSE(cx, "the pipeline '%s' stops before 'memory'", pipeline);
+    EK_TRY(ek_passes_finish(copy, options->passes, &passes));
     EK_TRY(ek_plan_build(copy, passes.target, constants, &built));
     *plan = ek_plan_describe(built, NULL, NULL);
     return EK_OK;

@@ -24,18 +24,26 @@ typedef struct writer {
     bool needs_unit;
 } writer;
 
-/* Braces are escaped too, since Timeloop runs Jinja over the file. */
+/* YAML forbids these, or ends a line at them. A brace could start Jinja, which Timeloop runs. */
+static bool needs_escape(uint32_t code)
+{
+    return code < ' ' || (code >= 0x7F && code < 0xA0) || code == '"' || code == '\\' ||
+           code == '{' || code == 0x2028 || code == 0x2029 || code == 0xFEFF || code == 0xFFFE ||
+           code == 0xFFFF;
+}
+
 static void put_quoted(ek_text *out, const char *text)
 {
     ek_text_put(out, "\"");
-    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
-        bool is_wide_control = at[0] == 0xC2 && at[1] >= 0x80 && at[1] < 0xA0;
+    while (*text) {
+        uint32_t code;
+        size_t length = ek_utf8_decode(text, &code);
 
-        at += is_wide_control;
-        if (is_wide_control || iscntrl(*at) || strchr("\"\\{", *at))
-            ek_text_format(out, "\\x%02x", *at);
+        if (length && !needs_escape(code))
+            ek_text_append(out, text, length);
         else
-            ek_text_append(out, at, 1);
+            ek_text_format(out, "\\u%04" PRIx32, length ? code : (unsigned char)*text);
+        text += EK_MAX(length, 1);
     }
     ek_text_put(out, "\"");
 }

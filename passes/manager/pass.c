@@ -199,3 +199,17 @@ ek_status ek_passes_run(ek_graph *g, const char *pipeline, const ek_pass_options
     }
     return EK_OK;
 }
+
+ek_status ek_passes_finish(ek_graph *g, const char *pipeline, const ek_pass_options *options)
+{
+    /* Saved IR may have been edited, and to place its blocks again is simpler than to check them.
+     */
+    if (ek_graph_properties(g) & EK_HAS_MEMORY)
+        EK_TRY(run_pass(g, &ek_pass_memory, options));
+    EK_TRY(ek_passes_run(g, pipeline ? pipeline : "default", options));
+    if (ek_graph_properties(g) & EK_HAS_MEMORY)
+        return EK_OK;
+    return ek_fail(g->m->cx, EK_MISUSE, EK_NOWHERE,
+                   "the pipeline '%s' stops before 'memory'; end it with 'default' or 'minimal'",
+                   pipeline);
+}

@@ -80,4 +80,7 @@ const ek_pass *ek_pass_find(const ek_context *cx, const char *name);
  */
 ek_status ek_passes_run(ek_graph *g, const char *pipeline, const ek_pass_options *options);
 
+/* The same, for a graph that is to be launched: it must get past `memory`. NULL is `default`. */
+ek_status ek_passes_finish(ek_graph *g, const char *pipeline, const ek_pass_options *options);
+
 #endif

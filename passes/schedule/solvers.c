@@ -85,17 +85,6 @@ static bool is_pinned_elsewhere(const ek_kernel *k, const ek_target *t)
     return id && strcmp(id, ek_collective_solution(k, t).solver->id) != 0;
 }
 
-/* No solver is chosen for a collective, but its sum must be one that the library has. */
-static ek_status check_collective(const ek_node *n, const ek_pass_options *options, ek_context *cx)
-{
-    if (options->keeps_collectives || !ek_collective_sums(n->op->collective) ||
-        ek_summed_dtype(options->target, n->type->dtype) == n->type->dtype)
-        return EK_OK;
-    return ek_error(cx, n->loc,
-                    "ranks on %s cannot sum %s; run the pass 'collectives' for this target",
-                    options->target->name, ek_dtype_name(n->type->dtype));
-}
-
 static ek_status run(ek_graph *g, const ek_pass_options *options)
 {
     ek_status status = EK_OK;
@@ -107,10 +96,10 @@ static ek_status run(ek_graph *g, const ek_pass_options *options)
     ek_choice *choices = EK_NEW(&g->m->cx->scratch, ek_choice, kernels.count);
     size_t count = 0;
     EK_EACH (k, &kernels) {
-        const ek_node *n = (*k)->anchor;
-        ek_status own = ek_is_collective(n) && !is_pinned_elsewhere(*k, options->target)
-                            ? check_collective(n, options, g->m->cx)
-                            : open_choice(*k, options, &asked, &choices[count++]);
+        if (ek_is_collective((*k)->anchor) && !is_pinned_elsewhere(*k, options->target))
+            continue;
+
+        ek_status own = open_choice(*k, options, &asked, &choices[count++]);
         status = status == EK_OK ? own : status;
     }
     EK_TRY(status);

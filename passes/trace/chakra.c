@@ -7,8 +7,7 @@
 #include "passes/api/options.h"
 #include "passes/trace/trace.h"
 
-/* A trace's node takes a fraction of the memory of a graph's, so the limit on nodes goes further.
- */
+/* A trace's node is far smaller than a graph's, so the limit on nodes goes further. */
 enum { NODES_PER_NODE = 4, EDGES_PER_NODE = 16, REPORT_BYTES = 1 << 22 };
 
 static bool ends_with(const char *text, size_t length, const char *suffix)

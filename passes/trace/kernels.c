@@ -89,8 +89,7 @@ static int64_t buffer_bytes(ek_context *cx, const ek_buffer *buffer)
                                 ek_dtype_bytes(buffer->dtype));
 }
 
-/* Extends the lifetimes of what the kernel touches, and returns the bytes that it brings to life.
- */
+/* Extends the lifetimes of what the kernel touches, and returns the bytes that it makes. */
 static int64_t track_tensors(tracer *r, const ek_kernel *k, size_t step)
 {
     ek_trace *t = r->t;
@@ -179,6 +178,22 @@ static ek_status add_step(tracer *r, size_t number)
     return EK_OK;
 }
 
+/* ASTRA-sim aborts on a file with no nodes, so that of a graph with no kernels gets one. */
+static void encode_idle_node(ek_text *chakra)
+{
+    message m = {.node = EK_CHAKRA__NODE__INIT};
+
+    m.node.name = "idle";
+    m.node.has_type = m.node.has_duration_micros = true;
+    m.node.type = EK_TRACE_COMPUTE;
+    m.node.duration_micros = 1;
+    m.node.attr = m.pointers;
+    add_attribute(&m, "is_cpu_op")->has_bool_val = true;
+    add_signed(&m, "num_ops", whole_count(0));
+    add_unsigned(&m, "tensor_size", whole_count(0));
+    ek_trace_encode(chakra, &m.node);
+}
+
 static ek_status add_steps(ek_trace *t, const ek_plan *plan, const ek_pass_options *passes)
 {
     ek_context *cx = t->arena->cx;
@@ -196,7 +211,8 @@ static ek_status add_steps(ek_trace *t, const ek_plan *plan, const ek_pass_optio
 
     for (size_t i = 0; i < plan->dims.count; i++)
         highest[i] = plan->dims.items[i]->range.high;
-    ek_trace_encode(&r.chakra, NULL);
+    if (!plan->steps.count)
+        encode_idle_node(&r.chakra);
     for (size_t step = 0; step < plan->steps.count; step++)
         EK_TRY(add_step(&r, step));
     t->chakra = (ek_bytes){r.chakra.bytes, r.chakra.length};
@@ -218,11 +234,7 @@ static ek_status create_trace(ek_graph *original, const ek_options *given, ek_tr
     ek_graph *g = ek_graph_clone(original);
     passes.keeps_collectives = true;
     ek_options_report(options, "running passes", 0, 0);
-    EK_TRY(ek_passes_run(g, options->passes ? options->passes : "default", &passes));
-    if (!(ek_graph_properties(g) & EK_HAS_MEMORY))
-        return EK_REFUSE(
-            m->cx, "the pipeline '%s' stops before 'memory'; end it with 'default' or 'minimal'",
-            options->passes);
+    EK_TRY(ek_passes_finish(g, options->passes, &passes));
     EK_TRY(ek_plan_build(g, passes.target, EK_NEW(&m->arena, ek_constant_pool, 1), &plan));
 
     ek_trace *t = ek_trace_start(m->cx, m->path, &draft);

@@ -21,12 +21,12 @@ SIZES = {"gpt2": [*COMMON, "-DPOSITIONS=12"], "llama": [*COMMON, "-DKV_HEADS=2",
 CACHES = {"gpt2": (2, 2, 4, 12, 8), "llama": (2, 2, 2, 12, 8)}
 
 
-def step(kind, target, graph, tokens, past=0, cache=None):
+def step(kind, target, graph, tokens, past=0, cache=None, ranks=1):
     """The logits and the cache. What no token has written is NaN, so reading it would show."""
     np.save("tokens.npy", np.array(tokens, np.int32))
     np.save("cache.npy", np.full(CACHES[kind], np.nan, np.float32) if cache is None else cache)
     model = [EXAMPLES / f"{kind}.ein", *SIZES[kind], "--random", "--graph", graph]
-    inputs = ["tokens=tokens.npy", "cache=cache.npy", f"-DPAST={past}"]
+    inputs = ["tokens=tokens.npy", "cache=cache.npy", f"-DPAST={past}", f"-DRANKS={ranks}"]
     call("einkorn", "run", *model, *inputs, "--target", target, "-o", "out")
     return np.load("out/logits.npy"), np.load("out/cache.npy")
 
@@ -54,6 +54,8 @@ def check_driver(kind, target, *options):
 
 
 check_cache("gpt2")
+alone = step("gpt2", "ref", "prefill", PROMPT)[0]
+assert not difference(step("gpt2", "ref", "prefill", PROMPT, ranks=3)[0], alone)
 check_cache("llama")
 check_driver("gpt2", "cpu")
 check_driver("llama", "gfx942", "--with-sim")

@@ -17,7 +17,8 @@ BLOCK = 50_000  # nodes made at a time: a child's peak memory starts from this p
 REACH = 64  # how far back a parent lies
 RANKS = 1024
 METADATA = b"\x07\x0a\x051.0.0"
-ID_STEPS = {"consecutive ids": 1, "sparse ids": 37}
+ID_STEPS = {"consecutive ids": 1, "sparse ids": 37, "shuffled ids": 165_902_235}
+ID_RANGE = 1 << 28  # an odd step visits each id in it once
 
 
 def varints(values: Numbers, width: int) -> Numbers:
@@ -31,7 +32,7 @@ def encode_block(positions: Numbers, id_step: int) -> bytes:
     """Each node has a name of its own, a duration, three attributes, and three edges."""
 
     def earlier(distance: Numbers | int) -> Numbers:
-        return varints(np.maximum(positions - distance, 0) * id_step, 4)
+        return varints(np.maximum(positions - distance, 0) * id_step % ID_RANGE, 4)
 
     far = np.random.default_rng(int(positions[0])).integers(1, REACH, len(positions))
     digits = ord("0") + positions[:, None] // 10 ** np.arange(6, -1, -1) % 10

@@ -29,6 +29,14 @@ static ek_status prepare(ek_cli *cli)
     cli->operands[FORMAT_OPERAND] = format;
     if (is_timeloop(cli) && ek_cli_get(cli, EK_OPTION_GZIP))
         return ek_cli_fail(cli, EK_MISUSE, "--gzip is for 'export chakra'");
+
+    const char *path = ek_cli_get(cli, EK_OPTION_OUTPUT), *slash = strrchr(path, '/');
+    const char *name = slash ? slash + 1 : path;
+    if (!is_timeloop(cli) && !name[strspn(name, ".")])
+        return ek_cli_fail(cli, EK_MISUSE,
+                           "traces are named PATH.RANK.et, so -o needs more than a folder, as in "
+                           "'%s%smodel'",
+                           path, *name ? "/" : "");
     return EK_OK;
 }
 

@@ -17,8 +17,7 @@ static const ek_rccl_kind all_reduce = {"ncclAllReduce", .sums = true},
                           all_gather = {"ncclAllGather", .receives_blocks = true},
                           reduce_scatter = {"ncclReduceScatter", .sums = true,
                                             .sends_blocks = true},
-                          all_to_all = {"ncclAllToAll", .sends_blocks = true,
-                                        .receives_blocks = true};
+                          all_to_all = {"ncclSend", .sends_blocks = true, .receives_blocks = true};
 
 static const size_t type_bytes[] = {1, 1, 4, 4, 8, 8, 2, 4, 8, 2};
 
@@ -187,14 +186,74 @@ ncclResult_t ncclAllGather(const void *sent, void *received, size_t count, ncclD
     return enqueue(&all_gather, sent, received, count, type, ncclSum, comm, stream);
 }
 
-ncclResult_t ncclAllToAll(const void *sent, void *received, size_t count, ncclDataType_t type,
-                          ncclComm_t comm, void *stream)
+/* The sends of the thread's group, or its receives. */
+typedef struct transfers {
+    const char *start;
+    size_t count;
+    ncclDataType_t type;
+    ncclComm_t comm;
+    void *stream;
+    int peers;
+} transfers;
+
+static _Thread_local struct {
+    bool is_open;
+    transfers sends, receives;
+} group;
+
+static bool are_alike(const transfers *a, const transfers *b)
 {
-    return enqueue(&all_to_all, sent, received, count, type, ncclSum, comm, stream);
+    return a->count == b->count && a->type == b->type && a->comm == b->comm &&
+           a->stream == b->stream && a->peers == b->peers;
 }
 
-ncclResult_t ncclAlltoAll(const void *sent, void *received, size_t count, ncclDataType_t type,
-                          ncclComm_t comm, void *stream)
+static ncclResult_t add_transfer(transfers *all, transfers next)
 {
-    return ncclAllToAll(sent, received, count, type, comm, stream);
+    EK_RCCL_REQUIRE((size_t)next.type < EK_COUNT(type_bytes), ncclInvalidArgument);
+    EK_RCCL_REQUIRE(group.is_open && next.peers == all->peers, ncclInvalidUsage);
+    if (!all->peers)
+        *all = next;
+
+    size_t offset = (size_t)all->peers * all->count * type_bytes[all->type];
+    EK_RCCL_REQUIRE(are_alike(all, &next) &&
+                        (uintptr_t)next.start - (uintptr_t)all->start == offset,
+                    ncclInvalidUsage);
+    all->peers++;
+    return ncclSuccess;
+}
+
+ncclResult_t ncclSend(const void *sent, size_t count, ncclDataType_t type, int peer,
+                      ncclComm_t comm, void *stream)
+{
+    return add_transfer(&group.sends, (transfers){sent, count, type, comm, stream, peer});
+}
+
+ncclResult_t ncclRecv(void *received, size_t count, ncclDataType_t type, int peer, ncclComm_t comm,
+                      void *stream)
+{
+    return add_transfer(&group.receives, (transfers){received, count, type, comm, stream, peer});
+}
+
+ncclResult_t ncclGroupStart(void)
+{
+    EK_RCCL_REQUIRE(!group.is_open, ncclInvalidUsage);
+    group.sends = group.receives = (transfers){0};
+    group.is_open = true;
+    return ncclSuccess;
+}
+
+ncclResult_t ncclGroupEnd(void)
+{
+    const transfers *sends = &group.sends;
+    int ranks = 0;
+
+    EK_RCCL_REQUIRE(group.is_open, ncclInvalidUsage);
+    group.is_open = false;
+    if (!sends->peers && !group.receives.peers)
+        return ncclSuccess;
+    EK_RCCL_REQUIRE(are_alike(sends, &group.receives) &&
+                        ncclCommCount(sends->comm, &ranks) == ncclSuccess && ranks == sends->peers,
+                    ncclInvalidUsage);
+    return enqueue(&all_to_all, sends->start, (void *)group.receives.start, sends->count,
+                   sends->type, ncclSum, sends->comm, sends->stream);
 }

@@ -58,11 +58,13 @@ ncclResult_t ncclReduceScatter(const void *sent, void *received, size_t count, n
 ncclResult_t ncclAllGather(const void *sent, void *received, size_t count, ncclDataType_t type,
                            ncclComm_t comm, void *stream);
 
-/* RCCL's name for it, and NCCL's. */
-ncclResult_t ncclAllToAll(const void *sent, void *received, size_t count, ncclDataType_t type,
-                          ncclComm_t comm, void *stream);
-ncclResult_t ncclAlltoAll(const void *sent, void *received, size_t count, ncclDataType_t type,
-                          ncclComm_t comm, void *stream);
+/* A group must be an all-to-all: it sends and receives equal, adjacent blocks in order of peer. */
+ncclResult_t ncclGroupStart(void);
+ncclResult_t ncclGroupEnd(void);
+ncclResult_t ncclSend(const void *sent, size_t count, ncclDataType_t type, int peer,
+                      ncclComm_t comm, void *stream);
+ncclResult_t ncclRecv(void *received, size_t count, ncclDataType_t type, int peer, ncclComm_t comm,
+                      void *stream);
 
 #ifdef __cplusplus
 }

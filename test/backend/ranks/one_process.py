@@ -26,7 +26,7 @@ call(*RUN, "-DRANKS=2", *SIM, status=1, says="input 'x'")
 call("einkorn", "verify", SOURCE, "-DRANKS=3", says="ok on 3 ranks of cpu")
 call("einkorn", "verify", SOURCE, "-DRANKS=2", *SIM, says="ok on 2 ranks of simulated gfx942")
 
-# Printed IR keeps its ranks. If its tensors are made to overlap, the first rank at fault is named.
+# Printed IR keeps its ranks, whatever its arena says. A mismatch names the first rank at fault.
 Path("two.ein").write_text("""export graph g(x: f32[8, 8]) -> (y) {
   weight w: f32[16, 8] @shard(axis=0);
   a = matmul(x, w);
@@ -35,5 +35,6 @@ Path("two.ein").write_text("""export graph g(x: f32[8, 8]) -> (y) {
 printed = call("einkorn", "opt", "two.ein", "-DRANKS=2", "-p", "default")
 Path("printed.ein").write_text(printed)
 call("einkorn", "verify", "printed.ein", says="ok on 2 ranks")
-Path("broken.ein").write_text(re.sub(r"@arena\(\d+\) @kernel", "@arena(0) @kernel", printed))
-call("einkorn", "verify", "broken.ein", status=1, says="result 'y' of rank 0 on cpu")
+Path("broken.ein").write_text(re.sub(r"@arena\(\d+\)", "@arena(0)", printed))
+call("einkorn", "verify", "broken.ein", says="ok on 2 ranks")
+call("einkorn", "verify", "printed.ein", "--tolerance=1e-12", status=1, says="'y' of rank 0 on cpu")

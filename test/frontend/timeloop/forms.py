@@ -81,6 +81,8 @@ assert counts("problem: {shape: fir, T: 3, X: 4, Step: 2}") == FIR_COUNTS
 assert found["tensors"]["Inputs"] == [1, 6, 9, 6]
 assert "p.yaml:10:3: warning: 'HStride' is ignored" in said and "'Hstride'?" in said
 assert said.count("warning") == 1
+save("problem:\n  instance: {R: 1, S: 1, P: 2, Q: 2, C: 1, K: 1, N: 1}\n  Wstride: 2\n")
+call("einkorn", "check", "p.yaml", says="p.yaml:3:3: warning: 'Wstride' is ignored")
 
 # Includes are relative to the including file, and anchors cross them. `<<` replaces what is under
 # a key; `<<<` merges it, and joins lists.
@@ -116,6 +118,17 @@ problem:
 """
 assert counts(FUSED, "-D", "TAPS=3") == (60 + 30, {"X": [5, 12], "W": [5], "Y": [5, 3], "Z": [5]})
 call("einkorn", "opt", "p.yaml", "-D", "TAPS=3", says="(Y[p + r - 1, g + 1] else 0.0) * W[2 * r]")
+
+# Entries come in any order, but may not feed each other.
+LINK = "- {{shape: {{dimensions: [i], data_spaces: [{{name: T{}, projection: [i]}},\n"
+LINK += "    {{name: T{}, projection: [i], read_write: true}}]}}, instance: 0 <= i < 2}}\n"
+chain = "problem:\n" + "".join(LINK.format(i, i + 1) for i in (2, 0, 3, 1))
+found = record("check", save(chain))
+assert (list(found["inputs"]), list(found["results"])) == (["T0"], ["T1", "T2", "T3", "T4"])
+call("einkorn", "check", save(chain + LINK.format(4, 0)), status=1, says="computed from itself")
+
+# A file's name need not be UTF-8, though the graph's must be.
+assert record("check", save(chain, "b\udce4r.yaml"))["graph"] == "b_r"
 
 # What is printed or stored loads again with its count: with no result, one input, or a scattered sum.
 unwritten = FIR.replace(", read_write: true", "")

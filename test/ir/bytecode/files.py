@@ -47,7 +47,7 @@ for passes in ([], ["-p", "default"]):
     printed = call("einkorn", "opt", "ranks.einb", "-D", "RANKS=2", says=["@shard", "all_reduce"])
     assert printed == call("einkorn", "opt", inputs / "ranks.ein", *passes)
 
-# Edited IR is trusted, but what is stored is not: neither its reads nor its places in the arena.
+# Edited IR is not trusted: neither its reads nor its places in the arena.
 printed = call("einkorn", "opt", file)
 for old, new, status, says in [
     ("x[r, c] * 0.5", "x[r, c + 1] * 0.5", 1, "this read leaves axis 1 of 'x'"),
@@ -56,8 +56,9 @@ for old, new, status, says in [
 ]:
     assert old in printed
     Path("edited.ein").write_text(printed.replace(old, new))
-    call("einkorn", "opt", "edited.ein", "-o", "edited.einb")
-    call("einkorn", "verify", "edited.einb", status=status, says=says)
+    call("einkorn", "verify", "edited.ein", status=status, says=says)
+call("einkorn", "opt", "edited.ein", "-o", "edited.einb")
+call("einkorn", "verify", "edited.einb", says="sample")
 
 good = Path(file).read_bytes()
 for content, says in [

@@ -88,6 +88,10 @@ assert done["not_exported"][0]["omits"] == ["a contraction with no terms"]
 name = '`../{{x}}: \\x0a"é #`'
 done, tensors = export(f"{name}: f32[2, 2]", f"`../h` = matmul({name}, {name}); y = relu(`../h`);")
 assert '../{{x}}: \n"é #' in tensors[0] and Path(done["problems"][0]["path"]).parent == Path("out")
+name = "x\u2028a: [\ufffe"  # a line break and a forbidden character to YAML, here in a comment too
+assert export(f"`{name}`: f32[3]", f"y[] = sum[k < 2](`{name}`[k] * `{name}`[k]);")[1][0][name] == [
+    2
+]
 
 call("einkorn", "export", "timeloop", "g.ein", status=2, says="needs -o")
 call("einkorn", "export", "g.ein", "-o", "out", status=2, says="there are timeloop and chakra")

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from chakra_files import attributes, read, schema
-from commands import enter
+from commands import call, enter
 from reports import record, report
 
 enter(sys.argv[1])
@@ -50,12 +50,12 @@ for options, ranks in (
         assert attributes(reduction)["comm_type"][1] == schema.ALL_REDUCE
         assert attributes(reduction)["comm_size"][1] == 16 and reduction.data_deps == [product.id]
 
-for call, kind in (
+for collective, kind in (
     ("all_gather(x, axis=0)", schema.ALL_GATHER),
     ("reduce_scatter(x, axis=0)", schema.REDUCE_SCATTER),
     ("all_to_all(x, split=0, concat=0)", schema.ALL_TO_ALL),
 ):
-    source = f"dim B in 1..=3; export graph g(x: f32[8, B]) -> (y) {{ y = {call}; }}"
+    source = f"dim B in 1..=3; export graph g(x: f32[8, B]) -> (y) {{ y = {collective}; }}"
     nodes = read_checked(export(source, "-D", "RANKS=4")[3])
     (found,) = (attributes(each) for each in nodes if each.type == schema.COMM_COLL_NODE)
     assert (found["comm_type"][1], found["comm_size"][1]) == (kind, 96)
@@ -64,6 +64,10 @@ for call, kind in (
 ORDERED = """export graph g(x: f32[64, 64], w: f32[64, 64]) -> (a, b, c) {
   a = matmul(x, w); b = matmul(w, x) @after(a); c = matmul(b, b) @after(b); }"""
 assert [each.data_deps for each in read_checked(*export(ORDERED))] == [[], [0], [1]]
+
+# A graph with no kernels still gives ASTRA-sim a node, and a folder alone gives no hidden files.
+assert len(read_checked(*export("export graph g(inout x: f32[4]) -> () {}"))) == 1
+call("einkorn", "export", "chakra", "g.ein", "-o", "out/", status=2, says="as in 'out/model'")
 
 # A dim is costed at its bound.
 GROWING = (

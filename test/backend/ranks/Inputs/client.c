@@ -84,6 +84,11 @@ int main(void)
     }
     check_and_clear();
 
+    /* A group that is no all-to-all is refused. */
+    CHECK(!ncclGroupStart());
+    CHECK(!ncclSend(ranks[1].io.x, 1, ncclUint8, 0, ranks[1].io.communicator, ranks[1].stream));
+    CHECK(ncclGroupEnd() == ncclInvalidUsage);
+
     for (int rank = 0; rank < SUM_RANKS; rank++) {
         struct rank *r = &ranks[rank];
 
