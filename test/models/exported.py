@@ -29,7 +29,7 @@ PUBLISHED = {
     Export("vit"): (12, 112),
     Export("bert"): (12, 111),
     Export("gpt2"): (12, 113),
-    Export("whisper"): (12, 103),
+    Export("whisper"): (12, 104),
 }
 
 enter(sys.argv[1])

@@ -52,7 +52,7 @@ class Model:
         run(*(f"{name}={position}.npy" for position, name in enumerate(inputs)), "-o", "results")
         errors = []
         for name, wanted in self.wanted[number].items():
-            got = np.load(f"results/{name.replace('/', '_')}.npy")
+            got = np.load(f"results/{name.replace('/', '%2F')}.npy")
             assert got.shape == wanted.shape, (name, got.shape, wanted.shape)
             errors.append(np.abs(got - wanted).max() / np.abs(wanted).max())
         print(
