@@ -6,25 +6,34 @@
 
 #include "passes/trace/trace.h"
 
-enum { NEARBY = 1024 };
+enum { NEARBY = 1024, AHEAD = 16 };
 
 struct ek_id_index {
     ek_arena *arena;
     const ek_record *records;
     size_t count;
     bool rises;
-    ek_task *slots; /* one more than a position, or 0 */
-    size_t mask;
+
+    /* Under the mask, one more than a position, or 0. Above it, the hash, which spares a visit. */
+    ek_task *slots, mask;
 };
 
-/* The hash is salted with an address, so no file can be made to collide; no output depends on it.
- */
-static ek_task *find_slot(const ek_id_index *index, uint64_t id)
+/* Salted with an address, so that no file can be made to collide. No output depends on it. */
+static ek_task hash_of(const ek_id_index *index, uint64_t id)
 {
-    size_t at = ek_hash_mix(ek_hash_mix((uintptr_t)index->slots, id), 0) & index->mask;
+    return (ek_task)ek_hash_mix(ek_hash_mix((uintptr_t)index->slots, id), 0);
+}
 
-    while (index->slots[at] && index->records[index->slots[at] - 1].id != id)
-        at = (at + 1) & index->mask;
+/* The id's slot, or the empty one where it belongs. */
+static ek_task *find_slot(const ek_id_index *index, uint64_t id, size_t near)
+{
+    ek_task hash = hash_of(index, id), mask = index->mask, at = hash & mask;
+
+    if (near + AHEAD < index->count)
+        __builtin_prefetch(&index->slots[hash_of(index, index->records[near + AHEAD].id) & mask]);
+    for (ek_task slot; (slot = index->slots[at]); at = (at + 1) & mask)
+        if ((slot & ~mask) == (hash & ~mask) && index->records[(slot & mask) - 1].id == id)
+            break;
     return &index->slots[at];
 }
 
@@ -33,13 +42,14 @@ static size_t fill_table(ek_id_index *index)
 {
     while (index->mask < index->count + index->count / 2)
         index->mask = 2 * index->mask + 1;
-    index->slots = EK_NEW(index->arena, ek_task, index->mask + 1);
+    index->slots = EK_NEW(index->arena, ek_task, (size_t)index->mask + 1);
     for (size_t position = 0; position < index->count; position++) {
-        ek_task *slot = find_slot(index, index->records[position].id);
+        uint64_t id = index->records[position].id;
+        ek_task *slot = find_slot(index, id, position);
 
         if (*slot)
             return position;
-        *slot = (ek_task)position + 1;
+        *slot = (hash_of(index, id) & ~index->mask) | (ek_task)(position + 1);
     }
     return index->count;
 }
@@ -58,7 +68,7 @@ ek_status ek_ids_index(const ek_trace *t, ek_arena *arena, ek_id_index **made)
     if (again == index->count)
         return EK_OK;
 
-    size_t first = *find_slot(index, records[again].id) - 1;
+    size_t first = (*find_slot(index, records[again].id, again) & index->mask) - 1;
     return ek_error(
         arena->cx, t->loc,
         "the id %" PRIu64 " is repeated: by node %s at position %zu, and node %s at position %zu",
@@ -82,5 +92,5 @@ ek_task ek_ids_find(ek_id_index *index, uint64_t id, size_t near)
     }
     if (!index->slots)
         fill_table(index);
-    return *find_slot(index, id) - 1;
+    return (*find_slot(index, id, near) & index->mask) - 1;
 }
