@@ -179,9 +179,29 @@ static const ek_expr *read_padded(const ek_expr *e, const ek_expr *const *args, 
     return e->kind == EK_EXPR_READ ? ek_build_adopt(&p->b, e, p->n->in) : NULL;
 }
 
-/* Without guards, the tile reads the image in place, however short its runs are. */
-static bool pad_image(ek_graph *g, ek_node *n, const ek_expr *image)
+/*
+ * It keeps its source's fastest axis, so the copy is by whole vectors. Its lines go ahead of its
+ * channels, so the thread that copies a line is the one that reads it.
+ */
+static void lay_out_padded(ek_module *m, ek_node *padded, const ek_node *source, const ek_node *n,
+                           const ek_convolution *c)
 {
+    uint64_t windows = ek_window_axes(n, c->image);
+    int order[EK_MAX_RANK], channels = ek_axis_with(c->image, c->depth);
+
+    ek_layout_get(source, order);
+    for (int i = 0; i + 2 < padded->rank; i++)
+        if (order[i] == channels && windows & EK_INDEX_BIT(order[i + 1])) {
+            order[i] = order[i + 1];
+            order[i + 1] = channels;
+        }
+    ek_layout_set(m, padded, order);
+}
+
+/* Without guards, the tile reads the image in place, however short its runs are. */
+static bool pad_image(ek_graph *g, ek_node *n, const ek_convolution *c)
+{
+    const ek_expr *image = c->image;
     ek_context *cx = g->m->cx;
     ek_node *source = n->in[image->slot];
     const ek_size *from[EK_MAX_RANK], *to[EK_MAX_RANK];
@@ -215,11 +235,8 @@ static bool pad_image(ek_graph *g, ek_node *n, const ek_expr *image)
     ek_node *padded =
         ek_build_statement(&p.b, "padded", source->type->rank,
                            ek_build_read(&p.b, source, from, ek_read_fallback(image)));
-    int order[EK_MAX_RANK];
 
-    /* It lies as its source does, so the copy is by whole vectors. */
-    ek_layout_get(source, order);
-    ek_layout_set(g->m, padded, order);
+    lay_out_padded(g->m, padded, source, n, c);
     ek_notes_set(g->m, &padded->notes, "stored", NULL, 0);
     ek_restate_begin(&p.b, g, n);
     p.padded = ek_build_read(&p.b, padded, to, NULL);
@@ -263,7 +280,7 @@ bool ek_images_store(ek_graph *g, const ek_usage *usage, const ek_target *target
             (target->cpu && !multiplies_pixels(usage, n, &c)))
             continue;
         if (target->cpu && has_few_channels(n, &c))
-            changed |= pad_image(g, n, c.image);
+            changed |= pad_image(g, n, &c);
         else if (target->cpu
                      ? c.depth >= 0 && ek_axis_with(c.image, c.depth) < ek_read_rank(c.image) - 1 &&
                            has_much_to_gain(cx, usage, n, &c)

@@ -8,6 +8,7 @@
 enum {
     SHALLOW = 128,   /* a sum so short that a trip through the stack would show */
     MANY_ROWS = 512, /* so many that threads would copy the rhs again and again */
+    SHARING_IN_COLUMNS = 24,
     LIGHT_EPILOGUE = 24
 };
 
@@ -35,6 +36,15 @@ ek_tiling ek_tiling_of(const ek_kernel *k, const ek_target *t, const ek_params *
     tiling.finishes_early = finishes_early(k, t->cpu, &tiling);
     tiling.staged = params->values[EK_CONTRACT_STAGED];
     tiling.runs = 1;
+
+    /*
+     * Threads that stand along n read each other's rows, here and in the next kernel. That costs
+     * more than for each to prefetch all of a small weight.
+     */
+    if (c->rhs.constant)
+        tiling.fetch_in_columns =
+            (int)(SHARING_IN_COLUMNS *
+                  fmin(1 + ek_size_typical(tiling.n) / ek_size_typical(c->k.points), 8));
     tiling.lhs = ek_route_lhs(k, t->cpu, &tiling).route;
     tiling.rhs = ek_route_rhs(k, t->cpu, &tiling).route;
     if (tiling.lhs == EK_ROUTE_IN_PLACE && c->k.count > 1) {
