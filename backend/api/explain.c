@@ -9,9 +9,6 @@
 #include "passes/api/plan.h"
 #include "passes/tuning/problem.h"
 
-static const char *const bound_names[] = {
-    [EK_BOUND_LAUNCH] = "launch", [EK_BOUND_MEMORY] = "memory", [EK_BOUND_COMPUTE] = "compute"};
-
 typedef EK_LIST(const ek_source_line *) line_list;
 
 static const char *text_of_line(ek_arena *arena, ek_loc loc)
@@ -79,21 +76,21 @@ static const char *explain_loss(ek_arena *arena, const ek_offer *offer, const ek
     return ek_arena_format(arena, "another is preferred; its estimate is %.1f us", offered);
 }
 
-static const ek_rejection *const *describe_losers(ek_arena *arena, const ek_code *code,
-                                                  const ek_step *step, const ek_offers *offers)
+static const ek_answer *const *describe_losers(ek_arena *arena, const ek_code *code,
+                                               const ek_step *step, const ek_offers *offers)
 {
-    EK_LIST(const ek_rejection *) losers = {0};
+    EK_LIST(const ek_answer *) losers = {0};
 
     EK_EACH (offer, offers)
         if (offer->solver != step->solution.solver)
             EK_PUSH(arena, &losers,
-                    EK_PUBLIC(arena, ek_rejection, .solver = offer->solver->id,
-                              .reason = explain_loss(arena, offer, step)));
+                    EK_PUBLIC(arena, ek_answer, .solver = offer->solver->id,
+                              .refusal = explain_loss(arena, offer, step)));
     EK_EACH (exclusion, &code->excluded)
         if (exclusion->anchor == step->kernel->anchor)
             EK_PUSH(arena, &losers,
-                    EK_PUBLIC(arena, ek_rejection, .solver = exclusion->solver->id,
-                              .reason = ek_arena_format(
+                    EK_PUBLIC(arena, ek_answer, .solver = exclusion->solver->id,
+                              .refusal = ek_arena_format(
                                   arena, "as %s: %s",
                                   ek_pin_text(arena, exclusion->solver, &exclusion->params),
                                   exclusion->reason)));
@@ -103,28 +100,23 @@ static const ek_rejection *const *describe_losers(ek_arena *arena, const ek_code
 
 static int compare_estimates(const void *a, const void *b)
 {
-    const ek_applicable *x = *(const ek_applicable *const *)a,
-                        *y = *(const ek_applicable *const *)b;
+    const ek_answer *x = *(const ek_answer *const *)a, *y = *(const ek_answer *const *)b;
 
     if (x->estimated_us != y->estimated_us)
         return x->estimated_us < y->estimated_us ? -1 : 1;
     return strcmp(x->solver, y->solver);
 }
 
-static const ek_applicable *const *describe_offers(ek_arena *arena, const ek_offers *offers,
-                                                   size_t first)
+static const ek_answer *const *describe_offers(ek_arena *arena, const ek_offers *offers,
+                                               size_t first)
 {
-    const ek_applicable **list = EK_NEW(arena, const ek_applicable *, offers->count + 1);
+    const ek_answer **list = EK_NEW(arena, const ek_answer *, offers->count + 1);
     size_t count = 0;
 
     EK_EACH (offer, offers)
         if (!offer->refusal)
-            list[count++] = EK_PUBLIC(arena, ek_applicable, .solver = offer->solver->id,
-                                      .pin = ek_pin_text(arena, offer->solver, &offer->best.params),
-                                      .estimated_us = offer->best.estimated_us,
-                                      .bound = bound_names[offer->best.bound],
-                                      .workspace_bytes = ek_solution_workspace(&offer->best));
-    qsort((void *)list, count, sizeof(const ek_applicable *), compare_estimates);
+            list[count++] = ek_solution_describe(arena, &offer->best);
+    qsort((void *)list, count, sizeof(const ek_answer *), compare_estimates);
     if (first && first < count)
         list[first] = NULL;
     return list;
@@ -181,18 +173,15 @@ static const ek_kernel_info *describe_kernel(ek_arena *arena, const ek_code *cod
                                              const ek_controls *controls)
 {
     const ek_step *step = &code->plan->steps.items[number];
-    const ek_solution *solution = &step->solution;
     ek_offers offers = ek_solvers_ask(&arena->cx->scratch, step->kernel, code->plan->target,
                                       &code->excluded, controls);
-    ek_kernel_info *info = EK_PUBLIC(
-        arena, ek_kernel_info, .name = step->kernel->name, .solver = solution->solver->id,
-        .params = ek_solution_describe(arena, solution)->params,
-        .source = ek_choice_source_name(step->source),
-        .pin = ek_pin_text(arena, solution->solver, &solution->params),
-        .rejected = describe_losers(arena, code, step, &offers),
-        .applicable = describe_offers(arena, &offers, controls->first),
-        .problem = ek_problem_of(arena, step->kernel).key, .estimated_us = solution->estimated_us,
-        .bound = bound_names[solution->bound], .workspace_bytes = ek_solution_workspace(solution));
+    ek_kernel_info *info = EK_PUBLIC(arena, ek_kernel_info, .name = step->kernel->name,
+                                     .answer = ek_solution_describe(arena, &step->solution),
+                                     .source = ek_choice_source_name(step->source),
+
+                                     .rejected = describe_losers(arena, code, step, &offers),
+                                     .applicable = describe_offers(arena, &offers, controls->first),
+                                     .problem = ek_problem_of(arena, step->kernel).key);
 
     describe_statements(arena, step->kernel, info);
     describe_launches(arena, code, number, info);

@@ -1,6 +1,8 @@
 /* A program's launch plan, with the symbols of its functions. */
 #include "passes/api/plan.h"
 
+#include <einkorn/program.h>
+
 #include "backend/api/program.h"
 #include "passes/api/handle.h"
 

@@ -9,11 +9,14 @@ void ek_html_append(ek_text *out, const char *text, size_t length)
     static const char *const entities[UINT8_MAX + 1] = {
         ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;", ['"'] = "&quot;", ['\''] = "&#39;"};
 
-    for (const char *at = text; at < text + length; at++)
-        if (entities[(uint8_t)*at])
-            ek_text_put(out, entities[(uint8_t)*at]);
-        else
-            ek_text_append(out, at, 1);
+    /* Paths, and the lines of a log, need not be UTF-8. */
+    for (size_t at = 0, good_until = 0; at < length; at++) {
+        if (at >= good_until)
+            good_until = at + ek_utf8_span(text + at, length - at);
+
+        const char *entity = at < good_until ? entities[(uint8_t)text[at]] : "&#xFFFD;";
+        ek_text_append(out, entity ? entity : text + at, entity ? strlen(entity) : 1);
+    }
 }
 
 void ek_html_put(ek_text *out, const char *text)
@@ -48,12 +51,12 @@ static void add_facts(ek_text *out, const ek_kernel_info *k, bool on_gpu)
         ek_text_format(&fused, "%s%s", *name, name[1] ? ", " : "");
     add_fact(out, "fused", "%s", ek_text_get(&fused));
     add_fact(out, "chosen by", "the %s", k->source);
-    add_fact(out, "pin", "%s", k->pin);
-    add_fact(out, "bound by", "%s", k->bound);
+    add_fact(out, "pin", "%s", k->answer->pin);
+    add_fact(out, "bound by", "%s", k->answer->bound);
     for (const char *const *launch = k->launches; *launch; launch++)
         add_fact(out, "launch", "%s", *launch);
-    if (k->workspace_bytes)
-        add_fact(out, "workspace", "%" PRId64 " bytes", k->workspace_bytes);
+    if (k->answer->workspace_bytes)
+        add_fact(out, "workspace", "%" PRId64 " bytes", k->answer->workspace_bytes);
     if (k->vgprs || k->sgprs)
         add_fact(out, "registers", "%d VGPRs, %d SGPRs", k->vgprs, k->sgprs);
     if (on_gpu)
@@ -65,9 +68,9 @@ static void add_kernel(ek_page *page, const ek_page_graph *graph, size_t number)
     ek_text *out = ek_field(&page->fields, "kernels");
     const ek_kernel_info *k = graph->explanation->kernels[number];
 
-    ek_text_format(out,
-                   "<article id=\"k%zu\" data-kernels=\"%zu\" data-us=\"%g\" data-functions=\"",
-                   page->first_kernel + number, page->first_kernel + number, k->estimated_us);
+    ek_text_format(
+        out, "<article id=\"k%zu\" data-kernels=\"%zu\" data-us=\"%g\" data-functions=\"",
+        page->first_kernel + number, page->first_kernel + number, k->answer->estimated_us);
     EK_EACH_VARIANT (step, &graph->code->plan->steps.items[number])
         for (int stage = 0; stage < step->solution.stage_count; stage++)
             ek_text_format(out, "f%zu ",
@@ -75,12 +78,12 @@ static void add_kernel(ek_page *page, const ek_page_graph *graph, size_t number)
                                graph->code->function_of[number][step->variant][stage]);
     ek_text_put(out, "\">\n<button>");
     add_element(out, "b", k->name);
-    add_element(out, "i", k->solver);
-    ek_text_format(out, "<span>%.1f &micro;s</span></button>\n<dl>", k->estimated_us);
+    add_element(out, "i", k->answer->solver);
+    ek_text_format(out, "<span>%.1f &micro;s</span></button>\n<dl>", k->answer->estimated_us);
     add_facts(out, k, graph->explanation->on_gpu);
     ek_text_put(out, "</dl>\n<dl class=\"losers\">");
-    for (const ek_rejection *const *loser = k->rejected; *loser; loser++)
-        add_fact(out, (*loser)->solver, "%s", (*loser)->reason);
+    for (const ek_answer *const *loser = k->rejected; *loser; loser++)
+        add_fact(out, (*loser)->solver, "%s", (*loser)->refusal);
     ek_text_put(out, "</dl></article>\n");
 }
 
@@ -91,7 +94,7 @@ static void add_graph(ek_page *page, const ek_page_graph *graph)
     double total_us = 0;
 
     for (size_t i = 0; i < plan->steps.count; i++)
-        total_us += graph->explanation->kernels[i]->estimated_us;
+        total_us += graph->explanation->kernels[i]->answer->estimated_us;
     add_element(out, "h3", plan->graph->name);
     ek_text_format(
         out, "<p>%zu kernel%s, an estimated %.1f &micro;s, %" PRId64 " bytes of workspace</p>\n",

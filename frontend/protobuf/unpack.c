@@ -126,6 +126,9 @@ static const char *misfit(const field *f, const ProtobufCFieldDescriptor *declar
         return "is encoded as another type";
     if (declared->type == PROTOBUF_C_TYPE_STRING && memchr(f->content.data, 0, f->content.size))
         return "holds a NUL character";
+    if (declared->type == PROTOBUF_C_TYPE_STRING &&
+        ek_utf8_span(f->content.data, f->content.size) < f->content.size)
+        return "is not UTF-8";
     return NULL;
 }
 

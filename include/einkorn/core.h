@@ -17,9 +17,9 @@ extern "C" {
 #endif
 
 #ifdef __GNUC__
-#define EK_FORMAT(format_at, first) __attribute__((format(printf, format_at, first)))
+#define EK_PRINTF(format_at, first) __attribute__((format(printf, format_at, first)))
 #else
-#define EK_FORMAT(format_at, first)
+#define EK_PRINTF(format_at, first)
 #endif
 
 typedef struct ek_context ek_context;
@@ -56,9 +56,7 @@ typedef enum ek_dtype {
     EK_F8E5M2,
     EK_F8E4M3FNUZ,
     EK_F8E5M2FNUZ,
-    /* Values from here on are private to the compiler; no tensor has one. */
-    EK_DTYPE_PRIVATE = 100,
-    EK_DTYPE_LAST = 127
+    EK_NO_DTYPE = 127
 } ek_dtype;
 
 /* What ranks do together. Sums are of all ranks, and blocks lie in order of rank. */

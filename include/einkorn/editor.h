@@ -29,7 +29,8 @@ ek_status ek_editor_create(ek_graph *graph, ek_editor **editor);
 
 /*
  * Verifies the copy and makes it the graph, which on failure stays as it was. If anything changed,
- * the passes after `shapes` must run again. The editor can then only be destroyed.
+ * the passes after `shapes` must run again. The editor can then only be destroyed. It is refused
+ * if passes or another editor have changed the graph meanwhile.
  */
 ek_status ek_editor_commit(ek_editor *editor);
 
@@ -43,7 +44,7 @@ ek_context *ek_editor_get_context(const ek_editor *editor);
 const ek_graph *ek_editor_get_graph(const ek_editor *editor);
 
 /* Reports an error at the node that the editor is at, and fails it with EK_INVALID. */
-ek_status ek_editor_fail(ek_editor *editor, const char *format, ...) EK_FORMAT(2, 3);
+ek_status ek_editor_fail(ek_editor *editor, const char *format, ...) EK_PRINTF(2, 3);
 
 /*
  * An editor starts at the end of its graph, which NULL stands for. New nodes go just ahead of the

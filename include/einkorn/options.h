@@ -29,7 +29,7 @@ void ek_options_destroy(ek_options *options);
  *     target       a target; for a program, several AMD GPUs with commas   cpu
  *     precision    f32, f16 or bf16: what f32 is stored as                 f32
  *     passes       the pipeline that compiling runs                        default
- *     streams      how many of a GPU's streams may work at once, up to 16   1
+ *     streams      how many of a GPU's streams may work at once, up to 16  1
  *     verify-each  a switch: check the IR after each pass
  *     threads      for compiling and for running; 0 is one for each core   0
  *     cache        a folder for compiled kernels                           no cache
@@ -72,7 +72,7 @@ const char *ek_target_get_name(size_t position);
 
 /* Called after each pass. It may read and dump the graph, which is valid only during the call. */
 typedef void ek_pass_observer(const char *pass, ek_graph *graph, double milliseconds, void *user);
-ek_status ek_options_set_observer(ek_options *options, ek_pass_observer *observer, void *user);
+ek_status ek_options_set_pass_observer(ek_options *options, ek_pass_observer *observer, void *user);
 
 /* Called on the caller's thread as long work goes on. `total` is 0 if the work has no parts. */
 typedef void ek_progress_handler(const char *activity, size_t done, size_t total, void *user);

@@ -1,12 +1,12 @@
 /*
- * Launch plans as data, and questions for solvers. Only ek_program_get_plan() needs LLVM. All that
- * is returned lives as long as the module, and each list ends with NULL.
+ * Launch plans as data, and questions for solvers. None of it needs LLVM. All that is returned
+ * lives as long as the module, and each list ends with NULL.
  */
 #ifndef EINKORN_PLAN_H
 #define EINKORN_PLAN_H
 
 #include <einkorn/graph.h>
-#include <einkorn/program.h>
+#include <einkorn/options.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -43,13 +43,22 @@ const ek_job_info *ek_job_get_info(const ek_job *job);
 /* The solvers' ids, then NULL. */
 const char *ek_solver_get_name(const ek_context *context, size_t position);
 
+typedef struct ek_solver_param {
+    size_t size;
+    const char *name;
+    int64_t value;
+} ek_solver_param;
+
+/* What one solver says of one job. */
 typedef struct ek_answer {
     size_t size;
-    const char *refusal; /* why the solver cannot; if NULL, the rest is its best plan */
+    const char *solver;
+    const char *refusal; /* why not this solver; only if it is NULL is the rest set */
     const ek_solver_param *const *params;
-    const char *pin; /* the `@solver` note that chooses it */
+    const char *pin; /* the `@solver` note that chooses this plan */
     double estimated_us;
-    int64_t workspace_bytes;
+    const char *bound;       /* what limits it: "launch", "memory" or "compute" */
+    int64_t workspace_bytes; /* the solver's own, at most */
 } ek_answer;
 
 /* Asks one solver. `count` of its parameters are fixed, by name, and the model picks the others. */
@@ -77,18 +86,17 @@ typedef struct ek_stage_info {
 typedef struct ek_step_info {
     size_t size;
     const ek_job *job;
-    const ek_size *when; /* 1 for the dims at which the step runs, else 0 */
-    const char *solver;
-    const char *source; /* of the choice: "pin", "db", "search" or "model" */
-    const ek_answer *answer;
+    const ek_size *when;     /* 1 for the dims at which the step runs, else 0 */
+    const ek_answer *answer; /* the plan that was chosen */
+    const char *source;      /* of the choice: "pin", "db", "search" or "model" */
 
     /* Each stage takes a pointer for each place, and then an i64 for each of these dims. */
     const ek_place_info *const *places;
     const char *const *dims;
     const ek_stage_info *const *stages;
 
-    /* Such as "all_reduce", for a step that has no stages but sends one place and fills another. */
-    const char *collective;
+    /* A collective has no stages, but sends one place and fills another. */
+    ek_collective collective;
 } ek_step_info;
 
 typedef struct ek_plan_info {
@@ -104,10 +112,6 @@ typedef struct ek_plan_info {
  * does, and `passes`. A program's plan can differ, where a kernel turned out to spill.
  */
 ek_status ek_graph_get_plan(ek_graph *graph, const ek_options *options, const ek_plan_info **plan);
-
-/* Of a program with one target. */
-ek_status ek_program_get_plan(ek_program *program, const ek_graph *graph,
-                              const ek_plan_info **plan);
 
 #ifdef __cplusplus
 }

@@ -98,7 +98,7 @@ ek_status ek_context_register_formatter(ek_context *context, ek_formatter *forma
 ek_status ek_summary_set_op(ek_summary *summary, const char *op);
 ek_status ek_summary_add_input(ek_summary *summary, const char *name, size_t position);
 ek_status ek_summary_add_argument(ek_summary *summary, const char *name, const char *format, ...)
-    EK_FORMAT(3, 4);
+    EK_PRINTF(3, 4);
 ek_status ek_summary_add_comment(ek_summary *summary, const char *comment);
 
 /* Changes only if a plugin that was built before could no longer work. */
@@ -108,6 +108,7 @@ ek_status ek_summary_add_comment(ek_summary *summary, const char *comment);
 typedef struct ek_plugin {
     uint32_t abi;
     const char *name;
+    size_t size;
     ek_status (*load)(ek_context *context); /* called once for each context, to register */
 } ek_plugin;
 
@@ -120,7 +121,7 @@ typedef struct ek_plugin {
 /* Makes a shared library a plugin: `EK_PLUGIN("name", load);` */
 #define EK_PLUGIN(name, load)                                                                \
     EK_PLUGIN_LINKAGE __attribute__((visibility("default"))) const ek_plugin einkorn_plugin; \
-    const ek_plugin einkorn_plugin = {EK_PLUGIN_ABI, name, load}
+    const ek_plugin einkorn_plugin = {EK_PLUGIN_ABI, name, sizeof(ek_plugin), load}
 
 /*
  * Loads the library at `path`, which is not searched for, until the context is destroyed. Loading

@@ -7,6 +7,7 @@
 #define EINKORN_PROGRAM_H
 
 #include <einkorn/module.h>
+#include <einkorn/plan.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -30,32 +31,16 @@ void ek_program_destroy(ek_program *program);
  */
 ek_status ek_program_write(ek_program *program, const char *folder, const char *const **paths);
 
+/* As ek_graph_get_plan(), with each stage's function. The program must have one target. */
+ek_status ek_program_get_plan(ek_program *program, const ek_graph *graph,
+                              const ek_plan_info **plan);
+
 typedef struct ek_source_line {
     size_t size;
     const char *file;
     int line;
     const char *text;
 } ek_source_line;
-
-typedef struct ek_solver_param {
-    size_t size;
-    const char *name;
-    int64_t value;
-} ek_solver_param;
-
-typedef struct ek_rejection {
-    size_t size;
-    const char *solver, *reason;
-} ek_rejection;
-
-/* A solver that can compute a kernel, with the parameters that the model would give it. */
-typedef struct ek_applicable {
-    size_t size;
-    const char *solver, *pin;
-    double estimated_us;
-    const char *bound;
-    int64_t workspace_bytes;
-} ek_applicable;
 
 /* Each list ends with NULL. */
 typedef struct ek_kernel_info {
@@ -64,22 +49,15 @@ typedef struct ek_kernel_info {
     const char *const *fused; /* the names of its statements */
     const ek_source_line *const *lines;
 
-    const char *solver;
-    const ek_solver_param *const *params;
-    const char *source; /* of the choice: "pin", "db", "search" or "model" */
-    const char *pin;    /* the `@solver` note that makes the same choice */
-    const ek_rejection *const *rejected;
-
-    double estimated_us;
-    const char *bound; /* what limits it: "launch", "memory" or "compute" */
+    const ek_answer *answer;            /* the plan that was chosen */
+    const char *source;                 /* of the choice: "pin", "db", "search" or "model" */
+    const ek_answer *const *applicable; /* each solver's best within the options, fastest first */
+    const ek_answer *const *rejected;   /* why each other solver, or plan that spilled, lost */
+    const char *problem;                /* its key in a tuning database */
 
     const char *const *launches;                /* the shape of each, in words */
-    int64_t workspace_bytes;                    /* the solver's own, at most */
     int vgprs, sgprs, lds_bytes, scratch_bytes; /* on a GPU: the most of any launch */
-
-    const ek_applicable *const *applicable; /* within the options' limits; lowest estimate first */
-    const char *problem;                    /* its key in a tuning database */
-    int stream;                             /* that it runs on; 0 is the caller's */
+    int stream;                                 /* that it runs on; 0 is the caller's */
 } ek_kernel_info;
 
 typedef struct ek_explanation {

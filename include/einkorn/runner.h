@@ -78,8 +78,7 @@ typedef struct ek_timing {
     size_t repeats;
     double min_ms, median_ms;
 
-    /* At the run's sizes: a multiply-add is two operations, and bytes that are touched count once.
-     */
+    /* At the run's sizes: a multiply-add is two operations, and each byte counts once. */
     double flops, bytes;
 
     /* Of a kernel; NULL for a graph. The lines end with NULL. */

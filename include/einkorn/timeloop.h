@@ -1,4 +1,7 @@
-/* Timeloop problems, made from dimensions and projections, and written from any workload. */
+/*
+ * Timeloop problems, made from dimensions and projections, and written from any workload. Set the
+ * `size` of a struct that you fill in to its sizeof.
+ */
 #ifndef EINKORN_TIMELOOP_H
 #define EINKORN_TIMELOOP_H
 
@@ -35,8 +38,8 @@ typedef struct ek_problem {
  * Makes a module of one graph, named after the first problem. The list ends with NULL, and is
  * copied. Data spaces of one name are one tensor: a result if it is written, else an input.
  */
-ek_status ek_module_from_problems(ek_context *context, const ek_problem *const *problems,
-                                  ek_dtype dtype, ek_module **module);
+ek_status ek_module_create_from_problems(ek_context *context, const ek_problem *const *problems,
+                                         ek_dtype dtype, ek_module **module);
 
 /* A contraction that was written, or a node that has no problem. */
 typedef struct ek_exported_problem {

@@ -1,7 +1,8 @@
 /*
  * Traces: nodes with durations, joined by data edges and control edges. One comes from a Chakra
  * file, from a graph's kernels, or from the caller's own nodes, and never changes afterwards. It
- * belongs to one context. What is returned about it lives until it is destroyed.
+ * belongs to one context, and with its resolvers to the thread that is using that. What is returned
+ * about it lives until it is destroyed.
  *
  * A node has an id, which edges name, and a position, which counts the nodes from 0 as they came.
  */
@@ -29,6 +30,7 @@ typedef enum ek_trace_kind {
     EK_TRACE_COLLECTIVE
 } ek_trace_kind;
 
+/* If you fill one in, set `size` to its sizeof. */
 typedef struct ek_trace_node {
     size_t size;
     uint64_t id;
@@ -67,7 +69,7 @@ ek_status ek_graph_create_trace(ek_graph *graph, const ek_options *options, ek_t
 /* It also destroys the trace's resolvers. NULL is allowed. */
 void ek_trace_destroy(ek_trace *trace);
 
-typedef struct ek_trace_summary {
+typedef struct ek_trace_info {
     size_t size;
     const char *name;    /* a graph's, or a file's without its folder and extensions */
     const char *version; /* of Chakra's schema; may be empty */
@@ -76,9 +78,10 @@ typedef struct ek_trace_summary {
     size_t nodes_by_kind[EK_TRACE_COLLECTIVE + 1]; /* other kinds count as EK_TRACE_INVALID */
     double total_us;
     int64_t operations, tensor_bytes, communicated_bytes; /* these stop at INT64_MAX */
-} ek_trace_summary;
+} ek_trace_info;
 
-ek_status ek_trace_get_summary(ek_trace *trace, const ek_trace_summary **summary);
+/* NULL for NULL. */
+const ek_trace_info *ek_trace_get_info(const ek_trace *trace);
 
 /* What it gives is valid until it is next called for this trace. */
 ek_status ek_trace_get_node(ek_trace *trace, size_t position, const ek_trace_node **node);
@@ -99,7 +102,7 @@ typedef struct ek_trace_step {
     int lane; /* a kernel's stream; else 0 to compute, 1 to communicate, 2 for memory */
     double start_us;
     int64_t live_bytes; /* while it runs, were the steps run one at a time */
-    bool is_critical;
+    bool critical;      /* it is on the critical path */
 } ek_trace_step;
 
 typedef struct ek_live_tensor {

@@ -68,8 +68,6 @@ const ek_type *ek_type_get_result(const ek_type *type, size_t position);
 /* Such as "f32[B, 10]", "f16<8>" or "(f32*) -> (i64)". It lives as long as the context. */
 ek_status ek_type_get_text(ek_context *context, const ek_type *type, const char **text);
 
-#define EK_NO_DTYPE EK_DTYPE_LAST
-
 /* Such as "f32"; NULL for a value that is no element type. */
 const char *ek_dtype_get_name(ek_dtype dtype);
 

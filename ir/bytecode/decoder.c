@@ -4,8 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* An attribute's lists, its expression, and a size or a chain of calls in that, may each be deep.
- */
+/* An attribute's lists, its expression, and a size or chain of calls in that may each be deep. */
 enum { DEEPEST_VALUE = 2 * EK_MAX_NESTING, DEEPEST_READING = 4 * EK_MAX_NESTING };
 enum { HEAVIEST_VALUE = 4000000 };
 
@@ -104,7 +103,7 @@ const void *ek_take_shared(ek_decoder *d, ek_pool pool, const void *(*define)(ek
     return part.value;
 }
 
-static const void *define_string(ek_decoder *d)
+static const char *take_bytes(ek_decoder *d)
 {
     size_t length = ek_take_count(d, INT32_MAX);
     const char *text = (const char *)d->at;
@@ -114,9 +113,32 @@ static const void *define_string(ek_decoder *d)
     return ek_arena_string(d->lasting, text, length);
 }
 
+/* Paths share the pool with names. Each is examined once, however often it is used. */
+typedef struct pooled_string {
+    const char *text;
+    bool is_utf8;
+} pooled_string;
+
+static const void *define_string(ek_decoder *d)
+{
+    const char *text = take_bytes(d);
+
+    return EK_COPY(d->arena, (&(pooled_string){text, ek_is_utf8(text)}), 1);
+}
+
+const char *ek_take_optional_path(ek_decoder *d)
+{
+    const pooled_string *path = ek_take_shared(d, EK_POOL_STRING, define_string);
+
+    return path ? path->text : NULL;
+}
+
 const char *ek_take_optional_string(ek_decoder *d)
 {
-    return ek_take_shared(d, EK_POOL_STRING, define_string);
+    const pooled_string *string = ek_take_shared(d, EK_POOL_STRING, define_string);
+
+    EK_EXPECT(d, !string || string->is_utf8, "a name is not UTF-8");
+    return string ? string->text : NULL;
 }
 
 const char *ek_take_string(ek_decoder *d)
@@ -141,9 +163,10 @@ static const void *define_source(ek_decoder *d)
 {
     ek_source *source = EK_NEW(d->lasting, ek_source, 1);
 
-    source->path = ek_take_string(d);
+    source->path = ek_take_optional_path(d);
+    EK_EXPECT(d, source->path, "a path is missing");
     source->part = ek_take_optional_string(d);
-    const char *text = define_string(d);
+    const char *text = take_bytes(d);
     source->length = strlen(text);
     source->text = source->length ? text : NULL;
     return source;

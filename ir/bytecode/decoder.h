@@ -58,6 +58,7 @@ size_t ek_take_count(ek_decoder *d, size_t highest);
 /* Follows a reference, calling `define` if it is a new one. NULL if it is to nothing. */
 const void *ek_take_shared(ek_decoder *d, ek_pool pool, const void *(*define)(ek_decoder *d));
 
+const char *ek_take_optional_path(ek_decoder *d); /* which alone need not be UTF-8 */
 const char *ek_take_optional_string(ek_decoder *d);
 const char *ek_take_string(ek_decoder *d);
 unsigned ek_take_kind(ek_decoder *d, const ek_vocabulary *vocabulary);

@@ -227,7 +227,7 @@ static void take_module(ek_decoder *d, void *weights)
     ek_table names = {0};
 
     d->keeps_decisions = strcmp(ek_take_string(d), EK_VERSION) == 0;
-    m->weights_path = find_weights(m, ek_take_optional_string(d));
+    m->weights_path = find_weights(m, ek_take_optional_path(d));
     m->weights_loc = ek_take_loc(d);
     m->ranks = (int64_t)ek_take_number(d, EK_MAX_RANKS);
     EK_EXPECT(d, m->ranks, "there are no ranks");

@@ -9,7 +9,6 @@
 
 #include <einkorn/core.h>
 
-#define EK_PRINTF EK_FORMAT
 #define EK_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define EK_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define EK_MAX(a, b) ((a) > (b) ? (a) : (b))

@@ -77,3 +77,21 @@ size_t ek_utf8_decode(const char *text, uint32_t *code)
     bool surrogate = *code >= 0xD800 && *code <= 0xDFFF;
     return *code < smallest[length] || *code > 0x10FFFF || surrogate ? 0 : length;
 }
+
+size_t ek_utf8_span(const char *bytes, size_t length)
+{
+    size_t at = 0;
+
+    for (size_t step = 1; step && at < length; at += step) {
+        char character[5] = {0};
+        uint32_t code;
+
+        step = ek_utf8_decode(memcpy(character, bytes + at, EK_MIN(length - at, 4)), &code);
+    }
+    return at;
+}
+
+bool ek_is_utf8(const char *text)
+{
+    return !text[ek_utf8_span(text, strlen(text))];
+}

@@ -24,4 +24,8 @@ const char *ek_text_get(const ek_text *text);
 /* The length of the character that terminated text starts with, or 0 if it is not UTF-8. */
 size_t ek_utf8_decode(const char *text, uint32_t *code);
 
+/* How many of these bytes, from the first, are UTF-8. They need no terminator. */
+size_t ek_utf8_span(const char *bytes, size_t length);
+bool ek_is_utf8(const char *text);
+
 #endif

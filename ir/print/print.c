@@ -294,13 +294,21 @@ static void print_graph(ek_text *out, ek_graph *g, bool needs_holds)
     ek_arena_release(p.arena);
 }
 
+static void print_weights(ek_text *out, const char *path)
+{
+    if (!ek_is_utf8(path)) {
+        ek_text_put(out, "# The weights' path is not UTF-8, so give it with --weights.\n");
+        return;
+    }
+    ek_text_put(out, "weights ");
+    ek_string_print(out, path);
+    ek_text_put(out, ";\n");
+}
+
 static void print_globals(ek_text *out, const ek_module *m)
 {
-    if (m->weights_path) {
-        ek_text_put(out, "weights ");
-        ek_string_print(out, ek_path_absolute(&m->cx->scratch, m->weights_path));
-        ek_text_put(out, ";\n");
-    }
+    if (m->weights_path)
+        print_weights(out, ek_path_absolute(&m->cx->scratch, m->weights_path));
     if (m->ranks > 1)
         ek_text_format(out, "const RANKS = %" PRId64 ";\n", m->ranks);
     EK_EACH (dim, &m->dims) {

@@ -6,6 +6,9 @@
 
 enum { EK_DTYPE_COUNT = EK_F8E5M2FNUZ + 1 };
 
+/* Values from here on are the compiler's own; no tensor has one. */
+#define EK_DTYPE_PRIVATE 100
+
 /* Before `shapes`: 64-bit literals that adapt to the type they meet, and types yet to be found. */
 #define EK_LITERAL_INT ((ek_dtype)EK_DTYPE_PRIVATE)
 #define EK_LITERAL_FLOAT ((ek_dtype)(EK_DTYPE_PRIVATE + 1))

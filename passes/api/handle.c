@@ -1,13 +1,33 @@
-/* The lifetimes of public handles. */
+/* The checks of public arguments, and the lifetimes of public handles. */
 #include "passes/api/handle.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 ek_status ek_handle_check_context(ek_context *cx, const ek_context *owner, const char *what)
 {
     if (owner == cx)
         return EK_OK;
     return ek_fail(cx, EK_MISUSE, EK_NOWHERE, "%s belongs to another context", what);
+}
+
+ek_status ek_struct_take(ek_context *cx, const char *type, const void *given, size_t least,
+                         void *copy, size_t size)
+{
+    enum { LONGEST = 4096 };
+
+    if (!given)
+        return EK_REFUSE(cx, "an %s must not be null", type);
+
+    size_t given_size = *(const size_t *)given;
+    if (given_size < least || given_size > LONGEST)
+        return EK_REFUSE(cx, "the 'size' of an %s is %zu; set it to its sizeof", type, given_size);
+    for (size_t i = size; i < given_size; i++)
+        if (((const char *)given)[i])
+            return EK_REFUSE(cx, "an %s uses a field that einkorn %s lacks", type, EK_VERSION);
+    memset(copy, 0, size);
+    memcpy(copy, given, EK_MIN(size, given_size));
+    return EK_OK;
 }
 
 static void discard_draft(void *resource)

@@ -3,6 +3,7 @@
 #define EK_PASSES_API_HANDLE_H
 
 #include "ir/core/context.h"
+#include "ir/core/text.h"
 
 /* As EK_GUARDED(), where the context is reached through a handle that may be null. */
 #define EK_ENTRY(handle, cx, call) \
@@ -44,15 +45,40 @@
             return EK_REFUSE(cx, "'%s' must not be null", #argument); \
     } while (0)
 
-#define EK_NEED_NAME(cx, name)                                             \
+#define EK_NEED_PATH(cx, path)                                             \
     do {                                                                   \
-        if (!(name) || !*(name))                                           \
-            return EK_REFUSE(cx, "'%s' must not be null or empty", #name); \
+        if (!(path) || !*(path))                                           \
+            return EK_REFUSE(cx, "'%s' must not be null or empty", #path); \
+    } while (0)
+
+/* Text that enters the IR must print as source. NULL is allowed. */
+#define EK_NEED_TEXT(cx, text)                                 \
+    do {                                                       \
+        if ((text) && !ek_is_utf8(text))                       \
+            return EK_REFUSE(cx, "'%s' must be UTF-8", #text); \
+    } while (0)
+
+#define EK_NEED_NAME(cx, name)  \
+    do {                        \
+        EK_NEED_PATH(cx, name); \
+        EK_NEED_TEXT(cx, name); \
     } while (0)
 
 /* A public struct in `arena`, with its size set and the given designated fields. */
 #define EK_PUBLIC(arena, type, ...) \
     ((type *)ek_arena_copy(arena, &(type){.size = sizeof(type), __VA_ARGS__}, 1, sizeof(type)))
+
+/*
+ * Copies a struct that a caller filled in. An older caller's may stop after `last`, which is the
+ * last field of its first release and never changes; the rest becomes 0. A newer caller's may be
+ * longer, and is refused only if it uses a field that this release lacks.
+ */
+#define EK_TAKE_STRUCT(cx, type, last, given, copy)                                           \
+    ek_struct_take(cx, #type, given, offsetof(type, last) + sizeof(__typeof__((copy)->last)), \
+                   copy, sizeof(type))
+
+ek_status ek_struct_take(ek_context *cx, const char *type, const void *given, size_t least,
+                         void *copy, size_t size);
 
 /* Fails unless `owner` is `cx`. `what` names the handle. */
 ek_status ek_handle_check_context(ek_context *cx, const ek_context *owner, const char *what);

@@ -58,6 +58,8 @@ const char *ek_solver_get_name(const ek_context *context, size_t position)
 
 const ek_answer *ek_solution_describe(ek_arena *arena, const ek_solution *solution)
 {
+    static const char *const bounds[] = {
+        [EK_BOUND_LAUNCH] = "launch", [EK_BOUND_MEMORY] = "memory", [EK_BOUND_COMPUTE] = "compute"};
     const ek_solver *solver = solution->solver;
     int count = ek_solver_param_count(solver);
     const ek_solver_param **params = EK_NEW(arena, const ek_solver_param *, count + 1);
@@ -65,9 +67,10 @@ const ek_answer *ek_solution_describe(ek_arena *arena, const ek_solution *soluti
     for (int i = 0; i < count; i++)
         params[i] = EK_PUBLIC(arena, ek_solver_param, .name = solver->param_names[i],
                               .value = solution->params.values[i]);
-    return EK_PUBLIC(
-        arena, ek_answer, .params = params, .pin = ek_pin_text(arena, solver, &solution->params),
-        .estimated_us = solution->estimated_us, .workspace_bytes = ek_solution_workspace(solution));
+    return EK_PUBLIC(arena, ek_answer, .solver = solver->id, .bound = bounds[solution->bound],
+                     .params = params, .pin = ek_pin_text(arena, solver, &solution->params),
+                     .estimated_us = solution->estimated_us,
+                     .workspace_bytes = ek_solution_workspace(solution));
 }
 
 static ek_status fix_param(ek_context *cx, const char *name, int64_t value, ek_request *request)
@@ -102,7 +105,8 @@ static ek_status ask(const ek_job *job, const char *solver, const char *const *n
     }
 
     ek_offer offer = ek_solver_ask(job->kernel, job->target, &request);
-    *answer = offer.refusal ? EK_PUBLIC(&m->arena, ek_answer, .refusal = offer.refusal)
+    *answer = offer.refusal ? EK_PUBLIC(&m->arena, ek_answer, .solver = request.solver->id,
+                                        .refusal = offer.refusal)
                             : ek_solution_describe(&m->arena, &offer.best);
     return EK_OK;
 }

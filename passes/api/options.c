@@ -287,7 +287,7 @@ ek_status ek_options_set(ek_options *options, const char *name, const char *valu
     EK_ENTRY(options, options->arena->cx, set(options, name, value));
 }
 
-ek_status ek_options_set_observer(ek_options *options, ek_pass_observer *observer, void *user)
+ek_status ek_options_set_pass_observer(ek_options *options, ek_pass_observer *observer, void *user)
 {
     if (!options)
         return EK_MISUSE;

@@ -71,13 +71,13 @@ static const ek_step_info *describe_step(const ek_plan *plan, size_t number, con
             complete(info, number, step, i, user);
         stages[i] = info;
     }
-    return EK_PUBLIC(
-        arena, ek_step_info, .job = ek_job_new(arena, step->kernel, plan->target),
-        .when = condition_as_size(arena->cx, step->when), .solver = solution->solver->id,
-        .source = ek_choice_source_name(step->source),
-        .answer = ek_solution_describe(arena, solution),
-        .places = describe_places(arena, plan, step), .dims = names, .stages = stages,
-        .collective = ek_is_collective(anchor) ? ek_collective_name(anchor->op->collective) : NULL);
+    return EK_PUBLIC(arena, ek_step_info, .job = ek_job_new(arena, step->kernel, plan->target),
+                     .when = condition_as_size(arena->cx, step->when),
+                     .source = ek_choice_source_name(step->source),
+                     .answer = ek_solution_describe(arena, solution),
+                     .places = describe_places(arena, plan, step), .dims = names, .stages = stages,
+                     .collective =
+                         ek_is_collective(anchor) ? anchor->op->collective : EK_NO_COLLECTIVE);
 }
 
 const ek_plan_info *ek_plan_describe(const ek_plan *plan, ek_stage_completer *complete,

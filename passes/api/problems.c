@@ -12,8 +12,6 @@ static ek_status copy_space(ek_module *m, const ek_data_space *given, ek_einsum 
     ek_context *cx = m->cx;
     ek_projection *space;
 
-    if (given->size < sizeof *given)
-        return EK_REFUSE(cx, "the 'size' of a data space must be sizeof(ek_data_space)");
     EK_NEED_NAME(cx, given->name);
     if (given->rank < 0)
         return EK_REFUSE(cx, "the rank of '%s' is %d", given->name, given->rank);
@@ -56,8 +54,12 @@ static ek_status copy_problem(ek_module *m, const ek_problem *given, ek_einsum *
         e->dimensions.items[i].bound = ek_size_constant(cx, given->bounds[i]);
     }
     EK_NEED(cx, given->spaces);
-    for (size_t i = 0; given->spaces[i]; i++)
-        EK_TRY(copy_space(m, given->spaces[i], e));
+    for (size_t i = 0; given->spaces[i]; i++) {
+        ek_data_space space;
+
+        EK_TRY(EK_TAKE_STRUCT(cx, ek_data_space, projection, given->spaces[i], &space));
+        EK_TRY(copy_space(m, &space, e));
+    }
     return EK_OK;
 }
 
@@ -76,26 +78,29 @@ static ek_status from_problems(ek_context *cx, const ek_problem *const *problems
     EK_NEED(cx, module);
     if ((unsigned)dtype >= EK_DTYPE_COUNT || !ek_dtype_is(dtype, EK_CLASS_NUMBER))
         return EK_REFUSE(cx, "a problem's elements must be of a type of numbers");
-    for (; problems[count]; count++) {
-        if (problems[count]->size < sizeof(ek_problem))
-            return EK_REFUSE(cx, "the 'size' of a problem must be sizeof(ek_problem)");
-        EK_NEED_NAME(cx, problems[count]->name);
+    while (problems[count])
+        count++;
+
+    ek_problem *taken = EK_NEW(&cx->scratch, ek_problem, count);
+    for (size_t i = 0; i < count; i++) {
+        EK_TRY(EK_TAKE_STRUCT(cx, ek_problem, spaces, problems[i], &taken[i]));
+        EK_NEED_NAME(cx, taken[i].name);
     }
 
     ek_draft *draft = ek_draft_start(cx, free_module);
-    ek_module *m = draft->handle = ek_module_new(cx, problems[0]->name);
+    ek_module *m = draft->handle = ek_module_new(cx, taken->name);
     ek_einsum *einsums = EK_NEW(&m->arena, ek_einsum, count);
 
     for (size_t i = 0; i < count; i++)
-        EK_TRY(copy_problem(m, problems[i], &einsums[i]));
+        EK_TRY(copy_problem(m, &taken[i], &einsums[i]));
     EK_TRY(ek_einsums_build(m, einsums[0].name, dtype, einsums, count));
     draft->handle = NULL;
     *module = m;
     return EK_OK;
 }
 
-ek_status ek_module_from_problems(ek_context *context, const ek_problem *const *problems,
-                                  ek_dtype dtype, ek_module **module)
+ek_status ek_module_create_from_problems(ek_context *context, const ek_problem *const *problems,
+                                         ek_dtype dtype, ek_module **module)
 {
     EK_ENTRY(context, context, from_problems(context, problems, dtype, module));
 }

@@ -32,6 +32,7 @@ static ek_status make(ek_editor *e, const char *name, ek_attr value, const ek_at
 {
     ek_attr *attr = EK_NEW(&e->m->arena, ek_attr, 1);
 
+    EK_NEED_TEXT(e->cx, name);
     EK_TRY(take(e, &value, 0, &(int){0}, attr));
     attr->key = name ? ek_arena_format(&e->m->arena, "%s", name) : NULL;
     *made = attr;
@@ -49,6 +50,7 @@ static ek_status make_string(ek_editor *e, const char *name, const char *value,
                              const ek_attr **made)
 {
     EK_NEED(e->cx, value);
+    EK_NEED_TEXT(e->cx, value);
     return make(e, name, (ek_attr){.kind = EK_ATTR_STRING, .string = value}, made);
 }
 

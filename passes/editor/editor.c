@@ -175,6 +175,7 @@ static ek_status create(ek_graph *g, ek_editor **editor)
         ek_editor_new(draft->handle, copy, ek_inference_new(draft->handle, copy), EK_FOR_OWNER);
 
     e->original = g;
+    e->original_first = g->first;
     draft->handle = NULL;
     *editor = e;
     return EK_OK;
@@ -207,6 +208,8 @@ static void order_results(ek_editor *e)
 static ek_status commit(ek_editor *e)
 {
     EK_TRY(ek_editor_need_role(e, EK_FOR_OWNER, "commit"));
+    if (e->original->first != e->original_first)
+        return EK_REFUSE(e->cx, "'%s' has changed since this editor copied it", e->g->name);
     order_results(e);
     if (ek_editor_settle(e) != EK_OK)
         return EK_REFUSE(e->cx, "these edits would break '%s'", e->g->name);

@@ -26,7 +26,8 @@ struct ek_editor {
     ek_status status;
 
     ek_graph *g;
-    ek_graph *original; /* that an owner's commit replaces; NULL once it has */
+    ek_graph *original;            /* that an owner's commit replaces; NULL once it has */
+    const ek_node *original_first; /* passes and commits give a graph new nodes */
     ek_inference *inference;
     ek_table known; /* the nodes that calls may name */
     ek_table ports; /* by name */

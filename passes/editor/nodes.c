@@ -9,6 +9,7 @@ ek_status ek_editor_start_node(ek_editor *e, const char *name, const char *op, e
     ek_arena *arena = &e->m->arena;
 
     EK_TRY(ek_editor_need_role(e, EK_FOR_EXPANSION, "add a node"));
+    EK_NEED_TEXT(e->cx, name);
     *origin = (ek_node){.name = e->at ? e->at->name : op, .loc = ek_editor_loc(e)};
     if (name && *name)
         origin->name = e->at && e->role == EK_FOR_EXPANSION

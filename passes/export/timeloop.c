@@ -180,7 +180,7 @@ static ek_status export_timeloop(ek_module *m, const char *folder,
     EK_LIST(const ek_exported_problem *) all = {0};
     EK_LIST(ek_output) files = {0};
 
-    EK_NEED_NAME(cx, folder);
+    EK_NEED_PATH(cx, folder);
     EK_NEED(cx, exported);
     EK_EACH (g, &m->graphs)
         EK_TRY(ek_graph_need_shapes(*g, NULL));

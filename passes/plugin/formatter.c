@@ -18,16 +18,20 @@ ek_status ek_context_register_formatter(ek_context *context, ek_formatter *forma
     EK_ENTRY(context, context, register_formatter(context, formatter, user));
 }
 
-/* A line break would end a comment of `.ein`, or a node's line of a dump. */
+/* A line break would end a comment of `.ein` or a node's line of a dump, and dumps are UTF-8. */
 static const char *one_line(ek_summary *summary, const char *text)
 {
     ek_text line = {.arena = summary->arena};
 
-    for (; *text; text++) {
-        if ((unsigned char)*text < ' ')
-            ek_text_format(&line, "\\x%02x", *text);
+    while (*text) {
+        uint32_t code;
+        size_t length = ek_utf8_decode(text, &code);
+
+        if (length && code >= ' ')
+            ek_text_append(&line, text, length);
         else
-            ek_text_append(&line, text, 1);
+            ek_text_format(&line, "\\x%02x", (unsigned char)*text);
+        text += EK_MAX(length, 1);
     }
     return ek_text_get(&line);
 }

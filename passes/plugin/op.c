@@ -192,7 +192,7 @@ static ek_status register_op(ek_context *cx, const ek_op_definition *given)
 {
     ek_op_definition op;
 
-    EK_TRY(ek_definition_copy(cx, given, &op, sizeof op));
+    EK_TRY(EK_TAKE_STRUCT(cx, ek_op_definition, user, given, &op));
     EK_TRY(ek_definition_take_name(cx, &op.name, "_"));
     EK_NEED(cx, op.shape);
     EK_NEED(cx, op.expand);

@@ -42,7 +42,7 @@ static ek_status register_pass(ek_context *cx, const ek_pass_definition *given)
 {
     ek_pass_definition pass;
 
-    EK_TRY(ek_definition_copy(cx, given, &pass, sizeof pass));
+    EK_TRY(EK_TAKE_STRUCT(cx, ek_pass_definition, user, given, &pass));
     EK_TRY(ek_definition_take_name(cx, &pass.name, "-_"));
     EK_NEED(cx, pass.run);
     if (ek_pass_find(cx, pass.name) || strcmp(pass.name, "default") == 0 ||

@@ -6,23 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-ek_status ek_definition_copy(ek_context *cx, const void *given, void *copy, size_t size)
-{
-    enum { LONGEST = 4096 };
-    const char *definition = given;
-
-    EK_NEED(cx, definition);
-
-    size_t given_size = *(const size_t *)given;
-    if (given_size < size || given_size > LONGEST)
-        return EK_REFUSE(cx, "a definition's 'size' is %zu; set it to its sizeof", given_size);
-    for (size_t i = size; i < given_size; i++)
-        if (definition[i])
-            return EK_REFUSE(cx, "a definition uses a field that einkorn %s lacks", EK_VERSION);
-    memcpy(copy, definition, size);
-    return EK_OK;
-}
-
 ek_status ek_definition_take_name(ek_context *cx, const char **taken, const char *others)
 {
     const char *name = *taken;
@@ -105,7 +88,7 @@ static ek_status start_plugin(ek_context *cx, ek_loc loc, void *library)
 
 static ek_status load(ek_context *cx, const char *path)
 {
-    EK_NEED_NAME(cx, path);
+    EK_NEED_PATH(cx, path);
 
     ek_loc loc = ek_loc_of_file(&cx->scratch, path);
     if (access(path, R_OK) != 0)

@@ -6,12 +6,6 @@
 
 #include "passes/api/handle.h"
 
-/*
- * Copies a caller's definition into `copy`, of `size` bytes. A newer plugin's may be longer, and is
- * refused only if it uses a field that this release lacks.
- */
-ek_status ek_definition_copy(ek_context *cx, const void *given, void *copy, size_t size);
-
 /* Checks that `*taken` is letters, digits and `others`, and copies it into the context. */
 ek_status ek_definition_take_name(ek_context *cx, const char **taken, const char *others);
 

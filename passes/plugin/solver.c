@@ -124,7 +124,7 @@ static ek_status register_solver(ek_context *cx, const ek_solver_definition *giv
 {
     ek_solver_definition solver;
 
-    EK_TRY(ek_definition_copy(cx, given, &solver, sizeof solver));
+    EK_TRY(EK_TAKE_STRUCT(cx, ek_solver_definition, user, given, &solver));
     EK_TRY(ek_definition_take_name(cx, &solver.name, "-_"));
     EK_NEED(cx, solver.plan);
     EK_NEED(cx, solver.emit);

@@ -216,7 +216,7 @@ static ek_status get_step(ek_trace *t, size_t step, const ek_trace_step **found)
                               .lane = t->records.items[node].lane,
                               .start_us = a->start_us[node],
                               .live_bytes = a->live_bytes[step],
-                              .is_critical = a->is_critical[node]};
+                              .critical = a->is_critical[node]};
     *found = &a->step;
     return EK_OK;
 }

@@ -20,7 +20,7 @@ void ek_trace_print_dot(ek_text *out, const ek_trace *t)
     ek_dot_escape(out, t->summary.name);
     ek_text_put(out, "\" {\n  node [shape=box];\n");
     for (size_t position = 0; position < t->records.count; position++) {
-        const ek_record *node = &t->records.items[position];
+        const ek_trace_record *node = &t->records.items[position];
 
         ek_text_format(out, "  n%" PRIu64 " [label=\"%" PRIu64 " ", node->id, node->id);
         ek_dot_escape(out, ek_trace_name_of(t, position));

@@ -10,7 +10,7 @@ enum { NEARBY = 1024, AHEAD = 16 };
 
 struct ek_id_index {
     ek_arena *arena;
-    const ek_record *records;
+    const ek_trace_record *records;
     size_t count;
     bool rises;
 
@@ -57,7 +57,7 @@ static size_t fill_table(ek_id_index *index)
 ek_status ek_ids_index(const ek_trace *t, ek_arena *arena, ek_id_index **made)
 {
     ek_id_index *index = *made = EK_NEW(arena, ek_id_index, 1);
-    const ek_record *records = t->records.items;
+    const ek_trace_record *records = t->records.items;
 
     *index =
         (ek_id_index){.arena = arena, .records = records, .count = t->records.count, .rises = true};
@@ -77,7 +77,7 @@ ek_status ek_ids_index(const ek_trace *t, ek_arena *arena, ek_id_index **made)
 
 ek_task ek_ids_find(ek_id_index *index, uint64_t id, size_t near)
 {
-    const ek_record *records = index->records;
+    const ek_trace_record *records = index->records;
     uint64_t lowest = records[0].id, span = records[index->count - 1].id - lowest;
     size_t low = near - EK_MIN(near, NEARBY);
 

@@ -172,7 +172,7 @@ static ek_status add_step(tracer *r, size_t number)
     m.node.duration_micros = 0;
     EK_TRY(ek_trace_add(r->t, &m.node));
 
-    ek_record *record = &r->t->records.items[number];
+    ek_trace_record *record = &r->t->records.items[number];
     r->t->summary.total_us += record->duration_us = duration_us;
     record->lane = (uint8_t)r->plan->concurrency.turns[number].stream;
     return EK_OK;

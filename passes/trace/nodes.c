@@ -9,8 +9,7 @@ static ek_status add_node(ek_trace *t, const ek_trace_node *given, ek_text *chak
     EkChakra__Node node = EK_CHAKRA__NODE__INIT;
     EkChakra__Attribute bytes = EK_CHAKRA__ATTRIBUTE__INIT, *attributes = &bytes;
 
-    if (given->size < sizeof *given)
-        return EK_REFUSE(cx, "the 'size' of a node must be sizeof(ek_trace_node)");
+    EK_NEED_TEXT(cx, given->name);
     if (given->data_count)
         EK_NEED(cx, given->data_parents);
     if (given->control_count)
@@ -47,8 +46,12 @@ static ek_status create(ek_context *cx, const char *name, const ek_trace_node *c
     ek_trace *t = ek_trace_start(cx, name, &draft);
     ek_text chakra = {.arena = t->arena};
     ek_trace_encode(&chakra, NULL);
-    for (; *nodes; nodes++)
-        EK_TRY(add_node(t, *nodes, &chakra));
+    for (; *nodes; nodes++) {
+        ek_trace_node node;
+
+        EK_TRY(EK_TAKE_STRUCT(cx, ek_trace_node, control_count, *nodes, &node));
+        EK_TRY(add_node(t, &node, &chakra));
+    }
     t->chakra = (ek_bytes){chakra.bytes, chakra.length};
     return ek_trace_finish(t, draft, trace);
 }
@@ -65,16 +68,9 @@ void ek_trace_destroy(ek_trace *trace)
         ek_handle_arena_free(trace->arena);
 }
 
-static ek_status get_summary(ek_trace *t, const ek_trace_summary **summary)
+const ek_trace_info *ek_trace_get_info(const ek_trace *trace)
 {
-    EK_NEED(t->arena->cx, summary);
-    *summary = &t->summary;
-    return EK_OK;
-}
-
-ek_status ek_trace_get_summary(ek_trace *trace, const ek_trace_summary **summary)
-{
-    EK_ENTRY(trace, trace->arena->cx, get_summary(trace, summary));
+    return trace ? &trace->summary : NULL;
 }
 
 static size_t list_parent_ids(ek_trace *t, const ek_task_lists *lists, size_t position)
@@ -93,7 +89,7 @@ static ek_status get_node(ek_trace *t, size_t position, const ek_trace_node **no
         return EK_REFUSE(t->arena->cx, "there is no position %zu among %zu nodes", position,
                          t->records.count);
 
-    const ek_record *record = &t->records.items[position];
+    const ek_trace_record *record = &t->records.items[position];
     t->parent_ids.count = 0;
     size_t data_count = list_parent_ids(t, &t->edges.data, position);
     size_t control_count = list_parent_ids(t, &t->edges.control, position);

@@ -91,14 +91,14 @@ static uint8_t lane_of(int kind)
 
 ek_status ek_trace_add(ek_trace *t, const EkChakra__Node *node)
 {
-    ek_trace_summary *all = &t->summary;
+    ek_trace_info *all = &t->summary;
     int64_t tensor_bytes = ek_chakra_count(node, "tensor_size", 0);
-    ek_record record = {.id = node->id,
-                        .duration_us = (double)node->duration_micros,
-                        .output_bytes = ek_chakra_count(node, "output_bytes", tensor_bytes),
-                        .kind =
-                            node->type >= 0 && node->type <= UINT8_MAX ? (uint8_t)node->type : 0,
-                        .lane = lane_of(node->type)};
+    ek_trace_record record = {
+        .id = node->id,
+        .duration_us = (double)node->duration_micros,
+        .output_bytes = ek_chakra_count(node, "output_bytes", tensor_bytes),
+        .kind = node->type >= 0 && node->type <= UINT8_MAX ? (uint8_t)node->type : 0,
+        .lane = lane_of(node->type)};
 
     all->nodes++;
     all->data_edges += node->n_data_deps;

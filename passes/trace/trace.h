@@ -11,13 +11,13 @@
 #include "passes/api/handle.h"
 #include "passes/schedule/resolver.h"
 
-typedef struct ek_record {
+typedef struct ek_trace_record {
     uint64_t id;
     double duration_us;
     int64_t output_bytes;
     uint32_t name; /* where it starts in `names` */
     uint8_t kind, lane;
-} ek_record;
+} ek_trace_record;
 
 /* A tensor, and the steps from the first to the last that need it. */
 typedef struct ek_lifetime {
@@ -37,10 +37,10 @@ struct ek_trace {
     ek_loc loc;
     ek_bytes chakra;
     size_t max_nodes;
-    ek_trace_summary summary;
+    ek_trace_info summary;
 
     /* These are on the heap, where growing leaves no copy behind. */
-    EK_LIST(ek_record) records;
+    EK_LIST(ek_trace_record) records;
     EK_LIST(char) names;
     EK_LIST(uint64_t) missing; /* ids; a parent numbered n past the last node is the nth of these */
     ek_edge_column data, control;

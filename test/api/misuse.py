@@ -32,7 +32,7 @@ EXTREMES = {
     "int64_t": ["INT64_MIN", "INT64_MAX"],
     "double": ["-1", "NAN"],
     "ek_edge_kinds": ["(ek_edge_kinds)-1"],
-    "ek_dtype": ["EK_DTYPE_PRIVATE", "(ek_dtype)-1"],
+    "ek_dtype": ["(ek_dtype)100", "(ek_dtype)-1"],
 }
 
 

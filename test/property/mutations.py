@@ -1,4 +1,5 @@
 # RUN: %python %s %root %t ein 12
+# RUN: %python %s %root %t bytecode 60
 # RUN: %python %s %root %t timeloop 60
 # RUN: %python %s %root %t chakra 200
 # RUN: %python %s %root %t miopen 8

@@ -79,7 +79,7 @@ static void test_misuse(ek_context *cx, ek_module *module)
     CHECK(ek_graph_get_signature(graph, NULL) == EK_MISUSE && was_said("must not be null"));
     CHECK(ek_module_write(module, "ein", NULL, NULL) == EK_MISUSE && was_said("'writer'"));
     CHECK(ek_tensor_create(cx, EK_F32, 1, (int64_t[]){-1}, NULL, &tensor) == EK_MISUSE);
-    CHECK(ek_tensor_create(cx, EK_DTYPE_LAST, 0, NULL, NULL, &tensor) == EK_MISUSE);
+    CHECK(ek_tensor_create(cx, EK_NO_DTYPE, 0, NULL, NULL, &tensor) == EK_MISUSE);
 
     CHECK(ek_options_create(other, &options) == EK_OK);
     CHECK(ek_options_set(options, "colour", "red") == EK_MISUSE);

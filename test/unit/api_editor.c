@@ -149,6 +149,13 @@ static void test_rewriting(ek_graph *graph)
     const ek_node *x = find(copy, "x"), *p = find(copy, "p"), *y = find(copy, "y");
     const ek_attr *attrs[] = {ek_node_get_attr(p, "value"), ek_node_get_attr(p, "pad")};
 
+    ek_editor_move(e, find(copy, "z"));
+    CHECK(ek_editor_get_index(e, 0) ==
+          ek_editor_index(e, "i", ek_type_get_extent(ek_node_get_type(x), 0)));
+    CHECK(ek_editor_get_index(e, 1) && !ek_editor_get_index(e, 2));
+    CHECK_TEXT(ek_attr_get_string(ek_editor_string_attr(e, "mode", "größe")), "größe");
+    CHECK(!ek_attr_get_string(attrs[0]));
+
     ek_editor_move(e, p);
     ek_editor_replace(e, p, ek_editor_add_op(e, "q", "pad", &x, 1, attrs, 2));
     ek_editor_move(e, y);
@@ -259,6 +266,43 @@ static void test_mistakes(ek_graph *graph)
     free(before);
 }
 
+/* The later commit would undo the earlier one. */
+static void test_two_editors(ek_graph *graph)
+{
+    ek_editor *early, *late;
+
+    CHECK(!ek_editor_create(graph, &early) && !ek_editor_create(graph, &late));
+    ek_editor_add_result(early, "kept", ek_graph_get_result(ek_editor_get_graph(early), 0));
+    CHECK(ek_editor_commit(early) == EK_OK);
+    CHECK(ek_editor_commit(late) == EK_MISUSE && was_said("has changed since"));
+    CHECK(strstr(text_of(graph), "kept"));
+    ek_editor_destroy(early);
+    ek_editor_destroy(late);
+}
+
+static void test_names_that_are_not_text(ek_context *cx, ek_module *module, ek_graph *graph)
+{
+    const char *bad = "gr\xF6\xDF";
+    const ek_size *dim;
+
+    CHECK(ek_dim_size_get(cx, bad, 1, 2, &dim) == EK_MISUSE && was_said("must be UTF-8"));
+    CHECK(ek_module_add_graph(module, bad, &graph) == EK_MISUSE && was_said("must be UTF-8"));
+    for (int which = 0; which < 5; which++) {
+        ek_editor *e;
+
+        CHECK(ek_editor_create(graph, &e) == EK_OK);
+
+        const ek_node *x = ek_graph_get_input(ek_editor_get_graph(e), 0);
+        CHECK(which != 0 || !ek_editor_add_input(e, bad, ek_node_get_type(x)));
+        CHECK(which != 1 || !ek_editor_add_map(e, bad, ek_editor_whole(e, x)));
+        CHECK(which != 2 || !ek_editor_index(e, bad, number(cx, 2)));
+        CHECK(which != 3 || !ek_editor_string_attr(e, "mode", bad));
+        CHECK(which != 4 || ek_editor_add_result(e, bad, x));
+        CHECK(ek_editor_commit(e) == EK_MISUSE && was_said("must be UTF-8"));
+        ek_editor_destroy(e);
+    }
+}
+
 int main(void)
 {
     ek_context *cx = make_context();
@@ -272,6 +316,8 @@ int main(void)
     test_walking(graph);
     test_mistakes(graph);
     test_rewriting(graph);
+    test_two_editors(graph);
+    test_names_that_are_not_text(cx, module, graph);
     ek_module_destroy(module);
     ek_context_destroy(cx);
     return 0;

@@ -21,13 +21,14 @@ static void test_asking(const ek_step_info *step)
     for (; ek_solver_get_name(cx, count); count++) {
         CHECK(!ek_job_ask(step->job, ek_solver_get_name(cx, count), NULL, NULL, 0, &answer));
         CHECK(answer->refusal ? !answer->pin : answer->estimated_us > 0);
+        CHECK_TEXT(answer->solver, ek_solver_get_name(cx, count));
         refusals += answer->refusal != NULL;
     }
     CHECK(refusals > 0 && refusals + 2 <= count);
 
-    CHECK(ek_job_ask(step->job, step->solver, &name, &param->value, 1, &answer) == EK_OK);
+    CHECK(ek_job_ask(step->job, step->answer->solver, &name, &param->value, 1, &answer) == EK_OK);
     CHECK_TEXT(answer->pin, step->answer->pin);
-    CHECK(!ek_job_ask(step->job, step->solver, &name, (int64_t[]){-7}, 1, &answer));
+    CHECK(!ek_job_ask(step->job, step->answer->solver, &name, (int64_t[]){-7}, 1, &answer));
     CHECK(answer->refusal);
     CHECK(ek_job_ask(step->job, "generic", &name, &param->value, 1, &answer) == EK_MISUSE);
     CHECK(was_said("has no parameter"));
@@ -70,6 +71,17 @@ static void test_conditions(ek_context *cx, const ek_plan_info *plan)
     }
 }
 
+static void test_collective(ek_context *cx, const ek_options *options)
+{
+    ek_module *module =
+        parse(cx, "const RANKS = 2; export graph g(x: f32[8]) -> (y) { y = all_reduce(x); }");
+    const ek_plan_info *plan;
+
+    CHECK(ek_graph_get_plan(ek_module_get_graph(module, 0), options, &plan) == EK_OK);
+    CHECK(plan->steps[0]->collective == EK_ALL_REDUCE && !plan->steps[0]->stages[0]);
+    ek_module_destroy(module);
+}
+
 int main(void)
 {
     ek_context *cx = make_context();
@@ -90,6 +102,8 @@ int main(void)
     test_first_step(cx, plan->steps[0]);
     test_conditions(cx, plan);
     test_asking(plan->steps[0]);
+    CHECK(plan->steps[0]->collective == EK_NO_COLLECTIVE);
+    test_collective(cx, options);
 
     CHECK(ek_program_create(module, options, &program) == EK_OK);
     CHECK(ek_program_get_plan(program, graph, &compiled) == EK_OK);

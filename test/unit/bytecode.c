@@ -120,6 +120,16 @@ static bool try_payload(const void *payload, size_t size, const char *target)
     return status == EK_OK;
 }
 
+static void test_names_that_are_not_text(void)
+{
+    /* A graph with no places, nodes or ports. Each of its strings is defined where it stands. */
+    char payload[] = "\1\6module\1\0\0\0\1\0\0\1\1\4name\0\0\0\0\0\0\0";
+
+    CHECK(try_payload(payload, sizeof payload, "ref"));
+    *(char *)memchr(payload, 'a', sizeof payload) = '\xE4';
+    CHECK(!try_payload(payload, sizeof payload, "ref") && strstr(last_error, "is not UTF-8"));
+}
+
 static void damage(ek_text saved, ek_source source, const char *target, int changes)
 {
     unsigned char *payload = (unsigned char *)saved.bytes + HEADER_BYTES;
@@ -169,6 +179,7 @@ int main(int argc, char **argv)
 
     CHECK(argc >= 2);
     test_types();
+    test_names_that_are_not_text();
     test_damage(argv[1], "", target, changes);
     test_damage(argv[1], "default", target, changes);
     return 0;

@@ -26,7 +26,7 @@ static ek_status make_filter(ek_context *cx, int64_t step, int extra, ek_module 
         &(ek_data_space){sizeof(ek_data_space), "In", false, 1, in},
         &(ek_data_space){sizeof(ek_data_space), "Out", true, 1 + extra, out}, NULL};
     ek_problem fir = {sizeof fir, "fir", count, names, (int64_t[MOST]){3, 4, 1, 1, 1, 1}, spaces};
-    return ek_module_from_problems(cx, (const ek_problem *[]){&fir, NULL}, EK_F16, module);
+    return ek_module_create_from_problems(cx, (const ek_problem *[]){&fir, NULL}, EK_F16, module);
 }
 
 static void check_counts(ek_module *module, int64_t macs, int64_t second_input, int result_rank)
@@ -50,8 +50,8 @@ static void check_many_shapes(ek_context *cx)
     for (int i = 0; i < SHAPES; i++)
         check_counts(modules[i], 12, 3 + 3 * i, 1 + i % 5);
     CHECK(make_filter(cx, INT64_MAX / 2, 0, &module) == EK_INVALID && !module);
-    CHECK(ek_module_from_problems(cx, (const ek_problem *[]){&(ek_problem){0}, NULL}, EK_F32,
-                                  &module) == EK_MISUSE);
+    CHECK(ek_module_create_from_problems(cx, (const ek_problem *[]){&(ek_problem){0}, NULL}, EK_F32,
+                                         &module) == EK_MISUSE);
 }
 
 /* The file is read, written, and read again. */

@@ -3,7 +3,7 @@
 
 #include "command.h"
 
-json_t *ek_cli_add_trace_record(ek_cli *cli, const ek_trace_summary *summary, bool is_graph)
+json_t *ek_cli_add_trace_record(ek_cli *cli, const ek_trace_info *summary, bool is_graph)
 {
     static const char *const kinds[] = {"INVALID_NODE",   "METADATA_NODE", "MEM_LOAD_NODE",
                                         "MEM_STORE_NODE", "COMP_NODE",     "COMM_SEND_NODE",
@@ -37,19 +37,17 @@ json_t *ek_cli_add_trace_record(ek_cli *cli, const ek_trace_summary *summary, bo
 ek_status ek_cli_check_trace(ek_cli *cli, ek_trace *trace)
 {
     const ek_trace_analysis *analysis;
-    const ek_trace_summary *summary;
+    const ek_trace_info *summary = ek_trace_get_info(trace);
 
     EK_CLI_TRY(ek_trace_get_analysis(trace, &analysis));
-    EK_CLI_TRY(ek_trace_get_summary(trace, &summary));
     ek_cli_add_trace_record(cli, summary, false);
     return EK_OK;
 }
 
 ek_status ek_cli_count_trace(ek_cli *cli, ek_trace *trace)
 {
-    const ek_trace_summary *all;
+    const ek_trace_info *all = ek_trace_get_info(trace);
 
-    EK_CLI_TRY(ek_trace_get_summary(trace, &all));
     if (all->operations == INT64_MAX || all->tensor_bytes == INT64_MAX ||
         all->communicated_bytes == INT64_MAX)
         return ek_cli_fail(cli, EK_INVALID, "the counts in '%s' pass the limit of 2^63", cli->file);

@@ -1,5 +1,4 @@
-/* The `einkorn` command: what its files share. It is a client of the public API, and nothing else.
- */
+/* The `einkorn` command: what its files share. It uses the public API, and nothing else. */
 #ifndef EK_UTILS_COMMAND_H
 #define EK_UTILS_COMMAND_H
 
@@ -7,8 +6,6 @@
 
 #include <jansson.h>
 #include <stdio.h>
-
-#define EK_CLI_PRINTF(format_at, first) __attribute__((format(printf, format_at, first)))
 
 #define EK_CLI_TRY(call)           \
     do {                           \
@@ -141,8 +138,8 @@ void ek_cli_complete(const ek_cli *cli, int count, char **words);
 
 /* diagnostics.c. These write to standard error. */
 ek_diagnostic_handler ek_cli_print_diagnostic;
-ek_status ek_cli_fail(ek_cli *cli, ek_status status, const char *format, ...) EK_CLI_PRINTF(3, 4);
-void ek_cli_note(ek_cli *cli, const char *format, ...) EK_CLI_PRINTF(2, 3);
+ek_status ek_cli_fail(ek_cli *cli, ek_status status, const char *format, ...) EK_PRINTF(3, 4);
+void ek_cli_note(ek_cli *cli, const char *format, ...) EK_PRINTF(2, 3);
 
 /* Says which device `--device auto` took, once. */
 void ek_cli_announce_device(ek_cli *cli, const ek_runner *runner);
@@ -154,7 +151,7 @@ void ek_cli_progress_stop(ek_cli *cli);
 
 /* output.c. A command gives each result both as text and as JSON, and --json picks which is seen.
  */
-void ek_cli_say(ek_cli *cli, const char *format, ...) EK_CLI_PRINTF(2, 3);
+void ek_cli_say(ek_cli *cli, const char *format, ...) EK_PRINTF(2, 3);
 json_t *ek_cli_add_record(ek_cli *cli, const ek_graph *graph);
 json_t *ek_cli_text(const char *text);
 json_t *ek_cli_real(double value);
@@ -205,7 +202,7 @@ void ek_cli_trace_count(ek_cli_trace *trace, int process, const char *name, doub
 ek_status ek_cli_trace_finish(ek_cli *cli, ek_cli_trace *trace, const char *path);
 
 /* chakra.c. The record holds the counts of nodes and edges, which are also said. */
-json_t *ek_cli_add_trace_record(ek_cli *cli, const ek_trace_summary *summary, bool is_graph);
+json_t *ek_cli_add_trace_record(ek_cli *cli, const ek_trace_info *summary, bool is_graph);
 ek_status ek_cli_check_trace(ek_cli *cli, ek_trace *trace);
 ek_status ek_cli_count_trace(ek_cli *cli, ek_trace *trace);
 

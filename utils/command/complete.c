@@ -22,18 +22,31 @@ static void offer(partial word, const char *candidate)
     offer_part(word, candidate, strlen(candidate));
 }
 
+/* Choices such as "list|merge|clean" are in lower case, and may start a longer text. */
+static void offer_choices(partial word, const char *choices)
+{
+    for (const char *at = choices; *at >= 'a' && *at <= 'z'; at += *at == '|') {
+        size_t length = strcspn(at, "| ");
+
+        offer_part(word, at, length);
+        at += length;
+    }
+}
+
 static void offer_values(const ek_cli *cli, int option, partial word)
 {
+    static const char *const choices[EK_OPTION_COUNT] = {
+        [EK_OPTION_DEVICE] = "auto|gpu|sim", [EK_OPTION_PRECISION] = "f32|f16|bf16",
+        [EK_OPTION_EMIT] = "llvm|asm",       [EK_OPTION_PASSES] = "default|minimal",
+        [EK_OPTION_PRINT_AFTER] = "all",     [EK_OPTION_FORMAT] = "ein|bytecode|linear|dot|yaml"};
     const char *comma = strrchr(word.text + word.settled, ',');
 
     if (comma)
         word.settled = (size_t)(comma + 1 - word.text);
     for (size_t i = 0; option == EK_OPTION_TARGET && ek_target_get_name(i); i++)
         offer(word, ek_target_get_name(i));
-    if (option == EK_OPTION_PASSES) {
-        offer(word, "default");
-        offer(word, "minimal");
-    }
+    if (option >= 0 && choices[option])
+        offer_choices(word, choices[option]);
     if (option == EK_OPTION_PASSES || option == EK_OPTION_PRINT_AFTER)
         for (size_t i = 0; ek_pass_get_name(cli->cx, i); i++)
             offer(word, ek_pass_get_name(cli->cx, i));
@@ -53,17 +66,6 @@ static int option_with_value(const char *word, size_t length)
     return -1;
 }
 
-/* A usage such as "list|merge|clean FILE" starts with actions, in lower case. */
-static void offer_actions(const ek_cli_command *command, partial word)
-{
-    for (const char *at = command->usage; *at >= 'a' && *at <= 'z'; at += *at == '|') {
-        size_t length = strcspn(at, "| ");
-
-        offer_part(word, at, length);
-        at += length;
-    }
-}
-
 static void offer_arguments(const ek_cli *cli, const ek_cli_command *command, int count,
                             char **words)
 {
@@ -71,6 +73,9 @@ static void offer_arguments(const ek_cli *cli, const ek_cli_command *command, in
     size_t name_length = strcspn(text, "=");
     int option = option_with_value(previous, strlen(previous));
 
+    for (int i = 1; i < count - 1; i++)
+        if (strcmp(words[i], "--") == 0)
+            return; /* what follows is files, or another command */
     if (option >= 0) {
         offer_values(cli, option, (partial){text, 0});
     } else if (text[0] == '-' && text[name_length]) {
@@ -80,7 +85,7 @@ static void offer_arguments(const ek_cli *cli, const ek_cli_command *command, in
             if (ek_cli_options[id].commands & command->bit)
                 offer(text[1] ? (partial){text, 2} : (partial){"--", 2}, ek_cli_options[id].name);
     } else if (count == 2) {
-        offer_actions(command, (partial){text, 0});
+        offer_choices((partial){text, 0}, command->usage);
     }
 }
 

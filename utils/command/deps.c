@@ -12,7 +12,7 @@ typedef struct report {
     ek_cli *cli;
     ek_trace *trace;
     bool is_graph;
-    const ek_trace_summary *summary;
+    const ek_trace_info *summary;
     const ek_trace_analysis *analysis;
     json_t *record;
 } report;
@@ -121,7 +121,7 @@ static void print_critical_path(const report *r)
     for (size_t i = 0; i < r->summary->nodes; i++) {
         const ek_trace_node *node = get_step(r, i, &step);
 
-        if (step->is_critical)
+        if (step->critical)
             offer(&longest, i, node->duration_us);
     }
     settle(&longest);
@@ -223,8 +223,7 @@ static ek_status save_timeline(const report *r, const char *path)
     for (size_t i = 0; i < r->summary->nodes; i++) {
         const ek_trace_step *step;
         const ek_trace_node *node = get_step(r, i, &step);
-        json_t *details =
-            json_pack("{so sb}", "id", id_of(node->id), "critical", step->is_critical);
+        json_t *details = json_pack("{so sb}", "id", id_of(node->id), "critical", step->critical);
         char stream[32];
 
         snprintf(stream, sizeof stream, "stream %d", step->lane);
@@ -255,7 +254,7 @@ static ek_status report_on(ek_cli *cli, ek_trace *trace, bool is_graph)
     if (dot[0])
         EK_CLI_TRY(ek_trace_save(trace, "dot", dot));
     EK_CLI_TRY(analysed);
-    EK_CLI_TRY(ek_trace_get_summary(trace, &r.summary));
+    r.summary = ek_trace_get_info(trace);
     r.record = ek_cli_add_trace_record(cli, r.summary, is_graph);
     print_critical_path(&r);
     print_peak(&r);

@@ -94,8 +94,8 @@ void ek_cli_print_diagnostic(const ek_diagnostic *diagnostic, void *user)
     free(text);
 }
 
-static EK_CLI_PRINTF(3, 0) void report(ek_cli *cli, ek_severity severity, const char *format,
-                                       va_list arguments)
+static EK_PRINTF(3, 0) void report(ek_cli *cli, ek_severity severity, const char *format,
+                                   va_list arguments)
 {
     char *message;
 

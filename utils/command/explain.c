@@ -19,22 +19,23 @@ static void print_origin(ek_cli *cli, json_t *record, const ek_kernel_info *kern
 
 static void print_choice(ek_cli *cli, json_t *record, const ek_kernel_info *kernel)
 {
-    ek_cli_put(record, "solver", ek_cli_text(kernel->solver));
-    ek_cli_say(cli, "  solver    %s", kernel->solver);
+    ek_cli_put(record, "solver", ek_cli_text(kernel->answer->solver));
+    ek_cli_say(cli, "  solver    %s", kernel->answer->solver);
 
     json_t *params = ek_cli_put(record, "params", json_object());
-    EK_CLI_EACH (param, kernel->params) {
+    EK_CLI_EACH (param, kernel->answer->params) {
         ek_cli_put(params, (*param)->name, json_integer((*param)->value));
         ek_cli_say(cli, " %s=%" PRId64, (*param)->name, (*param)->value);
     }
 
     ek_cli_put(record, "source", ek_cli_text(kernel->source));
     ek_cli_put(record, "problem", ek_cli_text(kernel->problem));
-    ek_cli_put(record, "pin", ek_cli_text(kernel->pin));
-    ek_cli_put(record, "estimated_us", ek_cli_real(kernel->estimated_us));
-    ek_cli_put(record, "bound", ek_cli_text(kernel->bound));
+    ek_cli_put(record, "pin", ek_cli_text(kernel->answer->pin));
+    ek_cli_put(record, "estimated_us", ek_cli_real(kernel->answer->estimated_us));
+    ek_cli_put(record, "bound", ek_cli_text(kernel->answer->bound));
     ek_cli_say(cli, ", from the %s\n  pin       %s\n  estimate  %.1f us, bound by %s\n",
-               kernel->source, kernel->pin, kernel->estimated_us, kernel->bound);
+               kernel->source, kernel->answer->pin, kernel->answer->estimated_us,
+               kernel->answer->bound);
 }
 
 static void print_resources(ek_cli *cli, json_t *record, const ek_kernel_info *kernel, bool on_gpu)
@@ -42,9 +43,9 @@ static void print_resources(ek_cli *cli, json_t *record, const ek_kernel_info *k
     EK_CLI_EACH (launch, kernel->launches)
         ek_cli_say(cli, "  %-10s%s\n", launch == kernel->launches ? "launch" : "", *launch);
 
-    ek_cli_put(record, "workspace_bytes", json_integer(kernel->workspace_bytes));
-    if (kernel->workspace_bytes)
-        ek_cli_say(cli, "  workspace %s\n", ek_cli_bytes(kernel->workspace_bytes).text);
+    ek_cli_put(record, "workspace_bytes", json_integer(kernel->answer->workspace_bytes));
+    if (kernel->answer->workspace_bytes)
+        ek_cli_say(cli, "  workspace %s\n", ek_cli_bytes(kernel->answer->workspace_bytes).text);
     if (!on_gpu)
         return;
     ek_cli_put(record, "stream", json_integer(kernel->stream));
@@ -81,7 +82,7 @@ static void print_counts(ek_cli *cli, json_t *record, const ek_counts *counts)
                ek_cli_bytes(wasted).text);
 }
 
-static void print_row(ek_cli *cli, const ek_applicable *row, const char *verdict)
+static void print_row(ek_cli *cli, const ek_answer *row, const char *verdict)
 {
     ek_cli_say(cli, "  %-15s%10.1f us%12s  %-9s%s\n", row->solver, row->estimated_us,
                ek_cli_bytes(row->workspace_bytes).text, row->bound, verdict);
@@ -91,14 +92,10 @@ static void print_row(ek_cli *cli, const ek_applicable *row, const char *verdict
 static void print_applicable(ek_cli *cli, json_t *record, const ek_kernel_info *kernel)
 {
     json_t *list = ek_cli_put(record, "applicable", json_array());
-    ek_applicable winner = {.solver = kernel->solver,
-                            .estimated_us = kernel->estimated_us,
-                            .bound = kernel->bound,
-                            .workspace_bytes = kernel->workspace_bytes};
 
     ek_cli_say(cli, "\n  %-15s%13s%12s  %-9s%s\n", "solver", "estimate", "workspace", "bound",
                "pin, or why not");
-    print_row(cli, &winner, "chosen");
+    print_row(cli, kernel->answer, "chosen");
     EK_CLI_EACH (row, kernel->applicable) {
         json_t *entry = ek_cli_append(list, json_object());
 
@@ -107,21 +104,21 @@ static void print_applicable(ek_cli *cli, json_t *record, const ek_kernel_info *
         ek_cli_put(entry, "estimated_us", ek_cli_real((*row)->estimated_us));
         ek_cli_put(entry, "bound", ek_cli_text((*row)->bound));
         ek_cli_put(entry, "workspace_bytes", json_integer((*row)->workspace_bytes));
-        if (strcmp((*row)->pin, kernel->pin) != 0)
+        if (strcmp((*row)->pin, kernel->answer->pin) != 0)
             print_row(cli, *row, (*row)->pin);
     }
 }
 
 /* A solver's first rejection tells of its best offer; any others tell of plans that spilled. */
-static bool has_row(const ek_kernel_info *kernel, const ek_rejection *const *loser)
+static bool has_row(const ek_kernel_info *kernel, const ek_answer *const *loser)
 {
     bool listed = false;
 
     EK_CLI_EACH (row, kernel->applicable)
         listed |= strcmp((*row)->solver, (*loser)->solver) == 0;
-    for (const ek_rejection *const *earlier = kernel->rejected; earlier < loser; earlier++)
+    for (const ek_answer *const *earlier = kernel->rejected; earlier < loser; earlier++)
         listed &= strcmp((*earlier)->solver, (*loser)->solver) != 0;
-    return listed && strcmp((*loser)->solver, kernel->solver) != 0;
+    return listed && strcmp((*loser)->solver, kernel->answer->solver) != 0;
 }
 
 static void print_losers(ek_cli *cli, json_t *record, const ek_kernel_info *kernel)
@@ -132,10 +129,10 @@ static void print_losers(ek_cli *cli, json_t *record, const ek_kernel_info *kern
         json_t *entry = ek_cli_append(rejected, json_object());
 
         ek_cli_put(entry, "solver", ek_cli_text((*loser)->solver));
-        ek_cli_put(entry, "reason", ek_cli_text((*loser)->reason));
+        ek_cli_put(entry, "reason", ek_cli_text((*loser)->refusal));
         if (!has_row(kernel, loser))
             ek_cli_say(cli, "  %-15s%13s%12s  %-9s%s\n", (*loser)->solver, "-", "-", "-",
-                       (*loser)->reason);
+                       (*loser)->refusal);
     }
 }
 
@@ -147,7 +144,7 @@ static json_t *print_graph(ek_cli *cli, const ek_graph *graph, const ek_explanat
     size_t count = 0;
 
     for (; explanation->kernels[count]; count++)
-        total_us += explanation->kernels[count]->estimated_us;
+        total_us += explanation->kernels[count]->answer->estimated_us;
 
     json_t *record = ek_cli_add_record(cli, graph);
     ek_cli_put(record, "target", ek_cli_text(explanation->target));

@@ -107,9 +107,7 @@ static ek_status save_ranks(ek_cli *cli, ek_trace *trace, const char *infix, int
                             bool is_graph)
 {
     bool packs = ek_cli_get(cli, EK_OPTION_GZIP);
-    const ek_trace_summary *summary;
-
-    EK_CLI_TRY(ek_trace_get_summary(trace, &summary));
+    const ek_trace_info *summary = ek_trace_get_info(trace);
 
     size_t ranks = (size_t)summary->ranks;
     char **paths = (char **)ek_cli_allocated(calloc(ranks + 1, sizeof *paths));
@@ -166,13 +164,12 @@ static ek_status export_module(ek_cli *cli, ek_module *module)
 /* A trace called NAME.RANK.et keeps its rank. */
 static ek_status export_trace(ek_cli *cli, ek_trace *trace)
 {
-    const ek_trace_summary *summary;
+    const ek_trace_info *summary = ek_trace_get_info(trace);
     char *end = "";
 
     if (is_timeloop(cli))
         return ek_cli_fail(cli, EK_INVALID, "'%s' is a Chakra trace, which holds no contractions",
                            cli->file);
-    EK_CLI_TRY(ek_trace_get_summary(trace, &summary));
 
     const char *dot = strrchr(summary->name, '.');
     int64_t rank = dot ? strtoll(dot + 1, &end, 10) : 0;

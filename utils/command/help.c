@@ -1,4 +1,6 @@
 /* Help, made from the tables of commands, options, targets and passes. */
+#include <string.h>
+
 #include "command.h"
 
 enum { HELP_COLUMN = 27 };
@@ -42,8 +44,12 @@ void ek_cli_print_help(const ek_cli *cli, const ek_cli_command *command, FILE *o
         print_overview(out);
         return;
     }
-    fprintf(out, "Usage: einkorn %s %s [OPTION...]\n\n%s.\n\nOptions:\n", command->name,
-            command->usage, command->summary);
+
+    /* Options after `--` would be the other command's. */
+    const char *rest = strstr(command->usage, " -- ");
+    int own = (int)(rest ? (size_t)(rest - command->usage) : strlen(command->usage));
+    fprintf(out, "Usage: einkorn %s %.*s [OPTION...]%s\n\n%s.\n\nOptions:\n", command->name, own,
+            command->usage, command->usage + own, command->summary);
     for (int id = 0; id < EK_OPTION_COUNT; id++)
         if (ek_cli_options[id].commands & command->bit)
             print_option(&ek_cli_options[id], out);

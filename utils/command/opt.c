@@ -186,13 +186,13 @@ static ek_status run_passes(ek_cli *cli, ek_module *module)
     observation seen = {.cli = cli, .times = json_object(), .peaks = json_object()};
     ek_status status = EK_OK;
 
-    ek_options_set_observer(cli->options, observe, &seen);
+    ek_options_set_pass_observer(cli->options, observe, &seen);
     for (size_t i = 0; ek_module_get_graph(module, i); i++) {
         ek_status own = run_pipeline(&seen, ek_module_get_graph(module, i));
 
         status = status == EK_OK ? own : status;
     }
-    ek_options_set_observer(cli->options, NULL, NULL);
+    ek_options_set_pass_observer(cli->options, NULL, NULL);
 
     ek_cli_progress_hide(cli);
     if (ek_cli_get(cli, EK_OPTION_TIME_PASSES))

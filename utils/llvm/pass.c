@@ -102,6 +102,15 @@ static LLVMValueRef word_at(const ek_pass_run *run, LLVMValueRef words, unsigned
     return LLVMBuildGEP2(run->builder, word, words, &index, 1, "");
 }
 
+/* IR has no unsigned types, but a front end marks the narrow ones. */
+static bool is_signed(LLVMValueRef call, unsigned argument)
+{
+    unsigned zeroext = LLVMGetEnumAttributeKindForName("zeroext", strlen("zeroext"));
+
+    return !LLVMGetCallSiteEnumAttribute(call, argument + 1, zeroext) &&
+           !LLVMGetEnumAttributeAtIndex(LLVMGetCalledValue(call), argument + 1, zeroext);
+}
+
 /* The status, or NULL after an error. */
 static LLVMValueRef emit_call(ek_pass_run *run, const ek_workload *w, unsigned first)
 {
@@ -120,7 +129,8 @@ static LLVMValueRef emit_call(ek_pass_run *run, const ek_workload *w, unsigned f
         LLVMValueRef value = LLVMGetOperand(run->call, first + n);
 
         if (n < p.dims)
-            value = LLVMBuildSExt(run->builder, value, word, "");
+            value =
+                LLVMBuildIntCast2(run->builder, value, word, is_signed(run->call, first + n), "");
         LLVMBuildStore(run->builder, value, word_at(run, words, n));
     }
 

@@ -64,19 +64,25 @@ SignatureInfo = struct(
     fixed_inputs=Texts,
 )
 RunnerInfo = struct(target=c_char_p, device=c_char_p, description=c_char_p, compile_ms=c_double)
+Answer = struct(
+    solver=c_char_p,
+    refusal=c_char_p,
+    params=POINTER(struct(name=c_char_p, value=c_int64)),
+    pin=c_char_p,
+    estimated_us=c_double,
+    bound=c_char_p,
+    workspace_bytes=c_int64,
+)
 KernelInfo = struct(
     name=c_char_p,
     fused=Texts,
     lines=POINTER(struct(file=c_char_p, line=c_int, text=c_char_p)),
-    solver=c_char_p,
-    params=POINTER(struct(name=c_char_p, value=c_int64)),
+    answer=Answer,
     source=c_char_p,
-    pin=c_char_p,
-    rejected=POINTER(struct(solver=c_char_p, reason=c_char_p)),
-    estimated_us=c_double,
-    bound=c_char_p,
+    applicable=POINTER(Answer),
+    rejected=POINTER(Answer),
+    problem=c_char_p,
     launches=Texts,
-    workspace_bytes=c_int64,
     vgprs=c_int,
     sgprs=c_int,
     lds_bytes=c_int,

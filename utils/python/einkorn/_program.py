@@ -62,21 +62,22 @@ class Explanation:
 
 
 def _read_kernel(k: Any) -> Kernel:
+    answer = k.answer[0]
     return Kernel(
         name=decode(k.name),
         fused=tuple(map(decode, each(k.fused))),
         lines=tuple(
             SourceLine(os.fsdecode(x[0].file), x[0].line, decode(x[0].text)) for x in each(k.lines)
         ),
-        solver=decode(k.solver),
-        params={decode(x[0].name): x[0].value for x in each(k.params)},
+        solver=decode(answer.solver),
+        params={decode(x[0].name): x[0].value for x in each(answer.params)},
         source=decode(k.source),
-        pin=decode(k.pin),
-        rejected=tuple((decode(x[0].solver), decode(x[0].reason)) for x in each(k.rejected)),
-        estimated_us=k.estimated_us,
-        bound=decode(k.bound),
+        pin=decode(answer.pin),
+        rejected=tuple((decode(x[0].solver), decode(x[0].refusal)) for x in each(k.rejected)),
+        estimated_us=answer.estimated_us,
+        bound=decode(answer.bound),
         launches=tuple(map(decode, each(k.launches))),
-        workspace_bytes=k.workspace_bytes,
+        workspace_bytes=answer.workspace_bytes,
         vgprs=k.vgprs,
         sgprs=k.sgprs,
         lds_bytes=k.lds_bytes,
