@@ -16,8 +16,7 @@ enum {
     LONGEST_VARINT = 10,
     WINDOW_BYTES = 1 << 16,
 
-    /* Gzip may unpack to so many times its size, and to so many bytes for each node of the limit.
-     */
+    /* Gzip may unpack to so many times its size, and so many bytes for each node of the limit. */
     MOST_EXPANSION = 128,
     FREE_BYTES_PER_NODE = 16
 };
@@ -233,19 +232,29 @@ ek_status ek_chakra_next_node(ek_chakra_stream *s, const EkChakra__Node **node)
     return ek_chakra_refuse(s, "this message does not decode as a Chakra node");
 }
 
+/* Writers differ in which integer type they choose. -1 if it has none. */
+static int64_t integer_of(const EkChakra__Attribute *a)
+{
+    return a->has_uint64_val     ? (int64_t)EK_MIN(a->uint64_val, INT64_MAX)
+           : a->has_fixed64_val  ? (int64_t)EK_MIN(a->fixed64_val, INT64_MAX)
+           : a->has_int64_val    ? a->int64_val
+           : a->has_sint64_val   ? a->sint64_val
+           : a->has_sfixed64_val ? a->sfixed64_val
+           : a->has_uint32_val   ? (int64_t)a->uint32_val
+           : a->has_fixed32_val  ? (int64_t)a->fixed32_val
+           : a->has_int32_val    ? a->int32_val
+           : a->has_sint32_val   ? a->sint32_val
+           : a->has_sfixed32_val ? a->sfixed32_val
+                                 : -1;
+}
+
 int64_t ek_chakra_count(const EkChakra__Node *node, const char *name, int64_t otherwise)
 {
     for (size_t i = 0; i < node->n_attr; i++) {
         const EkChakra__Attribute *a = node->attr[i];
 
-        if (!a->name || strcmp(a->name, name) != 0)
-            continue;
-        int64_t value = a->has_uint64_val   ? (int64_t)EK_MIN(a->uint64_val, INT64_MAX)
-                        : a->has_int64_val  ? a->int64_val
-                        : a->has_uint32_val ? (int64_t)a->uint32_val
-                        : a->has_int32_val  ? a->int32_val
-                                            : -1;
-        return value < 0 ? otherwise : value;
+        if (a->name && strcmp(a->name, name) == 0)
+            return integer_of(a) < 0 ? otherwise : integer_of(a);
     }
     return otherwise;
 }

@@ -4,15 +4,18 @@
 /* Graphviz reads backslashes and HTML entities in a label, and a name must stay as it is. */
 void ek_dot_escape(ek_text *out, const char *text)
 {
-    for (; *text; text++) {
+    for (size_t length; *text; text += EK_MAX(length, 1)) {
+        uint32_t code;
+
+        length = ek_utf8_decode(text, &code);
         if (*text == '"' || *text == '\\')
             ek_text_format(out, "\\%c", *text);
         else if (*text == '&')
             ek_text_put(out, "&amp;");
-        else if ((unsigned char)*text < ' ')
-            ek_text_format(out, "\\\\x%02x", *text);
+        else if (!length || code < ' ')
+            ek_text_format(out, "\\\\x%02x", (unsigned char)*text);
         else
-            ek_text_append(out, text, 1);
+            ek_text_append(out, text, length);
     }
 }
 

@@ -1,4 +1,5 @@
 /* Results on standard output, as text and as JSON. */
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
@@ -18,13 +19,21 @@ void *ek_cli_allocated(void *memory)
 void ek_cli_say(ek_cli *cli, const char *format, ...)
 {
     va_list arguments;
+    char *text;
 
     if (ek_cli_get(cli, EK_OPTION_JSON))
         return;
     ek_cli_progress_hide(cli);
     va_start(arguments, format);
-    vprintf(format, arguments);
+    text = ek_cli_allocated(vasprintf(&text, format, arguments) < 0 ? NULL : text);
     va_end(arguments);
+
+    /* Names from a user's file must not steer the terminal. */
+    for (char *at = text; *at; at++)
+        if (iscntrl((unsigned char)*at) && *at != '\n' && *at != '\t')
+            *at = '?';
+    fputs(text, stdout);
+    free(text);
 }
 
 ek_cli_quantity ek_cli_bytes(int64_t bytes)

@@ -57,6 +57,18 @@ sent = node(2, type=schema.COMM_SEND_NODE)
 sent.attr.add(name="comm_size", uint32_val=8)
 found = record("stats", write("t.et", [counted, sent]))
 assert [found[key] for key in ("operations", "bytes", "communicated_bytes")] == [60, 100, 8]
+for kind in ("int", "uint", "sint", "fixed", "sfixed"):
+    narrow = node(1)
+    narrow.attr.add(name="num_ops", **{f"{kind}32_val": 6})
+    narrow.attr.add(name="tensor_size", **{f"{kind}64_val": 2**40})
+    found = record("stats", write("typed.et", [narrow]))
+    assert (found["operations"], found["bytes"]) == (6, 2**40)
+
+# A name steers no terminal, and leaves a drawing in UTF-8.
+write("named.et", [node(1, 5, name="\x1b[2J"), b"\x08\x02\x12\x03\xff\xc3\xa9"])
+call("einkorn", "deps", "named.et", "--dot", "named.dot", says="1 ?[2J")
+assert "xffé" in Path("named.dot").read_text(encoding="utf-8")
+
 call("einkorn", "check", "t.et", says="2 nodes, 0 data edges")
 refused("run t.et", "this is a Chakra trace")
 refused("export timeloop t.et -o out", "holds no contractions")
