@@ -4,6 +4,7 @@
 
 #include "frontend/ein/elaborator.h"
 #include "ir/core/file.h"
+#include "ir/core/reach.h"
 
 /* One name for a file, however it was reached. */
 static const char *identity_of(ek_elaborator *el, const char *path)
@@ -38,6 +39,10 @@ static const ek_unit *find_or_load(ek_elaborator *el, const ek_ast *written)
     if (unit && unit->loading) {
         ek_report(el, written->place, "this import makes a cycle: '%s' is still being imported",
                   unit->source->path);
+        return NULL;
+    }
+    if (ek_path_is_special(path)) {
+        ek_report(el, written->place, "cannot import '%s': it is not a regular file", path);
         return NULL;
     }
     if (unit || !ek_nest(el, written->place, EK_NESTING_IMPORTS))

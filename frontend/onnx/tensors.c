@@ -1,13 +1,13 @@
 /* Stored tensors. They become weights that are views of the model, or of its external data. */
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include "frontend/onnx/reader.h"
 #include "frontend/protobuf/unpack.h"
+#include "ir/core/reach.h"
 
 enum { EXTERNAL = 1 };
 
@@ -53,28 +53,20 @@ static ek_status map_external(ek_onnx_reader *r, ek_loc loc, const char *locatio
 {
     const char *path = ek_path_beside(r->arena, r->m->path, location);
     const ek_bytes *mapped = ek_names_find(&r->files, path);
-    char folder[PATH_MAX], real[PATH_MAX], model[PATH_MAX];
-    struct stat facts;
 
     if (mapped) {
         *file = *mapped;
         return EK_OK;
     }
-    if (!realpath(ek_path_beside(r->arena, r->m->path, "."), folder) || !realpath(path, real))
-        return ek_fail(r->cx, EK_IO, loc, "cannot read its external data, '%s': %s", path,
-                       strerror(errno));
-
-    /* A download cache links the model and its data into one store, which is then the folder. */
-    const char *home = ek_arena_format(r->arena, "%s/", folder[1] ? folder : "");
-    const char *store = realpath(r->m->path, model) ? ek_path_beside(r->arena, model, "") : home;
-    bool climbs = strstr(ek_arena_format(r->arena, "/%s/", location), "/../");
-    if (*location == '/' || climbs ||
-        (strncmp(real, home, strlen(home)) != 0 && strncmp(real, store, strlen(store)) != 0))
+    if (ek_name_leaves_folder(r->arena, r->m->path, location))
         return ek_error(r->cx, loc, "its external data, '%s', is outside the model's folder",
                         location);
-    if (stat(real, &facts) != 0 || !S_ISREG(facts.st_mode))
+    if (access(path, R_OK) != 0)
+        return ek_fail(r->cx, EK_IO, loc, "cannot read its external data, '%s': %s", path,
+                       strerror(errno));
+    if (ek_path_is_special(path))
         return ek_error(r->cx, loc, "its external data, '%s', is not a file", location);
-    EK_TRY(ek_file_read(&r->m->arena, real, loc, file));
+    EK_TRY(ek_file_read(&r->m->arena, path, loc, file));
     ek_names_put(r->arena, &r->files, path, EK_COPY(r->arena, file, 1));
     return EK_OK;
 }

@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "frontend/tensors/impostor.h"
+#include "ir/core/reach.h"
 
 enum { LENGTH_BYTES = 8 };
 
@@ -222,18 +223,17 @@ static ek_status read_file(ek_arena *arena, const char *path, ek_loc wanted_at, 
     return check_tiling(&r, set);
 }
 
-static bool stays_in_folder(const char *path)
+static ek_status read_shard(const reader *r, const char *name, const char *key,
+                            ek_stored_set *shard)
 {
-    if (path[0] == '/')
-        return false;
-    for (const char *part = path; *part; part += strspn(part, "/")) {
-        size_t length = strcspn(part, "/");
+    const char *path = ek_path_beside(r->arena, r->path, name);
 
-        if (length == 2 && strncmp(part, "..", 2) == 0)
-            return false;
-        part += length;
-    }
-    return true;
+    if (ek_name_leaves_folder(r->arena, r->path, name))
+        return ek_error(r->cx, r->loc,
+                        "the shard '%s' of tensor '%s' is outside the index's folder", name, key);
+    if (ek_path_is_special(path))
+        return ek_error(r->cx, r->loc, "the shard '%s' of tensor '%s' is not a file", name, key);
+    return read_file(r->arena, path, r->loc, shard);
 }
 
 static ek_status add_from_shard(const reader *r, ek_table *shards, const char *name,
@@ -243,12 +243,9 @@ static ek_status add_from_shard(const reader *r, ek_table *shards, const char *n
 
     if (!name)
         return ek_error(r->cx, r->loc, "the shard of tensor '%s' is not a file's name", key);
-    if (!stays_in_folder(name))
-        return ek_error(r->cx, r->loc,
-                        "the shard '%s' of tensor '%s' is outside the index's folder", name, key);
     if (!shard) {
         shard = EK_NEW(r->arena, ek_stored_set, 1);
-        EK_TRY(read_file(r->arena, ek_path_beside(r->arena, r->path, name), r->loc, shard));
+        EK_TRY(read_shard(r, name, key, shard));
         ek_names_put(r->arena, shards, name, shard);
     }
 
@@ -271,6 +268,7 @@ static ek_status read_index(ek_arena *arena, const char *path, ek_loc wanted_at,
     const char *key;
 
     EK_TRY(ek_file_read(arena, path, wanted_at, &text));
+    EK_TRY(ek_refuse_impostor(r.cx, r.loc, text, "an index of shards"));
     if (text.size >= mark && memcmp(text.data, byte_order_mark, mark) == 0)
         text = (ek_bytes){(const char *)text.data + mark, text.size - mark};
     EK_TRY(parse_object(&r, "index", text, &index));

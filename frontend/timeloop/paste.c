@@ -1,10 +1,13 @@
 /* Pastes included files. Timeloop runs Jinja over its input; this is the one call that is read. */
 #include "frontend/timeloop/paste.h"
 
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "frontend/ein/syntax.h"
+#include "ir/core/reach.h"
 
 /* Included text may come to so many bytes for each node of the limit. Opening a file counts too. */
 enum { BYTES_PER_NODE = 16, BYTES_PER_FILE = 4096 };
@@ -17,6 +20,7 @@ typedef struct open_file {
 
 typedef struct paster {
     ek_reader reader;
+    const ek_module *m;
     ek_pasted *out;
     size_t included_bytes, max_nodes;
 } paster;
@@ -47,6 +51,27 @@ static const char *take_call(ek_arena *arena, const char *at, const char **argum
     return after(after(open + length + 2, ")"), "}}");
 }
 
+static bool is_yaml(const char *path)
+{
+    char real[PATH_MAX];
+    const char *extension = realpath(path, real) ? strrchr(real, '.') : NULL;
+
+    return extension && (strcasecmp(extension, ".yaml") == 0 || strcasecmp(extension, ".yml") == 0);
+}
+
+ek_status ek_paste_read(const ek_module *m, ek_arena *arena, const char *path, ek_loc loc,
+                        ek_bytes *bytes)
+{
+    if (ek_path_leaves(arena, m->path, is_yaml(path) ? ".." : ".", path))
+        return ek_error(m->cx, loc,
+                        "cannot include '%s': outside the problem's folder, only YAML files under "
+                        "the folder above it are read",
+                        path);
+    if (ek_path_is_special(path))
+        return ek_error(m->cx, loc, "cannot include '%s': it is not a regular file", path);
+    return ek_file_read(arena, path, loc, bytes);
+}
+
 static ek_status include(paster *p, const open_file *includer, const char *name, ek_loc loc)
 {
     ek_context *cx = p->reader.cx;
@@ -58,9 +83,9 @@ static ek_status include(paster *p, const open_file *includer, const char *name,
     if (file.depth > EK_MAX_NESTING)
         return ek_error(cx, loc, "includes nest too deeply: the limit on nesting is %d",
                         EK_MAX_NESTING);
-    if (stat(path, &file.identity) == 0 && !S_ISREG(file.identity.st_mode))
-        return ek_error(cx, loc, "cannot include '%s': it is not a regular file", path);
-    EK_TRY(ek_file_read(held, path, loc, &bytes));
+    EK_TRY(ek_paste_read(p->m, held, path, loc, &bytes));
+    if (stat(path, &file.identity) != 0)
+        return ek_error(cx, loc, "'%s' went missing while it was read", path);
     for (const open_file *open = includer; open; open = open->includer)
         if (open->identity.st_dev == file.identity.st_dev &&
             open->identity.st_ino == file.identity.st_ino)
@@ -124,6 +149,7 @@ ek_status ek_paste_includes(ek_module *m, const char *path, ek_bytes bytes, size
                             ek_pasted *pasted)
 {
     paster p = {.reader = {.cx = m->cx, .arena = &m->cx->scratch, .lasting = &m->arena},
+                .m = m,
                 .out = pasted,
                 .max_nodes = max_nodes};
     open_file outermost = {0};

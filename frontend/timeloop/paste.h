@@ -30,4 +30,8 @@ typedef struct ek_paste_cursor {
 /* The place of a character, as libyaml counts them. Moving forwards is cheap. */
 ek_loc ek_paste_locate(ek_paste_cursor *cursor, size_t characters);
 
+/* Reads a file that a problem names. Timeloop's collections keep what they share one folder up. */
+ek_status ek_paste_read(const ek_module *m, ek_arena *arena, const char *path, ek_loc loc,
+                        ek_bytes *bytes);
+
 #endif

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "frontend/timeloop/paste.h"
 #include "frontend/timeloop/reader.h"
 
 /* The shapes that Timeloop ships. The first is what a problem with no shape has. */
@@ -58,7 +59,7 @@ ek_status ek_timeloop_load_shape(ek_timeloop_reader *r, const char *name, ek_loc
         const char *path = ek_path_beside(scratch, loc.source->path,
                                           ek_arena_format(scratch, "%s%s.yaml", folders[i], name));
         if (access(path, F_OK) == 0) {
-            EK_TRY(ek_file_read(scratch, path, loc, &bytes));
+            EK_TRY(ek_paste_read(r->m, scratch, path, loc, &bytes));
             return ek_yaml_load(r->m, path, bytes, r->max_nodes, file);
         }
     }

@@ -6,6 +6,7 @@
 #include "frontend/chakra/stream.h"
 #include "frontend/miopen/read.h"
 #include "frontend/onnx/read.h"
+#include "frontend/tensors/impostor.h"
 #include "frontend/timeloop/read.h"
 #include "ir/core/file.h"
 #include "passes/api/bytecode.h"
@@ -145,6 +146,8 @@ static ek_status read_module(ek_context *cx, const char *path, const ek_bytes *b
     ek_arena *mapping = ek_arena_child(&m->arena);
     if (!bytes)
         EK_TRY(ek_file_read(mapping, path, EK_NOWHERE, &content));
+
+    EK_TRY(ek_refuse_impostor(cx, ek_loc_of_file(&cx->scratch, path), content, "a workload"));
 
     const input_kind *kind = find_kind(path, content);
     if (!kind)

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "ir/core/reach.h"
 #include "ir/eval/ranks.h"
 #include "ir/ops/ranks.h"
 #include "passes/api/handle.h"
@@ -50,6 +51,9 @@ static ek_status open_matching(ek_graph *const *graphs, size_t count, weights_fi
 {
     ek_status status = EK_OK;
 
+    if (!options->weights && ek_path_is_special(file.path))
+        return ek_error(options->arena->cx, file.named_at,
+                        "cannot read weights from '%s': it is not a regular file", file.path);
     EK_TRY(ek_weights_open(options->arena, file.path, file.named_at, stored));
     for (size_t i = 0; i < count; i++) {
         ek_status matched = ek_weights_match(*stored, graphs[i], options->random);

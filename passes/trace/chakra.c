@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "frontend/tensors/impostor.h"
 #include "passes/api/options.h"
 #include "passes/trace/trace.h"
 
@@ -61,6 +62,8 @@ static ek_status read_nodes(ek_trace *t, const ek_options *options, const ek_fil
     const EkChakra__Metadata *metadata;
     size_t reported = 0;
 
+    if (!ek_chakra_recognises(t->chakra))
+        EK_TRY(ek_refuse_impostor(t->arena->cx, t->loc, t->chakra, "a Chakra trace"));
     t->max_nodes = options->max_nodes ? options->max_nodes : t->max_nodes;
     ek_chakra_stream *s = ek_chakra_open(t->arena->cx, t->chakra, t->loc, t->max_nodes);
     EK_TRY(ek_chakra_read_metadata(s, &metadata));

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "frontend/tensors/impostor.h"
+
 #define MARK "einkorn-db"
 
 enum { VERSION = 1 };
@@ -76,6 +78,8 @@ ek_status ek_records_parse(ek_arena *arena, const char *path, ek_bytes bytes, ek
     *damaged = 0;
     if (!bytes.size)
         return EK_OK;
+
+    EK_TRY(ek_refuse_impostor(arena->cx, ek_loc_of_file(spare, path), bytes, "a tuning database"));
 
     const char *start = bytes.data, *end = start + bytes.size;
     if (bytes.size >= 3 && starts_alike(start, end, "\xef\xbb\xbf"))

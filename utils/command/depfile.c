@@ -32,13 +32,28 @@ static void put_path(FILE *out, const char *path)
     }
 }
 
+/* No escape for these suits both tools, and Make would run what follows a semicolon. */
+static bool can_be_spelled(const char *path)
+{
+    return !strpbrk(path, "\n\r;|\\");
+}
+
 ek_status ek_cli_write_depfile(ek_cli *cli)
 {
+    const char *target = ek_cli_get(cli, EK_OPTION_DEPFILE), *path;
+    json_t *unused;
+
+    json_object_foreach(files_read, path, unused)
+    {
+        if (!can_be_spelled(path))
+            return ek_cli_fail(
+                cli, EK_INVALID,
+                "a depfile cannot list '%s', which has a line break, ';', '|' or '\\'", path);
+    }
+
     char *text = NULL;
     size_t size = 0;
     FILE *out = ek_cli_allocated(open_memstream(&text, &size));
-    const char *target = ek_cli_get(cli, EK_OPTION_DEPFILE), *path;
-    json_t *unused;
 
     put_path(out, target);
     fputc(':', out);

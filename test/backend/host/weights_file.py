@@ -1,5 +1,5 @@
 # RUN: %python %s %toolchain
-"""Version 1 of the weights file, as docs/formats.md gives it, and a kept sample of it."""
+"""Version 1 of the weights file, as docs/formats.md gives it, and kept samples of it."""
 
 import struct
 from pathlib import Path
@@ -25,10 +25,10 @@ def checksum(block):
     return total
 
 
-def block_of(contents):
-    magic, version, _, size, stored, reserved = struct.unpack_from("<8s4Q24s", contents)
+def block_of(contents, rank=0):
+    magic, version, _, size, stored, owner, reserved = struct.unpack_from("<8s5Q16s", contents)
     block = contents[64:]
-    assert (magic, version, size, reserved) == (b"EINKORNW", 1, len(block), bytes(24))
+    assert (magic, version, size, owner, reserved) == (b"EINKORNW", 1, len(block), rank, bytes(16))
     assert stored == checksum(block)
     return block
 
@@ -50,3 +50,14 @@ np.testing.assert_array_equal(np.load("results/y.npy"), -w)
 
 Path("later.weights").write_bytes(fresh[:8] + struct.pack("<Q", 2) + fresh[16:])
 call("./kept", "later.weights", status=1, says="format version 2, but this code reads 1")
+
+# A rank's file holds its own shards, and says whose they are.
+save_file({"w": np.arange(6, dtype="f4")}, "w.safetensors")
+Path("kept.ein").write_text(
+    "export graph kept() -> (y) { weight w: f32[6] @shard(axis=0); y = w; }"
+)
+build("kept.ein", "cpu", "-DRANKS=2", "--weights", "w.safetensors")
+fresh = Path("out/kept.1.weights").read_bytes()
+sample = (Path(__file__).parent / "Inputs/version-1.1.weights").read_bytes()
+assert block_of(sample, rank=1).startswith(np.arange(3, 6, dtype="f4").tobytes())
+assert fresh == sample[:16] + fresh[16:24] + sample[24:]

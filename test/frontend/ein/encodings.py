@@ -29,7 +29,7 @@ for text in (
     assert parse(text.encode()).stdout == clean.stdout, text
 
 for data, words in (
-    (SOURCE.encode("utf-16"), "is UTF-16"),
+    (SOURCE.encode("utf-16"), "but UTF-16 text"),
     (SOURCE.encode("utf-16-be"), "NUL bytes"),
     (SOURCE.encode("latin-1"), ":1:5: error: byte 0xF6 is not valid here in UTF-8"),
     (b"# \xc0\xaf", "byte 0xC0"),

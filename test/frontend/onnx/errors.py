@@ -92,7 +92,7 @@ for length, path in enumerate(cuts, 1):
 said = call("einkorn", "check", *cuts, status=1)
 assert re.findall(r"(?m)^(cut\d+\.onnx): error: at byte \d+", said) == cuts, said
 Path("model.onnx").write_text("version https://git-lfs.github.com/spec/v1\n")
-fails("not an ONNX model but a Git LFS pointer")
+fails("not a workload but a Git LFS pointer")
 Path("no extension").write_bytes(whole)
 call("einkorn", "check", "no extension", says="`no extension`(x: f32[2, 3])")
 
