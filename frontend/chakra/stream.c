@@ -235,17 +235,24 @@ ek_status ek_chakra_next_node(ek_chakra_stream *s, const EkChakra__Node **node)
 /* Writers differ in which integer type they choose. -1 if it has none. */
 static int64_t integer_of(const EkChakra__Attribute *a)
 {
-    return a->has_uint64_val     ? (int64_t)EK_MIN(a->uint64_val, INT64_MAX)
-           : a->has_fixed64_val  ? (int64_t)EK_MIN(a->fixed64_val, INT64_MAX)
-           : a->has_int64_val    ? a->int64_val
-           : a->has_sint64_val   ? a->sint64_val
-           : a->has_sfixed64_val ? a->sfixed64_val
-           : a->has_uint32_val   ? (int64_t)a->uint32_val
-           : a->has_fixed32_val  ? (int64_t)a->fixed32_val
-           : a->has_int32_val    ? a->int32_val
-           : a->has_sint32_val   ? a->sint32_val
-           : a->has_sfixed32_val ? a->sfixed32_val
-                                 : -1;
+    switch (a->value_case) {
+    case EK_CHAKRA_VALUE(UINT64):
+    case EK_CHAKRA_VALUE(FIXED64):
+        return (int64_t)EK_MIN(a->uint64_val, INT64_MAX);
+    case EK_CHAKRA_VALUE(INT64):
+    case EK_CHAKRA_VALUE(SINT64):
+    case EK_CHAKRA_VALUE(SFIXED64):
+        return a->int64_val;
+    case EK_CHAKRA_VALUE(UINT32):
+    case EK_CHAKRA_VALUE(FIXED32):
+        return a->uint32_val;
+    case EK_CHAKRA_VALUE(INT32):
+    case EK_CHAKRA_VALUE(SINT32):
+    case EK_CHAKRA_VALUE(SFIXED32):
+        return a->int32_val;
+    default:
+        return -1;
+    }
 }
 
 int64_t ek_chakra_count(const EkChakra__Node *node, const char *name, int64_t otherwise)

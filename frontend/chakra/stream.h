@@ -9,6 +9,9 @@
 #include "ir/core/file.h"
 #include "ir/core/text.h"
 
+/* An attribute's `value_case`, as in EK_CHAKRA_VALUE(INT64). */
+#define EK_CHAKRA_VALUE(type) EK_CHAKRA__ATTRIBUTE__VALUE_##type##_VAL
+
 typedef struct ek_chakra_stream ek_chakra_stream;
 
 /* Whether the first bytes of a file are gzip's, or those of a metadata record. */

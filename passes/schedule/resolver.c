@@ -99,15 +99,6 @@ ek_resolver *ek_resolver_over(ek_arena *arena, const ek_dependencies *d, ek_edge
     return r;
 }
 
-ek_resolver *ek_resolver_new(ek_arena *arena, size_t task_count, const ek_edge *edges,
-                             size_t edge_count)
-{
-    ek_dependencies d = {.count = task_count,
-                         .data = ek_parents_gather(arena, task_count, edges, edge_count)};
-
-    return ek_resolver_over(arena, &d, EK_DATA_EDGES);
-}
-
 ek_task ek_resolver_next_ready(const ek_resolver *r, size_t start)
 {
     size_t at = start;
@@ -163,22 +154,12 @@ ek_status ek_resolver_finish(ek_resolver *resolver, size_t position)
     if (position >= resolver->count || resolver->waiting[position] != TAKEN)
         return refuse_finish(resolver->arena->cx, position);
 
-    ek_tasks followers = ek_resolver_followers(resolver, position);
+    ek_tasks followers = ek_task_list(&resolver->followers, position);
     resolver->waiting[position] = FINISHED;
     EK_EACH (follower, &followers)
         if (--resolver->waiting[*follower] == 0)
             make_ready(resolver, *follower);
     return EK_OK;
-}
-
-ek_tasks ek_resolver_followers(const ek_resolver *r, size_t task)
-{
-    return ek_task_list(&r->followers, task);
-}
-
-bool ek_resolver_is_waiting(const ek_resolver *r, size_t task)
-{
-    return r->waiting[task] > 0 && r->waiting[task] < TAKEN;
 }
 
 ek_arena *ek_resolver_arena(const ek_resolver *r)

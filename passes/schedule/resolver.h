@@ -84,15 +84,11 @@ ek_task_lists ek_followers_gather(ek_arena *arena, const ek_dependencies *d, ek_
 
 /* ek_resolver_take() and ek_resolver_finish() are the public calls. */
 ek_resolver *ek_resolver_over(ek_arena *arena, const ek_dependencies *d, ek_edge_kinds kinds);
-ek_resolver *ek_resolver_new(ek_arena *arena, size_t task_count, const ek_edge *edges,
-                             size_t edge_count);
 
 /* For a scheduler that makes its own choice: the lowest ready task from `start` on, or none. */
 ek_task ek_resolver_next_ready(const ek_resolver *r, size_t start);
 void ek_resolver_claim(ek_resolver *r, size_t ready_task);
 
-ek_tasks ek_resolver_followers(const ek_resolver *r, size_t task);
-bool ek_resolver_is_waiting(const ek_resolver *r, size_t task);
 ek_arena *ek_resolver_arena(const ek_resolver *r);
 
 /* Each task waits for the next, and the last for the first, which is the lowest. */

@@ -48,7 +48,7 @@ static void add_signed(message *m, const char *name, int64_t value)
 {
     EkChakra__Attribute *attribute = add_attribute(m, name);
 
-    attribute->has_int64_val = true;
+    attribute->value_case = EK_CHAKRA_VALUE(INT64);
     attribute->int64_val = value;
 }
 
@@ -56,7 +56,7 @@ static void add_unsigned(message *m, const char *name, int64_t value)
 {
     EkChakra__Attribute *attribute = add_attribute(m, name);
 
-    attribute->has_uint64_val = true;
+    attribute->value_case = EK_CHAKRA_VALUE(UINT64);
     attribute->uint64_val = (uint64_t)value;
 }
 
@@ -121,7 +121,7 @@ static int64_t track_tensors(tracer *r, const ek_kernel *k, size_t step)
 
 static void describe_work(tracer *r, const ek_kernel *k, size_t step, message *m)
 {
-    add_attribute(m, "is_cpu_op")->has_bool_val = true;
+    add_attribute(m, "is_cpu_op")->value_case = EK_CHAKRA_VALUE(BOOL);
     if (ek_is_collective(k->anchor)) {
         m->node.type = EK_TRACE_COLLECTIVE;
         add_signed(m, "comm_type", comm_types[k->anchor->op->collective]);
@@ -188,7 +188,7 @@ static void encode_idle_node(ek_text *chakra)
     m.node.type = EK_TRACE_COMPUTE;
     m.node.duration_micros = 1;
     m.node.attr = m.pointers;
-    add_attribute(&m, "is_cpu_op")->has_bool_val = true;
+    add_attribute(&m, "is_cpu_op")->value_case = EK_CHAKRA_VALUE(BOOL);
     add_signed(&m, "num_ops", whole_count(0));
     add_unsigned(&m, "tensor_size", whole_count(0));
     ek_trace_encode(chakra, &m.node);

@@ -19,7 +19,8 @@ static ek_status add_node(ek_trace *t, const ek_trace_node *given, ek_text *chak
 
     bytes.name = "tensor_size";
     bytes.uint64_val = (uint64_t)given->output_bytes;
-    bytes.has_uint64_val = node.has_id = node.has_type = node.has_duration_micros = true;
+    bytes.value_case = EK_CHAKRA_VALUE(UINT64);
+    node.has_id = node.has_type = node.has_duration_micros = true;
     node.id = given->id;
     node.name = (char *)given->name;
     node.type = given->kind;

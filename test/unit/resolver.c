@@ -96,7 +96,8 @@ static void check_long_ring(ek_arena *arena)
 
 static void check_choosing(ek_arena *arena)
 {
-    ek_resolver *r = ek_resolver_new(arena, RING, NULL, 0);
+    ek_dependencies d = {.count = RING, .data = ek_parents_gather(arena, RING, NULL, 0)};
+    ek_resolver *r = ek_resolver_over(arena, &d, EK_DATA_EDGES);
     size_t task;
 
     for (size_t claimed = 1; claimed < RING - 1; claimed++)

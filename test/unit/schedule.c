@@ -14,6 +14,13 @@ static size_t below(uint64_t *state, size_t limit)
     return (*state >> 16) % limit;
 }
 
+static ek_resolver *resolver_of(ek_arena *arena, size_t tasks, const ek_edge *edges, size_t count)
+{
+    ek_dependencies d = {.count = tasks, .data = ek_parents_gather(arena, tasks, edges, count)};
+
+    return ek_resolver_over(arena, &d, EK_DATA_EDGES);
+}
+
 static void check_resolver(ek_context *cx, uint64_t *state)
 {
     ek_edge edges[EDGES], before[EDGES];
@@ -24,7 +31,7 @@ static void check_resolver(ek_context *cx, uint64_t *state)
         size_t to = 1 + below(state, COUNT - 1);
         edges[i] = before[i] = (ek_edge){below(state, to) * 7 % COUNT, to * 7 % COUNT};
     }
-    ek_resolver *r = ek_resolver_new(&cx->scratch, COUNT, edges, EDGES);
+    ek_resolver *r = resolver_of(&cx->scratch, COUNT, edges, EDGES);
     for (; ek_resolver_take(r, &task); ek_resolver_finish(r, task))
         position[task] = taken++;
     CHECK(taken == COUNT && memcmp(edges, before, sizeof edges) == 0);
@@ -34,13 +41,12 @@ static void check_resolver(ek_context *cx, uint64_t *state)
 
 static void check_cycle(ek_context *cx)
 {
-    ek_resolver *r = ek_resolver_new(&cx->scratch, 3, (ek_edge[]){{1, 2}, {2, 1}}, 2);
+    ek_resolver *r = resolver_of(&cx->scratch, 3, (ek_edge[]){{1, 2}, {2, 1}}, 2);
     size_t task;
 
     CHECK(ek_resolver_take(r, &task) && task == 0);
     ek_resolver_finish(r, task);
-    CHECK(!ek_resolver_take(r, &task) && ek_resolver_is_waiting(r, 1) &&
-          !ek_resolver_is_waiting(r, 0));
+    CHECK(!ek_resolver_take(r, &task));
 }
 
 /* A small bound gives fixed offsets, and a large one gives slots that follow the dim. */

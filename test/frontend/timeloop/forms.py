@@ -130,7 +130,7 @@ call("einkorn", "check", save(chain + LINK.format(4, 0)), status=1, says="comput
 # A file's name need not be UTF-8, though the graph's must be.
 assert record("check", save(chain, "b\udce4r.yaml"))["graph"] == "b_r"
 
-# What is printed or stored loads again with its count: with no result, one input, or a scattered sum.
+# What is saved loads again with its count: with no result, one input, or a scattered sum.
 unwritten = FIR.replace(", read_write: true", "")
 pooling = FIR.replace("    - {name: Taps, projection: [[[T]]]}\n", "")
 scattering = unwritten.replace("Step]]]}", "Step]]], read_write: true}")
