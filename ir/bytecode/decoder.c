@@ -149,6 +149,14 @@ const char *ek_take_string(ek_decoder *d)
     return string;
 }
 
+const char *ek_take_name(ek_decoder *d)
+{
+    const char *name = ek_take_string(d);
+
+    EK_EXPECT(d, *name, "a name is empty");
+    return name;
+}
+
 unsigned ek_take_kind(ek_decoder *d, const ek_vocabulary *vocabulary)
 {
     const char *word = ek_take_string(d);

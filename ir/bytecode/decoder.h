@@ -29,6 +29,7 @@ typedef struct ek_decoder {
     /* For a module. */
     ek_module *m;
     const ek_bytecode_options *options;
+    ek_table dim_names;
     bool declares_dims, keeps_decisions;
     size_t node_count;
 } ek_decoder;
@@ -61,6 +62,7 @@ const void *ek_take_shared(ek_decoder *d, ek_pool pool, const void *(*define)(ek
 const char *ek_take_optional_path(ek_decoder *d); /* which alone need not be UTF-8 */
 const char *ek_take_optional_string(ek_decoder *d);
 const char *ek_take_string(ek_decoder *d);
+const char *ek_take_name(ek_decoder *d); /* which is not empty */
 unsigned ek_take_kind(ek_decoder *d, const ek_vocabulary *vocabulary);
 ek_loc ek_take_loc(ek_decoder *d);
 

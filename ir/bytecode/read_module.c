@@ -7,14 +7,6 @@
 #include "ir/graph/verify.h"
 #include "ir/ops/ranks.h"
 
-static const char *take_name(ek_decoder *d)
-{
-    const char *name = ek_take_string(d);
-
-    EK_EXPECT(d, *name, "a name is empty");
-    return name;
-}
-
 static void claim_name(ek_decoder *d, ek_table *taken, const char *name)
 {
     EK_EXPECT(d, !ek_names_find(taken, name), "the name '%s' is used twice", name);
@@ -80,7 +72,7 @@ static void take_indices(ek_decoder *d, ek_node *n)
         indices[i].name = ek_take_optional_string(d);
         indices[i].extent = ek_take_extent(d);
         indices[i].loc = ek_take_loc(d);
-        if (!indices[i].name)
+        if (!indices[i].name || !*indices[i].name)
             indices[i].name = ek_arena_format(d->lasting, "i%zu", i);
     }
     n->indices = indices;
@@ -98,7 +90,7 @@ static ek_node *take_node(ek_decoder *d, ek_graph *g, ek_node *const *earlier, s
 {
     ek_node *n = ek_node_new(g, NULL, take_op(d), NULL, 0);
 
-    n->name = take_name(d);
+    n->name = ek_take_name(d);
     n->loc = ek_take_loc(d);
     n->declared = ek_take_type(d);
     EK_EXPECT(d, !n->declared || n->declared->kind == EK_TYPE_TENSOR, "'%s' is no tensor", n->name);
@@ -121,9 +113,10 @@ static ek_node *take_node(ek_decoder *d, ek_graph *g, ek_node *const *earlier, s
 
 static ek_port take_port(ek_decoder *d, ek_node *const *nodes, size_t count, ek_table *taken)
 {
-    ek_port port = {.name = take_name(d)};
+    ek_port port = {.name = ek_take_name(d)};
 
     claim_name(d, taken, port.name);
+    EK_EXPECT(d, !ek_names_find(&d->dim_names, port.name), "'%s' is a dim and a port", port.name);
     EK_EXPECT(d, count, "'%s' has no node", port.name);
     port.node = nodes[ek_take_number(d, count - 1)];
     port.inout = ek_take_number(d, 1);
@@ -149,6 +142,8 @@ static void take_ports(ek_decoder *d, ek_graph *g, ek_node *const *nodes, size_t
 
         EK_EXPECT(d, port.inout == (ek_names_find(&inouts, port.name) != NULL),
                   "'%s' is inout on one side only", port.name);
+        EK_EXPECT(d, port.inout || !ek_names_find(&inputs, port.name),
+                  "the name '%s' is used twice", port.name);
         inout_count += port.inout;
         EK_PUSH(d->lasting, &g->results, port);
     }
@@ -174,7 +169,7 @@ static void take_nodes(ek_decoder *d, ek_graph *g)
 
 static void take_graph(ek_decoder *d, ek_table *names)
 {
-    const char *name = take_name(d);
+    const char *name = ek_take_name(d);
     ek_graph *g = ek_graph_new(d->m, name, ek_take_loc(d));
     bool typed = ek_take_number(d, 1);
 
@@ -211,14 +206,12 @@ static const char *find_weights(ek_module *m, const char *stored)
 
 static void take_dims(ek_decoder *d)
 {
-    ek_table names = {0};
-
     d->declares_dims = true;
     for (size_t left = ek_take_count(d, INT_MAX); left > 0; left--)
         ek_take_size(d);
     d->declares_dims = false;
     EK_EACH (dim, &d->m->dims)
-        claim_name(d, &names, (*dim)->name);
+        claim_name(d, &d->dim_names, (*dim)->name);
 }
 
 static void take_module(ek_decoder *d, void *weights)
@@ -232,7 +225,7 @@ static void take_module(ek_decoder *d, void *weights)
     m->ranks = (int64_t)ek_take_number(d, EK_MAX_RANKS);
     EK_EXPECT(d, m->ranks, "there are no ranks");
     for (size_t left = ek_take_count(d, INT_MAX); left > 0; left--) {
-        const char *name = take_name(d);
+        const char *name = ek_take_name(d);
 
         EK_PUSH(d->lasting, &m->fixed_inputs, name);
     }

@@ -1,12 +1,28 @@
 /* Reads sizes and types. Each is made afresh, and so is interned in the reading context. */
 #include <limits.h>
+#include <string.h>
 
 #include "ir/bytecode/decoder.h"
+#include "ir/types/name.h"
 #include "ir/types/size_internal.h"
+
+/* As source spells one after its `?`: a word, and then any numbers, each after a dot. */
+static const char *take_variable(ek_decoder *d)
+{
+    const char *name = ek_take_string(d), *at = name + strcspn(name, ".");
+    bool good = ek_name_is_word(ek_arena_string(d->arena, name, (size_t)(at - name)));
+
+    for (size_t digits; good && *at; at += 1 + digits) {
+        digits = strspn(at + 1, "0123456789");
+        good = *at == '.' && digits;
+    }
+    EK_EXPECT(d, good, "no variable can be called '%s'", name);
+    return name;
+}
 
 static const ek_size *take_dim(ek_decoder *d)
 {
-    const char *name = ek_take_string(d);
+    const char *name = ek_take_name(d);
     int64_t low = (int64_t)ek_take_number(d, INT64_MAX);
     int64_t high = (int64_t)ek_take_number(d, INT64_MAX);
 
@@ -68,7 +84,7 @@ static const void *define_size(ek_decoder *d)
     case EK_SIZE_DIM:
         return take_dim(d);
     case EK_SIZE_VARIABLE:
-        return ek_size_variable(d->cx, ek_take_string(d));
+        return ek_size_variable(d->cx, take_variable(d));
     case EK_SIZE_CONSTANT:
         return ek_size_constant(d->cx, ek_take_signed(d));
     case EK_SIZE_UNKNOWN:
@@ -156,7 +172,7 @@ static const void *define_type(ek_decoder *d)
     case EK_TYPE_SCALAR:
         return take_scalar(d);
     case EK_TYPE_VARIABLE:
-        return ek_type_variable(d->cx, ek_take_string(d));
+        return ek_type_variable(d->cx, take_variable(d));
     case EK_TYPE_VECTOR:
         return take_vector(d);
     case EK_TYPE_TENSOR:

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ir/bytecode/decoder.h"
+#include "ir/types/name.h"
 
 /* One with no place is interned, as attributes' constants are. */
 static const ek_expr *take_constant(ek_decoder *d, ek_expr *shape)
@@ -137,6 +138,17 @@ ek_attr ek_take_attr(ek_decoder *d)
     return attr;
 }
 
+/* Source spells a note's name bare, and acts on some notes in place of keeping them. */
+static bool can_be_kept(const char *note)
+{
+    static const char *const acting[] = {"after", "inputs", "scope", "shard"};
+
+    for (size_t i = 0; i < EK_COUNT(acting); i++)
+        if (strcmp(note, acting[i]) == 0)
+            return false;
+    return ek_name_is_word(note);
+}
+
 ek_annotation *ek_take_notes(ek_decoder *d)
 {
     ek_annotation *notes = NULL, **end = &notes;
@@ -146,6 +158,7 @@ ek_annotation *ek_take_notes(ek_decoder *d)
         bool is_decision = ek_take_number(d, 1);
 
         EK_EXPECT(d, strcmp(last, name) < 0, "the note '@%s' is out of order", name);
+        EK_EXPECT(d, can_be_kept(name), "no note can be called '@%s'", name);
         note.loc = ek_take_loc(d);
         note.values = ek_take_attr(d);
         EK_EXPECT(d, note.values.kind == EK_ATTR_LIST, "the note '@%s' has no list", name);

@@ -8,16 +8,19 @@ static const char *const keywords[] = {
     "inf", "inout", "nan", "not",  "op",     "or",    "require", "true",  "weight", "weights",
 };
 
-static bool is_identifier(const char *name)
+bool ek_name_is_word(const char *name)
 {
     static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
 
-    if (!name[0] || (name[0] >= '0' && name[0] <= '9') || name[strspn(name, allowed)])
-        return false;
+    return name[0] && (name[0] < '0' || name[0] > '9') && !name[strspn(name, allowed)];
+}
+
+static bool is_identifier(const char *name)
+{
     for (size_t i = 0; i < EK_COUNT(keywords); i++)
         if (strcmp(name, keywords[i]) == 0)
             return false;
-    return true;
+    return ek_name_is_word(name);
 }
 
 /* The first of `escaped` is the quote. */

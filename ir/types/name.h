@@ -4,6 +4,9 @@
 
 #include "ir/core/text.h"
 
+/* Letters, digits and `_`, with no digit first. It may be a keyword. */
+bool ek_name_is_word(const char *name);
+
 /*
  * A name that is no identifier, or is a keyword, goes in back quotes. Inside those and inside
  * strings, a backslash escapes itself and the quote, and `\xHH` is a control character. Strings

@@ -120,14 +120,39 @@ static bool try_payload(const void *payload, size_t size, const char *target)
     return status == EK_OK;
 }
 
-static void test_names_that_are_not_text(void)
+/* Each of these would print as source that does not load. */
+static void test_bad_names(void)
 {
-    /* A graph with no places, nodes or ports. Each of its strings is defined where it stands. */
-    char payload[] = "\1\6module\1\0\0\0\1\0\0\1\1\4name\0\0\0\0\0\0\0";
+    static const char source[] = "dim Dim in 1..=4;"
+                                 "export graph g(in_: f32[Dim]) -> (out) { tmp: f32[?V.1] = -in_ "
+                                 "@solver(\"generic\"); out = tmp; }";
+    static const struct {
+        const char *old, *new, *fault;
+    } cases[] = {{"\3tmp", "\3t\xE4p", "is not UTF-8"}, {"\3out", "\3in_", "used twice"},
+                 {"\3Dim", "\3Di\xC3", "is not UTF-8"}, {"\3in_", "\3Dim", "a dim and a port"},
+                 {"\6solver", "\6so(ver", "no note"},   {"\6solver", "\6inputs", "no note"},
+                 {"\3V.1", "\3V.x", "no variable"}};
+    ek_context *cx = new_context();
+    ek_arena arena = {.cx = cx};
+    ek_text saved = {.arena = &arena};
+    ek_module *module;
 
-    CHECK(try_payload(payload, sizeof payload, "ref"));
-    *(char *)memchr(payload, 'a', sizeof payload) = '\xE4';
-    CHECK(!try_payload(payload, sizeof payload, "ref") && strstr(last_error, "is not UTF-8"));
+    CHECK(ek_module_parse(cx, "names.ein", source, strlen(source), NULL, &module) == EK_OK);
+    CHECK(ek_module_write(module, "bytecode", append, &saved) == EK_OK);
+
+    size_t size = saved.length - HEADER_BYTES;
+    CHECK(try_payload(saved.bytes + HEADER_BYTES, size, "ref"));
+    for (size_t i = 0; i < EK_COUNT(cases); i++) {
+        char *payload = EK_COPY(&arena, saved.bytes + HEADER_BYTES, size);
+        char *at = memmem(payload, size, cases[i].old, strlen(cases[i].old));
+
+        CHECK(at);
+        memcpy(at, cases[i].new, strlen(cases[i].old));
+        CHECK(!try_payload(payload, size, "ref") && strstr(last_error, cases[i].fault));
+    }
+    ek_module_destroy(module);
+    ek_arena_release(&arena);
+    ek_context_destroy(cx);
 }
 
 static void damage(ek_text saved, ek_source source, const char *target, int changes)
@@ -179,7 +204,7 @@ int main(int argc, char **argv)
 
     CHECK(argc >= 2);
     test_types();
-    test_names_that_are_not_text();
+    test_bad_names();
     test_damage(argv[1], "", target, changes);
     test_damage(argv[1], "default", target, changes);
     return 0;

@@ -50,7 +50,7 @@ static ek_status write_to_stream(const void *bytes, size_t size, void *stream)
     return fwrite(bytes, 1, size, stream) == size ? EK_OK : EK_NO_MEMORY;
 }
 
-static void print_and_load(trial *t, ek_module *module)
+static void print_and_load(trial *t, ek_module *module, bool was_refused)
 {
     char *text;
     size_t size;
@@ -59,8 +59,12 @@ static void print_and_load(trial *t, ek_module *module)
     bool printed = succeeds(t, ek_module_write(module, "ein", write_to_stream, stream));
 
     insist(t, fclose(stream) == 0, "the stream failed");
+
+    /* Bytecode leaves a negative extent for `shapes` to refuse, and source refuses it sooner. */
     if (printed)
-        insist(t, ek_module_parse(t->cx, "printed.ein", text, size, NULL, &again) == EK_OK,
+        insist(t,
+               ek_module_parse(t->cx, "printed.ein", text, size, NULL, &again) == EK_OK ||
+                   (was_refused && strstr(t->last_error, "must be at least 0")),
                "the printed IR does not load");
     ek_module_destroy(again);
     free(text);
@@ -78,9 +82,10 @@ static void read_workload(trial *t)
     ek_options_set(options, "target", targets[t->input.size % EK_COUNT(targets)]);
     if (succeeds(t,
                  ek_module_parse(t->cx, t->path, t->input.data, t->input.size, options, &module))) {
-        if (ek_module_get_graph(module, 0))
-            succeeds(t, ek_graph_run_passes(ek_module_get_graph(module, 0), "default", options));
-        print_and_load(t, module);
+        ek_graph *graph = ek_module_get_graph(module, 0);
+
+        print_and_load(t, module,
+                       graph && !succeeds(t, ek_graph_run_passes(graph, "default", options)));
         ek_module_destroy(module);
     }
     ek_options_destroy(options);
