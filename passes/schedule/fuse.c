@@ -133,6 +133,22 @@ static bool is_worth_a_sweep(const group *g, double points)
             typical_points(anchor, ek_indices_below(anchor->rank)) >= PLENTY_OF_ROWS);
 }
 
+/* Such as the square in an RMS norm: as an epilogue, it would be stored beside what it squares. */
+static bool is_better_as_a_prologue(const fuser *f, const ek_node *n, const group *g)
+{
+    const ek_usage *use = &f->usage[n->id];
+
+    if (!ek_contracted_product(g->anchor) || !ek_is_map(n) || n->in_count != 1 ||
+        f->usage[n->in[0]->id].readers.count == 1 || use->readers.count != 1 || use->is_result)
+        return false;
+
+    const ek_node *sum = use->readers.items[0];
+    return ek_is_reduction(sum) && !ek_contracted_product(sum) &&
+           ek_points_of(f->cx, sum, ek_indices_below(sum->index_count)) ==
+               ek_type_elements(f->cx, n->type) &&
+           ek_expr_cost(f->cx, n->body) <= LOADER_COST;
+}
+
 static bool try_to_follow(fuser *f, ek_node *n, group *g)
 {
     ek_alignment alignment;
@@ -147,7 +163,7 @@ static bool try_to_follow(fuser *f, ek_node *n, group *g)
         return false;
 
     uint64_t swept = alignment.inner | n->body->over;
-    if (swept && !is_worth_a_sweep(g, typical_points(n, swept)))
+    if (swept ? !is_worth_a_sweep(g, typical_points(n, swept)) : is_better_as_a_prologue(f, n, g))
         return false;
     f->alignments[n->id] = alignment;
     f->members[n->id].evaluations = typical_points(n, ek_indices_below(n->index_count));

@@ -1,4 +1,5 @@
 # REQUIRES: full
+# UNSUPPORTED: sanitized
 # RUN: %python %s %t
 """PyTorch's exports of five families, beside ONNX Runtime. Arguments after the first pick some."""
 

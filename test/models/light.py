@@ -1,4 +1,5 @@
 # REQUIRES: full
+# UNSUPPORTED: sanitized
 # RUN: env PYTHONPATH=%root/utils:%root/test/support %python %s %t
 """The image models of the onnx package, beside ONNX Runtime. Arguments after the first pick some.
 

@@ -1,4 +1,5 @@
 # REQUIRES: full
+# UNSUPPORTED: sanitized
 # RUN: %python %s %t
 """Xenova/all-MiniLM-L6-v2 as it is published, in f32 and quantised, beside ONNX Runtime."""
 
