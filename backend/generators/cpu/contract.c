@@ -12,6 +12,7 @@
  */
 #include "backend/generators/cpu/grid.h"
 #include "backend/generators/cpu/operands.h"
+#include "backend/generators/cpu/prefetch.h"
 #include "backend/generators/cpu/products.h"
 
 /* One tile's rows, on their way past a block's panels. */
@@ -51,6 +52,10 @@ static void finish_tile(ek_emitter *e, const strip *s, const ek_tile *tile, LLVM
 static LLVMValueRef start_ahead(ek_emitter *e, const strip *s, const ek_tile_run *run)
 {
     const ek_tiling *t = &s->b->tiling;
+
+    if (ek_tiling_streams(t))
+        return ek_variable(e, ek_emit_address(e, run->panel, EK_U8, ek_int(e, EK_STREAM_AHEAD)));
+
     int per_step = EK_MAX(run->lines_ahead * e->target->cpu->line_bytes /
                               ek_dtype_bytes(s->rhs->dtype) / t->unroll,
                           1);

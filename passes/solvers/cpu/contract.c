@@ -124,6 +124,11 @@ static void offer_depths(const ek_kernel *k, const ek_target *t, ek_params param
                                                   tallest / rows * rows, rows);
         EK_PUSH(arena, space, params);
     }
+    if (c->rhs.constant && c->m.points->range.high <= rows) {
+        params.values[EK_BLOCK_M] = rows;
+        params.values[EK_BLOCK_N] = panel;
+        EK_PUSH(arena, space, params);
+    }
 }
 
 /* A narrow tile is taller, so few rows draw less of a weight from L2. */
@@ -158,8 +163,10 @@ static double count_cycles(const ek_kernel *k, const ek_cpu *cpu, const ek_tilin
         multiplying *= 1.02;
 
     double fetch = bytes / cpu->l3_bytes_per_cycle;
-    double lhs =
-        ceil(n / tiling->block_n) * m * depth * (ek_route_lhs(k, cpu, tiling).cycles + fetch);
+    double passes = ceil(n / tiling->block_n);
+    double lhs = m * depth *
+                 (passes * ek_route_lhs(k, cpu, tiling).cycles +
+                  (ek_tiling_streams(tiling) ? 1 : passes) * fetch);
 
     /* Packed panels are prefetched while the last ones are multiplied; a copy waits for memory. */
     double each =
@@ -180,6 +187,10 @@ static double memory_waste(const ek_kernel *k, const ek_cpu *cpu, const ek_tilin
     const ek_contraction *c = k->contraction;
     bool along_k = tiling->rhs == EK_ROUTE_ALONG_K;
 
+    /* A lone tile is quick, so what it prefetches a block ahead comes late, or is past its share.
+     */
+    if (c->rhs.constant && tiling->tiles->range.high == 1 && !ek_tiling_streams(tiling))
+        return 1.2;
     if (c->rhs.constant || tiling->staged)
         return 1;
     return 1.25 * ek_cpu_strip_waste(cpu, along_k ? tiling->block_k : tiling->block_n,

@@ -52,6 +52,12 @@ typedef struct ek_tiling {
     int staging_stride, staging_count; /* one tile of the lhs, or rhs rows to be transposed */
 } ek_tiling;
 
+/* One tile that takes a panel at a time reads packed weights in the order that they lie in. */
+static inline bool ek_tiling_streams(const ek_tiling *t)
+{
+    return t->tiles->range.high == 1 && t->block_n == t->panel;
+}
+
 /* The tile for so many columns. It depends on nothing else, so plans agree on a weight's packing.
  */
 ek_params ek_tile_params(const ek_cpu *cpu, ek_dtype dtype, const ek_size *n);
