@@ -34,7 +34,7 @@ static const ek_cpu avx512 = {
     .line_bytes = 64,
     .l1_bytes = 32 << 10,
     .l2_bytes = 1 << 20,
-    .l2_bytes_per_cycle = 22,
+    .l2_bytes_per_cycle = 21,
     .l3_bytes_per_cycle = 8,
 };
 

@@ -6,8 +6,8 @@
 #include "passes/solvers/cpu/routes.h"
 
 enum {
-    SHALLOW = 128,   /* a sum so short that a trip through the stack would show */
-    MANY_ROWS = 512, /* so many that threads would copy the rhs again and again */
+    SHALLOW = 128,    /* a sum so short that a trip through the stack would show */
+    MANY_ROWS = 1024, /* so many that threads would copy the rhs again and again */
     SHARING_IN_COLUMNS = 24,
     LIGHT_EPILOGUE = 24
 };
@@ -27,6 +27,20 @@ static bool finishes_early(const ek_kernel *k, const ek_cpu *cpu, const ek_tilin
            (cpu->has_masks || tiling->n->value % tiling->lanes == 0);
 }
 
+/*
+ * Threads that stand along n read each other's rows, here and in the next kernel. That costs more
+ * than for each to prefetch all of a small weight.
+ */
+static int fetch_in_columns(const ek_kernel *k, const ek_cpu *cpu, const ek_tiling *tiling)
+{
+    double n = ek_size_typical(tiling->n), depth = ek_size_typical(k->contraction->k.points);
+
+    if (!k->contraction->rhs.constant ||
+        2 * n * depth * ek_dtype_bytes(tiling->dtype) > cpu->l2_bytes)
+        return tiling->fetch_in_columns;
+    return (int)(SHARING_IN_COLUMNS * fmin(1 + n / depth, 8));
+}
+
 /* Buffers are sized for a constant operand too, since a pipeline may leave out `pack`. */
 ek_tiling ek_tiling_of(const ek_kernel *k, const ek_target *t, const ek_params *params)
 {
@@ -37,14 +51,7 @@ ek_tiling ek_tiling_of(const ek_kernel *k, const ek_target *t, const ek_params *
     tiling.staged = params->values[EK_CONTRACT_STAGED];
     tiling.runs = 1;
 
-    /*
-     * Threads that stand along n read each other's rows, here and in the next kernel. That costs
-     * more than for each to prefetch all of a small weight.
-     */
-    if (c->rhs.constant)
-        tiling.fetch_in_columns =
-            (int)(SHARING_IN_COLUMNS *
-                  fmin(1 + ek_size_typical(tiling.n) / ek_size_typical(c->k.points), 8));
+    tiling.fetch_in_columns = fetch_in_columns(k, t->cpu, &tiling);
     tiling.lhs = ek_route_lhs(k, t->cpu, &tiling).route;
     tiling.rhs = ek_route_rhs(k, t->cpu, &tiling).route;
     if (tiling.lhs == EK_ROUTE_IN_PLACE && c->k.count > 1) {
@@ -141,7 +148,9 @@ static void space(const ek_kernel *k, const ek_target *t, ek_arena *arena, ek_sp
     if (c->rhs.constant && usual.values[EK_TILE_VECTORS] > 2)
         offer_depths(k, t, (ek_params){{ek_tile_rows_for(t->cpu, 2), 2}}, arena, space);
     usual.values[EK_CONTRACT_STAGED] = 1;
-    if (!c->rhs.constant && ek_size_typical(c->m.points) >= MANY_ROWS)
+    if (!c->rhs.constant && ek_size_typical(c->m.points) >= MANY_ROWS &&
+        sizeof(float) * ek_size_typical(c->n.points) * ek_size_typical(c->k.points) >
+            t->cpu->l2_bytes)
         offer_depths(k, t, usual, arena, space);
 }
 
