@@ -31,7 +31,7 @@ const char *ek_graph_get_name(const ek_graph *graph);
 
 /*
  * Runs a pipeline such as "shapes,lower" or "default". If a pass fails, the graph stays as it was.
- * Options: target, precision, verify-each, and the observer.
+ * Options: target, precision, streams, verify-each, those that steer solvers, and the observer.
  */
 ek_status ek_graph_run_passes(ek_graph *graph, const char *pipeline, const ek_options *options);
 

@@ -137,10 +137,9 @@ static void save_input(const trial *t)
     (void)remove(t->path); /* some file systems flush a file that is overwritten */
 
     FILE *file = fopen(t->path, "wb");
+    bool written = file && fwrite(t->input.data, 1, t->input.size, file) == t->input.size;
 
-    insist(t, file && fwrite(t->input.data, 1, t->input.size, file) == t->input.size,
-           "the input cannot be saved");
-    insist(t, fclose(file) == 0, "the input cannot be saved");
+    insist(t, file && fclose(file) == 0 && written, "the input cannot be saved");
 }
 
 static void read_npy(trial *t)
