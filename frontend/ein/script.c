@@ -25,6 +25,7 @@ ek_script *ek_script_open(ek_arena *arena, ek_graph *g, const ek_parse_options *
     };
     s->inference = ek_inference_new(arena, g);
     s->unit = *ek_unit_load(&s->el, "<prelude>", prelude, strlen(prelude));
+    s->el.bytes_before = ek_bytes_held(&s->el);
     return s;
 }
 
@@ -133,6 +134,18 @@ ek_status ek_script_settle(ek_script *s)
         ek_arena_release(s->inference->node_arena);
     }
     return EK_OK;
+}
+
+ek_status ek_script_check_memory(ek_script *s, ek_loc loc)
+{
+    ek_elaborator *el = &s->el;
+    ek_script_frame frame;
+
+    ek_script_enter(s, &frame, loc, "");
+    bool fits =
+        ek_can_afford(el, (ek_place){0}, EK_WORK_BYTES, ek_bytes_held(el) - el->bytes_before);
+    ek_script_leave(s, &frame);
+    return fits ? EK_OK : EK_INVALID;
 }
 
 /* Statements parse only inside a definition, and only a block lets go of its consts. */

@@ -39,6 +39,9 @@ ek_value ek_script_list(ek_script *s, const ek_value *items, size_t count);
 /* Names and consts outlive the statements, and later ones may define them afresh. */
 ek_status ek_script_run(ek_script *s, const char *statements);
 
+/* Fails at `loc` once the import holds more memory than unrolled code may. */
+ek_status ek_script_check_memory(ek_script *s, ek_loc loc);
+
 /* Types the nodes that the importer has appended by itself. */
 ek_status ek_script_settle(ek_script *s);
 

@@ -74,6 +74,9 @@ ek_onnx_value ek_onnx_find(ek_onnx_reader *r, const ek_onnx_scope *scope, ek_loc
 /* Counts work that unrolling repeats. Past a limit, it stops the reader. */
 ek_status ek_onnx_spend(ek_onnx_reader *r, ek_loc loc, size_t nodes);
 
+/* Inlining a function or a subgraph reads all its names again, however few its nodes are. */
+ek_status ek_onnx_spend_text(ek_onnx_reader *r, ek_loc loc, const ProtobufCMessage *body);
+
 /* Defines the initialisers that no input has taken the place of, and translates the nodes. */
 void ek_onnx_walk_graph(ek_onnx_reader *r, ek_onnx_scope *scope, const Ekonnx__Graph *graph);
 

@@ -137,6 +137,7 @@ static ek_status call_function(ek_onnx_call *c, const Ekonnx__Function *f)
     if (c->node->n_input > f->n_input || c->node->n_output > f->n_output)
         return ek_error(r->cx, c->loc, "the function has only %zu inputs and %zu outputs",
                         f->n_input, f->n_output);
+    EK_TRY(ek_onnx_spend_text(r, c->loc, &f->base));
     pass_attributes(c, f);
     EK_TRY(ek_onnx_read_opsets(r, f->opset_import, f->n_opset_import, &body));
     for (size_t i = 0; i < f->n_input; i++) {
@@ -175,9 +176,18 @@ ek_status ek_onnx_spend(ek_onnx_reader *r, ek_loc loc, size_t nodes)
                               "unrolled, the model passes the limit of %zu nodes; --max-nodes "
                               "raises it",
                               most);
+    else if (ek_script_check_memory(r->script, loc) != EK_OK)
+        r->stopped = true;
     else
         r->visits += nodes;
     return r->stopped ? EK_INVALID : EK_OK;
+}
+
+ek_status ek_onnx_spend_text(ek_onnx_reader *r, ek_loc loc, const ProtobufCMessage *body)
+{
+    enum { BYTES_PER_NODE = 256 };
+
+    return ek_onnx_spend(r, loc, protobuf_c_message_get_packed_size(body) / BYTES_PER_NODE);
 }
 
 static void visit(ek_onnx_reader *r, ek_onnx_scope *scope, const Ekonnx__Node *node,

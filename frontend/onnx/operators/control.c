@@ -24,6 +24,7 @@ static ek_onnx_value *call_subgraph(ek_onnx_call *c, const char *name, const ek_
     ek_onnx_try(
         c, ek_onnx_spend(r, c->loc,
                          EK_ONNX_TURN_COST + input_count + output_count + graph->n_initializer));
+    ek_onnx_try(c, ek_onnx_spend_text(r, c->loc, &graph->base));
     for (size_t i = 0; i < input_count; i++)
         ek_onnx_try(c, ek_onnx_define(r, &inner, c->loc, graph->input[i]->name, inputs[i]));
     ek_onnx_walk_graph(r, &inner, graph);

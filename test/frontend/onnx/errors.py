@@ -9,6 +9,7 @@ import numpy as np
 import onnx
 from commands import call, enter
 from onnx_text import normal, run, save
+from reports import refused
 
 enter(sys.argv[1])
 
@@ -73,6 +74,20 @@ save(
     weights={"turns": 2**62},
 )
 fails("passes the limit of 1000 nodes", "--max-nodes", "1000")
+save(
+    "(float[1000000000,1,2] x) => (float[] y) { y = LSTM<hidden_size=1>(x, w, r) }",
+    weights={"w": normal(1, 4, 2), "r": normal(1, 4, 1)},
+)
+refused("check model.onnx", "(LSTM): unrolled, the model passes the limit of 4000000 nodes")
+
+# Each function calls the next twice, and the last makes no node at all.
+name = "n" * 20_000
+doubling = "".join(
+    f"{function} F{i}(x) => (y) {{ {name} = local.F{i + 1}(x) y = local.F{i + 1}({name}) }}"
+    for i in range(60)
+)
+save(f"(float[2] x) => (float[] y) {{ y = local.F0(x) }} {doubling} {function} F60(x) => (x) {{}}")
+refused("check model.onnx --max-nodes 100000", "the model passes the limit of 100000 nodes")
 nested = b""
 for tag in b"\x0a\x2a\x32" * 100:  # a graph's node's attribute's graph, from the inside out
     size = len(nested)
