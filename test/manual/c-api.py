@@ -1,14 +1,13 @@
 # RUN: %python %s %root/docs/c-api.md %t %installed-libdir | FileCheck %s
 """The C on the API's page compiles and runs: its example, then its fragments as one program."""
 
-import re
 import subprocess
 import sys
-from pathlib import Path
 
 from c_api import compiler, flags
+from pages import blocks
 
-example, *fragments = re.findall(r"^```c\n(.*?)^```$", Path(sys.argv[1]).read_text(), re.S | re.M)
+example, *fragments = [text for _, kind, text in blocks(sys.argv[1]) if kind == "c"]
 joined = f"""
 #include <einkorn/einkorn.h>
 #include <stdio.h>
@@ -26,7 +25,16 @@ int main(void)
 """
 
 for source in (example, joined):
-    command = [*compiler(), "-Wall", "-Werror", "-xc", "-", *flags("--cflags", "--libs")]
+    command = [
+        *compiler(),
+        "-std=c11",
+        "-pedantic",
+        "-Wall",
+        "-Werror",
+        "-xc",
+        "-",
+        *flags("--cflags", "--libs"),
+    ]
     command += [f"-Wl,-rpath,{sys.argv[3]}", "-o", sys.argv[2]]
     subprocess.run(command, input=source, text=True, check=True)
     subprocess.run([sys.argv[2]], check=True)
