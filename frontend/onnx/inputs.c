@@ -27,6 +27,7 @@ typedef struct input {
 typedef struct inputs {
     ek_onnx_reader *r;
     ek_table by_name, defines, taken;
+    ek_table axis_names;
     EK_LIST(named_size *) sizes;
 } inputs;
 
@@ -166,6 +167,20 @@ static bool is_number_for(ek_value value, ek_dtype dtype)
                                                                    : EK_CLASS_INTEGER);
 }
 
+static void collect_axis_names(inputs *all, const Ekonnx__Port *port)
+{
+    const Ekonnx__TensorType *type = port->type ? port->type->tensor_type : NULL;
+
+    for (size_t axis = 0; type && type->shape && axis < type->shape->n_dim; axis++)
+        ek_names_put(all->r->arena, &all->axis_names, type->shape->dim[axis]->dim_param, port);
+}
+
+/* Where a size and an input share a name, `-D` speaks of the size. */
+static bool has_defined_value(const inputs *all, const char *name)
+{
+    return ek_names_find(&all->defines, name) && !ek_names_find(&all->axis_names, name);
+}
+
 /* `-D axes=[1, 2]`: the elements in row-major order, or one number. */
 static ek_status read_defined(inputs *all, input *in, const Ekonnx__Shape *shape)
 {
@@ -214,7 +229,7 @@ static ek_status read_type(inputs *all, input *in)
                         type->shape->n_dim, EK_MAX_RANK);
     in->dtype = element.dtype;
     in->rank = type->shape ? (int)type->shape->n_dim : 0;
-    if (ek_names_find(&all->defines, in->port->name))
+    if (has_defined_value(all, in->port->name))
         return read_defined(all, in, type->shape);
     if (!type->shape) {
         EK_TRY(load_given(r, in->port->name, in->dtype, &in->value));
@@ -295,7 +310,7 @@ static ek_node *add_input(inputs *all, input *in)
     n->name = ek_arena_format(&r->m->arena, "%s", in->port->name);
     n->loc = in->loc;
     n->type = ek_type_tensor(r->cx, in->dtype, in->rank, in->extents);
-    if (ek_names_find(&all->defines, n->name))
+    if (has_defined_value(all, n->name))
         make_constant(r, n, in->value);
     else
         EK_PUSH(&r->m->arena, &r->g->inputs, (ek_port){n->name, n, false});
@@ -330,11 +345,13 @@ void ek_onnx_read_inputs(ek_onnx_reader *r, ek_onnx_scope *scope, const Ekonnx__
         ek_names_put(r->arena, &all.defines, options->defines[i].name, &options->defines[i]);
     for (size_t i = 0; i < graph->n_initializer; i++)
         ek_names_put(r->arena, &initialised, graph->initializer[i]->name, graph);
+    for (size_t i = 0; i < graph->n_input; i++)
+        collect_axis_names(&all, graph->input[i]);
     for (size_t i = 0; i < graph->n_input; i++) {
         const char *name = graph->input[i]->name;
 
         if (ek_names_find(&initialised, name) && !find_given(r, name) &&
-            !ek_names_find(&all.defines, name))
+            !has_defined_value(&all, name))
             continue;
 
         input in = {.port = graph->input[i], .loc = ek_onnx_loc(r, "input '%s'", name)};

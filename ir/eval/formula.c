@@ -218,6 +218,17 @@ static ek_cell *reduce_cell(scope *s, const ek_expr *e)
     return cell_new(s, shape);
 }
 
+/* Targets round an f32 to a whole number as an f32, so the digits past those must not decide. */
+static ek_cell *as_targets_hold(scope *s, const ek_expr *e, ek_cell *operand)
+{
+    bool rounds = e->kind == EK_EXPR_PRIM &&
+                  (e->prim == EK_PRIM_ROUND || e->prim == EK_PRIM_FLOOR || e->prim == EK_PRIM_CEIL);
+    ek_cell narrowed = {
+        .kind = EK_CELL_CAST, .dtype = EK_F64, .to = EK_F32, .args = &operand, .count = 1};
+
+    return rounds && e->dtype == EK_F32 ? combine(s, narrowed, 0) : operand;
+}
+
 static ek_cell *operation_cell(scope *s, const ek_expr *e)
 {
     ek_cell *args[EK_MAX_ARITY];
@@ -230,7 +241,7 @@ static ek_cell *operation_cell(scope *s, const ek_expr *e)
 
     assert(e->kind == EK_EXPR_CAST || e->kind == EK_EXPR_PRIM);
     for (int n = 0; n < e->count; n++)
-        args[n] = expr_cell(s, e->args[n]);
+        args[n] = as_targets_hold(s, e, expr_cell(s, e->args[n]));
     return combine(s, shape, 0);
 }
 

@@ -17,6 +17,7 @@ typedef struct printer {
     ek_table dims;
     ek_table taken;     /* each name in use, with the last suffix tried on it */
     const char **names; /* by node id */
+    const char **result_names;
 } printer;
 
 static void take_name(printer *p, const char *name)
@@ -35,7 +36,37 @@ static const char *unique_name(printer *p, const char *stem)
     return name;
 }
 
-/* Dims and ports keep their names, so a node has a port's name only if it is that port. */
+/* NULL if the name is in use. */
+static const char *claim_name(printer *p, const char *name)
+{
+    return ek_names_find(&p->taken, name) ? NULL : unique_name(p, name);
+}
+
+/* Other formats let a dim, an input and a result share a name. In source, the first keeps it. */
+static void name_ports(printer *p)
+{
+    const ek_port *results = p->g->results.items;
+    size_t count = p->g->results.count;
+
+    p->result_names = EK_NEW(p->arena, const char *, count);
+    EK_EACH (port, &p->g->inputs)
+        p->names[port->node->id] = claim_name(p, port->name);
+    for (size_t i = 0; i < count; i++)
+        p->result_names[i] = results[i].inout ? results[i].name : claim_name(p, results[i].name);
+    EK_EACH (port, &p->g->inputs)
+        if (!p->names[port->node->id])
+            p->names[port->node->id] = unique_name(p, port->name);
+    for (size_t i = 0; i < count; i++) {
+        const ek_node *n = results[i].node;
+
+        if (!p->result_names[i])
+            p->result_names[i] = unique_name(p, results[i].name);
+        if (!results[i].inout && !p->names[n->id] && strcmp(n->name, results[i].name) == 0)
+            p->names[n->id] = p->result_names[i];
+    }
+}
+
+/* A node has a port's name only if it is that port. */
 static void name_nodes(printer *p)
 {
     ek_graph *g = p->g;
@@ -45,15 +76,7 @@ static void name_nodes(printer *p)
         ek_names_put(p->arena, &p->dims, (*dim)->name, *dim);
         take_name(p, (*dim)->name);
     }
-    EK_EACH (port, &g->inputs) {
-        take_name(p, port->name);
-        p->names[port->node->id] = port->name;
-    }
-    EK_EACH (port, &g->results) {
-        take_name(p, port->name);
-        if (!port->inout && !p->names[port->node->id] && strcmp(port->node->name, port->name) == 0)
-            p->names[port->node->id] = port->name;
-    }
+    name_ports(p);
     EK_EACH_NODE (n, g)
         if (!p->names[n->id])
             p->names[n->id] = unique_name(p, n->name);
@@ -232,7 +255,7 @@ static void print_results(printer *p)
         const char *value = values[i] = p->names[port->node->id];
 
         if (!port->inout)
-            print_alias(p, port->name, value);
+            print_alias(p, p->result_names[i], value);
         else if (port->node->op->kind == EK_OP_INPUT && strcmp(port->name, value) != 0)
             print_alias(p, values[i] = unique_name(p, value), value);
     }
@@ -250,7 +273,7 @@ static void print_signature(printer *p)
     ek_text_put(p->out, "(");
     EK_EACH (port, &p->g->inputs) {
         ek_text_format(p->out, "%s%s", separator, port->inout ? "inout " : "");
-        ek_name_print(p->out, port->name);
+        ek_name_print(p->out, p->names[port->node->id]);
         print_type_of(p, port->node);
         print_node_notes(p, port->node);
         separator = ", ";
@@ -261,7 +284,7 @@ static void print_signature(printer *p)
         if (port->inout)
             continue;
         ek_text_put(p->out, separator);
-        ek_name_print(p->out, port->name);
+        ek_name_print(p->out, p->result_names[port - p->g->results.items]);
         print_type_of(p, port->node);
         separator = ", ";
     }

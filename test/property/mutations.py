@@ -1,5 +1,6 @@
 # RUN: %python %s %root %t ein 12
 # RUN: %python %s %root %t bytecode 60
+# RUN: %python %s %root %t onnx 30
 # RUN: %python %s %root %t timeloop 60
 # RUN: %python %s %root %t chakra 200
 # RUN: %python %s %root %t miopen 8

@@ -58,6 +58,11 @@ def bytecode() -> Iterator[bytes]:
         yield from converted(random_programs(10), "opt", "--format", "bytecode", *stage)
 
 
+def onnx() -> Iterator[bytes]:
+    model = importlib.import_module("random_onnx").Model
+    return (model(seed).finish()[0].SerializeToString() for seed in range(120))
+
+
 def timeloop() -> Iterator[bytes]:
     for test in sorted((ROOT / "test/frontend/timeloop").glob("*.py")):
         yield from re.findall(rb'(?s)"""\\\n(.*?)"""', test.read_bytes())
@@ -89,6 +94,7 @@ def stored_weights() -> Iterator[bytes]:
 READERS: dict[str, tuple[Callable[[], Iterable[bytes]], str]] = {
     "ein": (ein, "*.ein"),
     "bytecode": (bytecode, "*.einb"),
+    "onnx": (onnx, "*.onnx"),
     "timeloop": (timeloop, "*.yaml"),
     "chakra": (chakra, "*.et"),
     "miopen": (miopen, "*.log"),

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "frontend/onnx/operator.h"
+#include "frontend/onnx/operators/shared.h"
 
 enum { FLOAT = 1, INT64 = 7 };
 
@@ -32,30 +33,25 @@ static void constant(ek_onnx_call *c)
                                        c->outputs));
 }
 
-/*
- * Models with their weights left out fill them with some small number. As a literal, that would
- * turn every product into a plain sum, for which there are no matrix kernels.
- */
-static bool stands_for_weights(ek_onnx_call *c, const ek_expr *value)
-{
-    return ek_onnx_tensor(c, "shape")->op->kind == EK_OP_WEIGHT &&
-           value->kind == EK_EXPR_CONSTANT && ek_dtype_is(value->dtype, EK_CLASS_FLOAT) &&
-           value->value.f != 0 && fabs(value->value.f) < 1;
-}
-
-static void make_weight(ek_onnx_call *c, const ek_expr *value)
+/* As a literal, a factor would turn its product into a plain sum, which has no matrix kernels. */
+void ek_onnx_store_factor(ek_onnx_call *c, const char *name)
 {
     enum { BYTES_PER_NODE = 256 }; /* so that the limit on nodes bounds this memory too */
-    ek_node *n = ek_onnx_tensor(c, "y");
+    ek_node *n = ek_onnx_tensor(c, name);
+    const ek_expr *value = ek_node_uniform_value(strcmp(n->op->name, "reshape") ? n : n->in[0]);
+
+    if (!value || value->kind != EK_EXPR_CONSTANT || !ek_type_is_static(n->type) ||
+        ek_type_elements(c->r->cx, n->type)->value <= 1)
+        return;
+
     ek_tensor tensor = ek_tensor_describe(n->type, NULL);
     size_t size = ek_tensor_bytes(&tensor), done = (size_t)ek_dtype_bytes(value->dtype);
 
     ek_onnx_try(c, ek_onnx_spend(c->r, c->loc, size / BYTES_PER_NODE));
-    tensor.data = ek_arena_alloc(&c->r->m->arena, EK_MAX(size, done), 1);
+    tensor.data = ek_arena_alloc(&c->r->m->arena, size, 1);
     ek_scalar_store(tensor.data, 0, value->dtype, value->value);
     for (; done < size; done *= 2)
         memcpy((char *)tensor.data + done, tensor.data, EK_MIN(done, size - done));
-    n->name = ek_arena_format(&c->r->m->arena, "%s", c->node->n_output ? c->node->output[0] : "");
     n->in_count = 0;
     ek_onnx_hold(c->r, n, &tensor);
 }
@@ -73,8 +69,6 @@ static void filled(ek_onnx_call *c)
                        ek_onnx_add_uniform(c->r, c->loc, "value",
                                            ek_type_tensor(c->r->cx, value->dtype, 0, NULL), value));
     ek_onnx_run(c, "y = broadcast(value, sizes);");
-    if (stands_for_weights(c, value))
-        make_weight(c, value);
 }
 
 static void shape(ek_onnx_call *c)

@@ -1,4 +1,6 @@
 /* Arithmetic, logic, activations and casts. */
+#include <string.h>
+
 #include "frontend/onnx/operator.h"
 
 static void fold_all(ek_onnx_call *c, const char *combination)
@@ -38,6 +40,36 @@ static void power(ek_onnx_call *c)
         ek_onnx_run(c, "y = T(pow(i64(x), i64(p)));");
     else
         ek_onnx_run(c, "y = T(pow(F(x), F(p)));");
+}
+
+/* Binds `name` to its sum over the same axes as `sum`. */
+static void sum_like(ek_onnx_call *c, const char *name, const ek_node *sum)
+{
+    ek_node *terms = ek_onnx_tensor(c, name);
+    ek_node *n = ek_node_new(c->r->g, NULL, sum->op, &terms, 1);
+
+    n->name = terms->name;
+    n->loc = c->loc;
+    n->attrs = sum->attrs;
+    ek_onnx_let_tensor(c, name, n);
+}
+
+/* A LogSoftmax that is spelled out keeps its accuracy near 0, as the operator does. */
+static void logarithm(ek_onnx_call *c)
+{
+    const ek_node *x = ek_onnx_tensor(c, "x");
+    ek_node *terms = strcmp(x->op->name, "reduce_sum") == 0 ? x->in[0] : NULL;
+
+    if (!terms || terms->op->kind != EK_OP_MAP || terms->body->kind != EK_EXPR_PRIM ||
+        terms->body->prim != EK_PRIM_EXP || terms->body->args[0]->kind != EK_EXPR_WHOLE) {
+        ek_onnx_run(c, "y = log(x);");
+        return;
+    }
+    ek_onnx_let_tensor(c, "power", terms->in[terms->body->args[0]->slot]);
+    ek_onnx_run(c, "ones = F(power == 0); rest = select(power == 0, 0, exp(F(power)));");
+    sum_like(c, "ones", x);
+    sum_like(c, "rest", x);
+    ek_onnx_run(c, "y = T(select(ones > 0, log1p(ones - 1 + rest), log(rest)));");
 }
 
 /* The language's cast to an 8-bit float always saturates. */
@@ -115,7 +147,7 @@ static const ek_onnx_operator rows[] = {
 
     {"Exp",   "x", NULL, "y = exp(x);"},
     {"Expm1", "x", NULL, "y = T(expm1(F(x)));"},
-    {"Log",   "x", NULL, "y = log(x);"},
+    {"Log",   "x", logarithm, NULL},
     {"Log1p", "x", NULL, "y = T(log1p(F(x)));"},
     {"Erf",   "x", NULL, "if is_float { y = erf(x); } else { y = T(erf(F(x))); }"},
     {"Sin",   "x", NULL, "y = sin(x);"},

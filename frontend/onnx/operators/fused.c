@@ -208,10 +208,10 @@ static const ek_onnx_operator rows[] = {
      "y = layer_norm(total, g, b, axis=-1, eps=epsilon);"
      "if has_mask { lengths = reduce_sum(i32(mask == 1), axes=[1]); }"
      "else { lengths = broadcast(i32(0), [B]); }"},
-    {"GroupNorm", "x[N,D0,D1,D2] g b; epsilon=1e-5 groups:int! activation=0 channels_last=true", NULL,
+    {"GroupNorm", "x[N,D0,D1,D2] g b; epsilon=1e-5 groups:int! activation=false channels_last=true", NULL,
      "y = group_norm(transpose(x, perm=select(channels_last, [0, 3, 1, 2], [0, 1, 2, 3])), g, b,"
      "               groups=groups, axis=1, eps=epsilon);"
-     "if activation == 1 { y = silu(y); }"
+     "if activation { y = silu(y); }"
      "if channels_last { y = transpose(y, perm=[0, 2, 3, 1]); }"},
 
     {"QuantizeLinear",   EK_ONNX_QUANTISE,   ek_onnx_quantise,   NULL},

@@ -67,6 +67,8 @@ static void gather_nd(ek_onnx_call *c)
  */
 static void update_rows(ek_onnx_call *c)
 {
+    if (ek_onnx_type(c, "x")->dtype == EK_BOOL && !ek_onnx_is(c, "reduction", "none"))
+        ek_onnx_run(c, "table = i32(table); parts = i32(parts);");
     ek_onnx_run(c, "if reduction == \"mul\" {"
                    "  y[p, r] = table[p, r] * prod[u](select(at[u] == p, parts[u, r], 1));"
                    "} else if reduction == \"max\" {"
@@ -81,11 +83,13 @@ static void update_rows(ek_onnx_call *c)
                    "axis=0, add=true);"
                    "  y = y / unsqueeze(terms, axis=1);"
                    "  if not is_float { y = floor(y); }"
-                   "  y = select(unsqueeze(terms, axis=1) == 1, table, T(y));"
+                   "  y = select(unsqueeze(terms, axis=1) == 1, T(table), T(y));"
                    "} else {"
                    "  y = scatter(table, at, parts, axis=0, add=reduction == \"add\");"
                    "}"
                    "y = reshape(y, extents);");
+    if (ek_onnx_type(c, "y")->dtype != ek_onnx_type(c, "x")->dtype)
+        ek_onnx_run(c, "y = T(y);");
 }
 
 static void scatter_nd(ek_onnx_call *c)

@@ -5,8 +5,15 @@
 #include "frontend/onnx/operator.h"
 #include "frontend/onnx/operators/shared.h"
 
+static void store_factors(ek_onnx_call *c)
+{
+    ek_onnx_store_factor(c, "a");
+    ek_onnx_store_factor(c, "b");
+}
+
 void ek_onnx_gemm(ek_onnx_call *c)
 {
+    store_factors(c);
     ek_onnx_match(c, ek_onnx_int(c, "transB") ? "b[N,I]" : "b[I,N]");
 
     const ek_type *bias = ek_onnx_has(c, "c") ? ek_onnx_type(c, "c") : NULL;
@@ -190,7 +197,7 @@ static void einsum(ek_onnx_call *c)
 
 /* clang-format off */
 static const ek_onnx_operator rows[] = {
-    {"MatMul", "a b", NULL, "y = matmul(a, b);"},
+    {"MatMul", "a b", store_factors, "y = matmul(a, b);"},
     {"Gemm", "a b c?; alpha=1.0 beta=1.0 transA=false transB=false", ek_onnx_gemm, NULL},
     {"GroupedMatMul", "x[M,I] w[G,W0,W1] groups[M,S] b?; transB=false", NULL,
      "if transB { w = transpose(w, perm=[0, 2, 1]); }"

@@ -4,6 +4,9 @@
 
 #include "frontend/onnx/operator.h"
 
+/* constants.c. Makes a weight of a tensor whose elements are all one known number. */
+void ek_onnx_store_factor(ek_onnx_call *c, const char *name);
+
 /* views.c */
 
 /* The axes of `x` that a list of `count` items speaks of: `axes`, or else the first. */
@@ -79,12 +82,16 @@ void ek_onnx_upsample(ek_onnx_call *c);
 void ek_onnx_quantise(ek_onnx_call *c);
 void ek_onnx_dequantise(ek_onnx_call *c);
 
-/* Binds `y`, `scale` and `zero` for `x`. The range always holds 0. */
-#define EK_ONNX_QUANTISE_DYNAMICALLY                        \
-    "low = minimum(reduce_min(x, axes=[$(rank: #,)]), 0);"  \
-    "high = maximum(reduce_max(x, axes=[$(rank: #,)]), 0);" \
-    "scale = select(high == low, 1, (high - low) / 255);"   \
-    "zero = u8(round(-low / scale));"                       \
+/*
+ * Binds `y`, `scale` and `zero` for `x`. The range always holds 0. Casts from f64 make the
+ * reference evaluator round the scale as others do, since a range that is even about 0 puts `zero`
+ * on a tie.
+ */
+#define EK_ONNX_QUANTISE_DYNAMICALLY                                             \
+    "low = minimum(reduce_min(x, axes=[$(rank: #,)]), 0);"                       \
+    "high = maximum(reduce_max(x, axes=[$(rank: #,)]), 0);"                      \
+    "scale = select(high == low, 1, f32(f64(f32(f64(high) - f64(low))) / 255));" \
+    "zero = u8(round(-low / scale));"                                            \
     "y = u8(round(x / scale) + f32(zero));"
 
 /* Binds `y` to the product of `a` and `b`, less `a_zero` and `b_zero` where there are such. */

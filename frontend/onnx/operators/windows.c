@@ -50,6 +50,7 @@ static int read_window(ek_onnx_call *c)
                                   w->extents[i + 2]))
                 ek_onnx_fail(c, "'kernel_shape' is not that of %s", ek_type_text(c->r->cx, w));
         ek_onnx_let_list(c, "kernel_shape", w->extents + 2, (size_t)count);
+        ek_onnx_store_factor(c, "w");
     }
     abbreviate(c, "window", per_axis(c, "kernel_shape", count, 1), count, "kernel_shape");
     abbreviate(c, "stride", per_axis(c, "strides", count, 1), count, "strides");

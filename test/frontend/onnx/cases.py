@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 from commands import call, enter
-from onnx_text import files, run, save
+from onnx_text import check_against_runtime, files, run, save
 
 enter(sys.argv[1])
 nan, inf = np.nan, np.inf
@@ -110,3 +110,24 @@ save(
 )
 results = {name: value.tolist() for name, value in run({"x": f32([1, 2])}).items()}
 assert results == {"x": [1, 2], "a": [1, 2], "b": [1, 2], "w": [7, 8]}, results
+
+# A scatter may reduce truth values.
+for reduction, expected in ("add", [1, 1, 0]), ("mul", [0, 0, 0]):
+    gives(
+        f'(bool[3] x) => (bool[] y) {{ y = ScatterElements<reduction="{reduction}">(x, at, new) }}',
+        {"x": np.array([True, False, False])},
+        np.array(expected, bool),
+        weights={"at": [0, 1, 1], "new": [False, True, True]},
+    )
+
+# A logarithm of a sum of exponentials is accurate whether or not the sum is near 1.
+save("(float[3,2] x) => (float[] y) { e = Exp(x) s = ReduceSum<axes=[1]>(e) y = Log(s) }", 11)
+x = f32([[0, -20], [-40, -41], [0, 0]])
+np.testing.assert_allclose(run({"x": x})["y"][:, 0], np.logaddexp(*np.float64(x.T)), 1e-5)
+
+# Quantising rounds each step to f32 on every target, so that ties break alike.
+save("(float[255] x) => (uint8[] y) { y, scale, zero = DynamicQuantizeLinear(x) }")
+for top in 0.7, 3.3:
+    ties = np.append((np.arange(254) + 0.5) * f32(top) / 255, top).astype(np.float32)
+    for target in "ref", "cpu", "gfx942":
+        check_against_runtime({"x": ties}, "--target", target)

@@ -1,12 +1,13 @@
 # RUN: %python %s %t
 """ONNX Runtime's own operators, against it."""
 
+import math
 import sys
 
 import numpy as np
 import onnx
 from commands import enter
-from onnx_text import check_against_runtime, normal, random, save
+from onnx_text import check_against_runtime, normal, random, run, save
 
 enter(sys.argv[1])
 TYPES = {"float32": "float", "int32": "int32", "int64": "int64", "uint8": "uint8"}
@@ -122,3 +123,45 @@ check(
         "bias": np.int32([5, -90, 700]),
     },
 )
+
+check(
+    """q = @QuantizeLinear<axis=0>(x, steps, zeros)
+       a = @DequantizeLinear<axis=0>(q, steps, zeros)
+       wide = @QuantizeLinear(x, step, middle)
+       b = @DequantizeLinear(wide, step, middle)""",
+    "uint8[] q, a, b",
+    {"x": normal(3, 8)},
+    **{"steps": np.float32([0.01, 0.02, 0.5]), "zeros": codes(3)},
+    **{"step": np.float32(0.001), "middle": np.int16(-7)},
+)
+
+
+def normalised(x, gain, bias, groups):
+    """The channels are last."""
+    parts = x.reshape(len(x), -1, groups, x.shape[-1] // groups)
+    parts = parts - parts.mean((1, 3), keepdims=True)
+    return (parts / np.sqrt(parts.var((1, 3), keepdims=True) + 0.1)).reshape(x.shape) * gain + bias
+
+
+# The runtime has these only for GPUs, so they are checked against their definitions.
+save(
+    """(float[2,3,6] x, float[2,3,6] skip, float[2,6,2,6] image)
+       => (float[] a, float[] b, float[] c, float[] d) {
+       a = @BiasAdd(x, bias, skip)
+       b = @BiasSplitGelu(x, bias)
+       c = @GroupNorm<groups=2, epsilon=0.1, activation=1>(image, gain, bias)
+       d = @GroupNorm<groups=3, epsilon=0.1, activation=0, channels_last=0>(image, gain, bias)
+    }""".replace("@", "com.microsoft."),
+    weights={"gain": (gain := normal(6)), "bias": (bias := normal(6))},
+)
+x, skip, image = normal(2, 3, 6), normal(2, 3, 6), normal(2, 6, 2, 6)
+left, right = np.split(x + bias, 2, axis=2)
+grouped = normalised(image, gain, bias, 2)
+results = run({"x": x, "skip": skip, "image": image})
+for name, expected in {
+    "a": x + bias + skip,
+    "b": left * right * (1 + np.vectorize(math.erf)(right / math.sqrt(2))) / 2,
+    "c": grouped / (1 + np.exp(-grouped)),
+    "d": normalised(image.transpose(0, 2, 3, 1), gain, bias, 3).transpose(0, 3, 1, 2),
+}.items():
+    np.testing.assert_allclose(results[name], expected, 1e-5, 1e-5, err_msg=name)

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 from commands import call, enter
-from onnx_text import normal, run
+from onnx_text import normal, run, save
 
 enter(sys.argv[1])
 light = Path(onnx.__file__).parent / "backend/test/data/light"
@@ -23,3 +23,16 @@ plan = json.loads(call("einkorn", "explain", path, "--target", "gfx942", "--json
 assert any(kernel["solver"] == "contract-mma" for kernel in plan["kernels"]), plan
 source = call("einkorn", "opt", path)
 assert len(re.findall(r"weight .*: f32\[\d+, \d+, \d, \d\]", source)) == source.count("conv(") == 26
+
+# Its use decides, and not its value: only a product's factor is stored.
+for value, use, weights in (0.02, "Add", 0), (0.02, "MatMul", 1), (3.0, "Gemm", 1):
+    save(
+        f"""(float[4,4] x) => (float[] y) {{
+            filled = ConstantOfShape<value=float[1] {{{value}}}>(count)
+            w = Reshape(filled, shape)
+            y = {use}(x, w) }}""",
+        weights={"count": [16], "shape": [4, 4]},
+    )
+    assert call("einkorn", "opt", "model.onnx").count("weight ") == weights
+    expected = value + 1 if use == "Add" else 4 * value
+    np.testing.assert_allclose(run({"x": np.ones((4, 4), np.float32)})["y"], expected, 1e-6)

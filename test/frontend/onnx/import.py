@@ -61,3 +61,10 @@ others = ["conv.log", "planned.einb", *Path("problems").rglob("*.yaml")]
 for path in [*others, Path(sys.argv[2]) / "examples/classifier.ein"]:
     call("einkorn", "import", path, "-o", "other.ein")
     call("einkorn", "verify", "other.ein")
+
+# Source needs a name for each dim, input and result, which in ONNX may share one.
+save("(float[N] x, float[1] N) => (float[] x, float[] x_1) { x_1 = Add(x, N) }")
+call("einkorn", "import", "model.onnx", "-D", "N=1..=4", "-o", "names.ein")
+assert "(x: f32[N], N_1: f32[1]) -> (x_2: f32[N], x_1: f32[N])" in Path("names.ein").read_text()
+results = run({"x": np.float32([1, 2]), "N_1": np.float32([5])}, path="names.ein")
+assert {name: y.tolist() for name, y in results.items()} == {"x_2": [1, 2], "x_1": [6, 7]}

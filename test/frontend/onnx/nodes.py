@@ -21,10 +21,14 @@ from onnx.backend.test.case.node import collect_testcases
 
 RANDOM_OR_TRAINING = re.compile(r"bernoulli|random|training")
 
-# Tests that exact arithmetic on their own graph fails, with the absolute error that they need.
-UNREACHABLE = {
-    r"dft_inverse": 1e-6,  # where the answer is 0, it expects NumPy's rounding error of 1.9e-7
-    r"(small_log_probability|sce_small_loss).*expanded": 1e-7,  # it expects log1p from Log
+# These miss their own tolerance, and are not counted as passes. Each must still miss it on the
+# targets listed and on no other, and by no more than this. docs/onnx.md gives the causes.
+KNOWN_DIFFERENCES = {
+    "test_dft_inverse": ({"cpu", "gfx942"}, 2e-7),
+    "test_dft_inverse_opset19": ({"cpu", "gfx942"}, 2e-7),
+    "test_attention_4d_causal_fp16_expanded": ({"cpu", "gfx942"}, 2**-10),
+    "test_attention_4d_causal_fp16": ({"gfx942"}, 2**-10),
+    "test_attention_4d_fp16": ({"gfx942"}, 2**-10),
 }
 
 
@@ -54,28 +58,39 @@ def as_saved(value):
     return np.asarray(value) if is_plain(value) else np.asarray(value).astype(np.float32)
 
 
-def tolerances(case, expected):
-    """A test's own, but no finer than two steps of a 16-bit type, which we hold wider."""
-    step = {"float16": 2**-10, "bfloat16": 2**-7}.get(expected.dtype.name, 0)
-    atol = next((atol for name, atol in UNREACHABLE.items() if re.search(name, case.name)), 0)
-    return {"rtol": max(case.rtol, 2 * step), "atol": max(case.atol, atol)}
-
-
-def compare(case, path, expected):
+def compare(case, path, expected, atol):
+    """As ONNX's own runner does, which allows bfloat16 two steps."""
     actual, wanted = np.load(path), as_saved(expected)
     if (actual.dtype, actual.shape) != (wanted.dtype, wanted.shape):
         return f"{actual.dtype}{actual.shape} is not {wanted.dtype}{wanted.shape}"
     if wanted.dtype.kind == "f":
-        close = np.isclose(actual, wanted, equal_nan=True, **tolerances(case, expected))
+        rtol = max(case.rtol, 2**-6) if expected.dtype.name == "bfloat16" else case.rtol
+        close = np.isclose(actual, wanted, rtol, atol, equal_nan=True)
     else:
         close = actual == wanted
     return None if close.all() else f"{actual[~close][:4]} is not {wanted[~close][:4]}"
 
 
+def judge(case, folder, target):
+    results = list(zip(case.model.graph.output, tensors(case.data_sets[0][1]), strict=True))
+
+    def fault(atol):
+        faults = (compare(case, folder / f"{port.name}.npy", y, atol) for port, y in results)
+        return next(filter(None, faults), None)
+
+    targets, bound = KNOWN_DIFFERENCES.get(case.name, ((), 0))
+    said = fault(case.atol)
+    if target not in targets:
+        return "wrong" if said else "passed", said
+    if not said:
+        return "wrong", "it is listed as a known difference, but passes"
+    return "wrong" if fault(bound) else "differs", said
+
+
 def run(case, folder, target):
     """Gives the verdict, and what was said."""
     graph = case.model.graph
-    inputs, outputs = (tensors(side) for side in case.data_sets[0])
+    inputs = tensors(case.data_sets[0][0])
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     onnx.save(case.model, folder / "model.onnx")
@@ -91,10 +106,7 @@ def run(case, folder, target):
         return "refused", said
     if done.returncode:
         return "crashed", said
-    for port, expected in zip(graph.output, outputs, strict=True):
-        if fault := compare(case, folder / "out" / f"{port.name}.npy", expected):
-            return "wrong", f"{port.name}: {fault}"
-    return "passed", said
+    return judge(case, folder / "out", target)
 
 
 def main():
@@ -118,16 +130,18 @@ def main():
     tally, faults = collections.Counter(), 0
     for case in cases:
         verdict, said = run(case, options.folder, first)
-        for target in others if verdict == "passed" else []:
-            if (outcome := run(case, options.folder, target))[0] != "passed":
-                verdict, said = "wrong", f"on {target}, {outcome[0]}: {outcome[1]}"
+        for target in others if verdict in ("passed", "differs") else []:
+            there, told = run(case, options.folder, target)
+            if there != "passed":
+                verdict = "differs" if there == "differs" else "wrong"
+                said = f"on {target}, {there}: {told}"
         tally[verdict] += is_counted(case)
         faults += verdict in ("wrong", "crashed")
         if verdict != "passed" and (verdict != "refused" or is_counted(case)):
             print(f"{verdict}: {case.name}: {said[:300]}", flush=True)
 
     share = 100 * tally["passed"] / max(tally.total(), 1)
-    print(f"{tally['passed']} of {tally.total()} passed ({share:.1f}%), and {faults} went wrong")
+    print(f"{share:.1f}% of {tally.total()} passed, and {faults} went wrong: {dict(tally)}")
     return 1 if faults or share < options.least else 0
 
 
