@@ -81,3 +81,8 @@ for command in WRITERS:
     assert files().items() >= earlier.items(), command
     call(*command.split())
     call("rm", "-r", "out")
+
+# The kernel cache keeps no part of an entry.
+os.environ["XDG_CACHE_HOME"] = str(folder / "cold")
+assert capped(WRITERS[0], 100, signal.SIG_IGN).returncode == 1
+assert list(Path("cold").glob("*/*/*")) and not list(Path("cold").glob("*/*/*/*"))
