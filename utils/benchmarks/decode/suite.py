@@ -63,22 +63,19 @@ class Decoder:
         if status:
             raise BenchError(f"the emitted code failed with status {status}")
 
-    def run(self, tokens: Iterable[int]) -> Array:
+    def step(self, past: int, token: int) -> float:
+        """Gives the seconds that it took."""
         tensors = (self.token, self.cache, self.logits, self.best)
         io = (ctypes.c_void_p * len(tensors))(*(tensor.ctypes.data for tensor in tensors))
-        workspace = (
-            ctypes.c_void_p(self.workspace.ctypes.data),
-            ctypes.c_size_t(self.workspace.size),
-        )
-        for past, self.token[0] in enumerate(tokens):
-            dims = ctypes.byref(ctypes.c_int64(past))
-            self.check(self.code.decode_run(self.model, dims, io, *workspace, None))
-        return self.logits
-
-    def time(self) -> float:
+        workspace = ctypes.c_void_p(self.workspace.ctypes.data)
+        size, dims = ctypes.c_size_t(self.workspace.size), ctypes.c_int64(past)
+        self.token[0] = token
         start = time.perf_counter()
-        self.run(range(TOKENS))
-        return (time.perf_counter() - start) / TOKENS
+        self.check(self.code.decode_run(self.model, ctypes.byref(dims), io, workspace, size, None))
+        return time.perf_counter() - start
+
+    def run(self, tokens: Iterable[int]) -> list[float]:
+        return [self.step(past, token) for past, token in enumerate(tokens)]
 
     def close(self) -> None:
         self.code.decode_destroy(self.model)
@@ -94,18 +91,22 @@ def measure(
         size = llama_cpp.write(model, weights, precision.gguf, folder / "model.gguf")
         decoder = Decoder(model, [f"--weights={stored}", *precision.options], folder, settings)
         prompt, wanted, vectors = llama_cpp.answer(folder / "model.gguf", settings.threads)
-        error = np.abs(decoder.run(prompt) - wanted).max() / np.abs(wanted).max()
+        decoder.run(prompt)
+        error = np.abs(decoder.logits - wanted).max() / np.abs(wanted).max()
         if not error <= precision.tolerance:
             raise BenchError(f"{name}: the logits differ by {error:.3g} of the largest")
 
-        ours, theirs, bandwidth = np.inf, np.inf, 0.0
+        runs, theirs, bandwidth = [], np.inf, 0.0
         for _ in range(settings.rounds):
             seconds = llama_cpp.time(folder / "model.gguf", settings.threads, TOKENS, REPEATS)
             theirs = min(theirs, seconds)
-            ours = min(ours, *(decoder.time() for _ in range(REPEATS)))
+            runs += [decoder.run(range(TOKENS)) for _ in range(REPEATS)]
             bandwidth = max(bandwidth, measure_bandwidth(settings))
         decoder.close()
-    rates = f"{size / ours / 1e9:8.1f}{bandwidth:8.1f}{size / ours / 1e9 / bandwidth:8.0%}"
+
+    # The peak is that of the fastest pass over memory, so it is set beside the fastest token.
+    ours, rate = min(map(statistics.mean, runs)), size / min(map(min, runs)) / 1e9
+    rates = f"{rate:8.1f}{bandwidth:8.1f}{rate / bandwidth:8.0%}"
     speeds = f"{1 / ours:10.1f}{1 / theirs:10.1f}{theirs / ours:8.2f}"
     print(f"{name:<24}{speeds}{rates}{error:9.1e}  {vectors}", flush=True)
     return theirs / ours
