@@ -16,7 +16,7 @@ import onnxruntime  # noqa: E402
 GPUS = ["gfx90a,gfx942,gfx950,gfx1100,gfx1201", "sm_90"]  # a build serves one maker
 
 # Of a result's largest value.
-TOLERANCES = {"f32": 1e-4, "f16": 2e-2, "bf16": 8e-2}
+TOLERANCES = {"f32": 1e-4, "f16": 1e-2, "bf16": 8e-2}
 
 
 def runtime_results(path, samples):
