@@ -6,7 +6,7 @@
 #include "frontend/onnx/operator.h"
 #include "frontend/protobuf/unpack.h"
 #include "frontend/tensors/impostor.h"
-#include "frontend/tensors/weights.h"
+#include "ir/core/reach.h"
 
 typedef struct ek_onnx_refusal {
     const char *what;
@@ -131,6 +131,14 @@ static ek_status unpack(ek_onnx_reader *r, ek_bytes bytes, const Ekonnx__Model *
                     (*model)->graph ? "opset" : "graph");
 }
 
+/* The run opens the file again, which a pipe would not bear. */
+static ek_status open_replacements(ek_onnx_reader *r, const char *path)
+{
+    if (ek_path_is_special(path))
+        return ek_error(r->cx, r->g->loc, "the weights file '%s' is not a regular file", path);
+    return ek_weights_open(&r->m->arena, path, EK_NOWHERE, &r->replacements);
+}
+
 static ek_status read_model(ek_onnx_reader *r, ek_bytes bytes)
 {
     size_t errors_before = r->cx->error_count;
@@ -138,6 +146,8 @@ static ek_status read_model(ek_onnx_reader *r, ek_bytes bytes)
     ek_onnx_scope scope = {0};
 
     EK_TRY(unpack(r, bytes, &model));
+    if (r->options->weights)
+        EK_TRY(open_replacements(r, r->options->weights));
     EK_TRY(ek_onnx_read_opsets(r, model->opset_import, model->n_opset_import, &scope));
     for (size_t i = 0; i < model->n_functions; i++) {
         const Ekonnx__Function *f = model->functions[i];

@@ -16,7 +16,8 @@ typedef struct ek_onnx_options {
     ek_parse_options parse;
     const ek_given_input *inputs;
     size_t input_count;
-    bool assume_bounds; /* for named sizes that have none, with a warning */
+    bool assume_bounds;  /* for named sizes that have none, with a warning */
+    const char *weights; /* a file whose tensors take the place of the model's, or NULL */
 } ek_onnx_options;
 
 bool ek_onnx_recognises(ek_bytes bytes);

@@ -9,7 +9,7 @@
 #include "frontend/ein/script.h"
 #include "frontend/onnx/onnx.pb-c.h"
 #include "frontend/onnx/read.h"
-#include "frontend/tensors/safetensors.h"
+#include "frontend/tensors/weights.h"
 
 enum { EK_ONNX_OLDEST_OPSET = 7, EK_ONNX_NEWEST_OPSET = 29 };
 
@@ -37,11 +37,12 @@ typedef struct ek_onnx_reader {
     const ek_onnx_options *options;
     ek_script *script;
 
-    ek_table operators, functions; /* by domain and name */
-    ek_table files;                /* of external data, by real path */
-    ek_stored_set *weights;        /* in the module */
-    ek_table tensors;              /* the value of each stored tensor that has been used */
-    ek_table known;                /* by node */
+    ek_table operators, functions;  /* by domain and name */
+    ek_table files;                 /* of external data, by real path */
+    ek_stored_set *weights;         /* in the module */
+    const ek_weights *replacements; /* from the option `weights`, or NULL */
+    ek_table tensors;               /* the value of each stored tensor that has been used */
+    ek_table known;                 /* by node */
 
     EK_LIST(struct ek_onnx_refusal *) refusals;
     ek_table refused; /* the same, by what they say */

@@ -224,6 +224,22 @@ ek_node *ek_onnx_add_uniform(ek_onnx_reader *r, ek_loc loc, const char *name, co
     return all;
 }
 
+/* A tensor may be folded into the graph, so it is replaced here, and not only when it runs. */
+static ek_status replace(ek_onnx_reader *r, ek_loc loc, const char *name, ek_tensor *tensor)
+{
+    ek_attr key = ek_attr_keyed("key", ek_attr_of_string(r->m, name));
+    ek_node weight = {.op = ek_op_of_kind(EK_OP_WEIGHT),
+                      .loc = loc,
+                      .type = type_of(r->cx, tensor),
+                      .attrs = &key};
+    const ek_tensor *given = tensor;
+
+    if (ek_weights_has(r->replacements, &weight))
+        EK_TRY(ek_weights_fetch(r->replacements, &weight, &r->m->arena, &given));
+    *tensor = *given;
+    return EK_OK;
+}
+
 static ek_node *add_tensor(ek_onnx_reader *r, ek_loc loc, const char *name, const ek_tensor *tensor)
 {
     name = ek_arena_format(&r->m->arena, "%s", name);
@@ -287,6 +303,8 @@ static ek_status read_tensor(ek_onnx_reader *r, const Ekonnx__Tensor *stored, co
         held = (ek_tensor){EK_U8, 1, {count / per_byte + (count % per_byte != 0)}, NULL};
     }
     EK_TRY(read_elements(r, loc, stored, &held));
+    if (r->replacements)
+        EK_TRY(replace(r, loc, name, &held));
     *value = (ek_onnx_value){add_tensor(r, loc, name, &held), .bits = element.bits};
     EK_TRY(ek_script_settle(r->script));
     return element.bits ? unpack_bits(r, loc, &whole, value) : EK_OK;

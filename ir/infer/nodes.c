@@ -132,7 +132,8 @@ ek_status ek_infer_map(ek_inference *inference, ek_node *n)
     ek_exprs operands = {0};
 
     /* A body that was typed before may have folded away the operand that gave it its shape. */
-    if (n->type || (inference->proved && n->declared)) {
+    bool was_typed = n->type || (inference->proved && n->declared);
+    if (was_typed) {
         EK_TRY(ek_infer_input(inference, n));
         EK_TRY(ek_infer_broadcast(inference, n->loc, &shape, n, n->type->rank));
     }
@@ -142,6 +143,10 @@ ek_status ek_infer_map(ek_inference *inference, ek_node *n)
         EK_TRY(ek_infer_broadcast(inference, ek_loc_or((*whole)->loc, n->loc), &shape, operand,
                                   operand->type->rank));
     }
+    if (!was_typed && operands.count < (size_t)n->in_count) /* `@inputs` lists more */
+        for (int slot = 0; slot < n->in_count; slot++)
+            EK_TRY(ek_infer_broadcast(inference, n->loc, &shape, n->in[slot],
+                                      n->in[slot]->type->rank));
 
     EK_TRY(type_body(&(ek_typing){.inference = inference, .n = n, .loc = n->loc}, n));
     return ek_infer_result(inference, n, n->body->dtype, shape.rank, shape.extents);

@@ -79,7 +79,8 @@ static ek_status read_onnx(ek_module *m, ek_bytes bytes, const ek_options *optio
 {
     return ek_onnx_read(m, bytes,
                         &(ek_onnx_options){parse_options(options), options->inputs.items,
-                                           options->inputs.count, options->assume_bounds});
+                                           options->inputs.count, options->assume_bounds,
+                                           options->weights});
 }
 
 /* A known extension decides. Otherwise the first row that recognises the content does. */

@@ -15,6 +15,7 @@ import einkorn
 import numpy as np
 import onnx
 from commands import call, enter
+from onnxruntime.capi.onnxruntime_pybind11_state import Fail
 from random_onnx import Model, run_in_runtime
 
 
@@ -34,14 +35,13 @@ def compiled(model, target, sizes, imports):
     if not imports:
         define = {"N": range(low, high + 1)} if named else {}
         return einkorn.compile(model, target, cache=False, define=define)
-    einkorn.load(model, define={"N": range(low, high + 1)} if named else {})
     onnx.save(model, "model.onnx")
     call("einkorn", "import", "model.onnx", "-o", "model.ein", *[f"-DN={low}..={high}"] * named)
     return einkorn.compile("model.ein", target, cache=False)
 
 
-def faults(model, feeds, ours):
-    for feed, expected in zip(feeds, run_in_runtime(model, feeds), strict=True):
+def faults(model, feeds, ours, theirs):
+    for feed, expected in zip(feeds, theirs, strict=True):
         results = ours(*feed.values())
         results = results if isinstance(results, tuple) else [results]
         for port, actual, wanted in zip(model.graph.output, results, expected, strict=True):
@@ -53,16 +53,18 @@ def verdict(seed, target):
     grown = Model(seed)
     model, feeds = grown.finish()
     try:
+        theirs = run_in_runtime(model, feeds)
+    except Fail:  # ONNX's shape inference disagrees with one of the runtime's kernels
+        return "undecided"
+    try:
         ours = compiled(model, target, grown.sizes, imports=seed % 5 == 0)
-        fault = next(faults(model, feeds, ours), None)
+        fault = next(faults(model, feeds, ours, theirs), None)
     except (einkorn.Error, AssertionError) as error:
         if "unsupported:" in str(error):
             return "unsupported"
         fault = error
     if fault:
-        print(
-            f"seed {seed} on {target}, N in {grown.sizes}: {str(fault).splitlines()[0]}", flush=True
-        )
+        print(f"seed {seed} on {target}, N in {grown.sizes}: {fault}", flush=True)
     return "wrong" if fault else "right"
 
 

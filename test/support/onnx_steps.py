@@ -146,6 +146,7 @@ def reduce(m, x):
     op = m.choice("Sum Sum Mean Mean Max Min Prod L1 L2 SumSquare LogSum LogSumExp".split())
     need(x.kind == "f" or op in ("Sum", "Max", "Min", "L1", "Mean"))
     need(x.exact or op != "LogSum")
+    need(op != "Prod" or max(run.size for run in x.runs) < 100)  # or the order decides an overflow
     need(0 not in x.least or op in ("Sum", "Prod", "L1", "L2", "SumSquare"))
     axes = some_axes(m, x) if m.chance(0.8) else None
     rounds = op not in ("Sum", "Max", "Min")
@@ -177,7 +178,7 @@ def softmax(m, x):
     m.add(op, x, rounds=True, axis=m.choice([None, some_axis(m, x)]))
 
 
-@step(4)
+@step(8)
 def norm(m, x):
     need(x.rank >= 2 and x.kind == "f" and 0 not in x.least)
     op = m.choice("Layer Layer RMS Batch Instance Group Lp LRN".split())
@@ -242,7 +243,8 @@ def window(m, x):
 
     kernel = each(1, 2, 3, 3)
     options = {"kernel_shape": kernel, "strides": maybe(m, each(1, 2, 3))}
-    if m.chance(0.25):  # ONNX Runtime leaves dilations out of the padding that it works out
+    if m.chance(0.25):  # ONNX Runtime pads oddly for dilations, and for strides past the kernel
+        options["strides"] = maybe(m, [m.randint(1, k) for k in kernel])
         return {**options, "auto_pad": m.choice(["SAME_UPPER", "SAME_LOWER", "VALID"])}
     pads = [m.randrange(k) for k in kernel * 2]
     return {**options, "pads": maybe(m, pads, pads), "dilations": maybe(m, each(1, 2))}
@@ -257,7 +259,7 @@ def need_room(x, options):
         need(fits or "SAME" in options.get("auto_pad", ""))
 
 
-@step(6)
+@step(10)
 def convolve(m, x):
     options = window(m, x)
     channels, kernel = fixed(x.shape[1]), options["kernel_shape"]
@@ -279,19 +281,20 @@ def convolve(m, x):
         m.add("ConvTranspose", x, w, bias, group=group, **options)
 
 
-@step(5)
+@step(10)
 def pool(m, x):
     op, options = m.choice(["MaxPool", "AveragePool", "LpPool"]), window(m, x)
     if m.chance(0.15):
         m.add(f"Global{op}", x, rounds=True, p=maybe(m, 1, 3))
         return
     need_room(x, options)
+    need(not options.get("dilations") or 1 not in x.least[2:])  # or a window may hold only padding
     options |= {"count_include_pad": flag(m), "p": maybe(m, 1, 3), "storage_order": flag(m)}
     results = 1 + (op == "MaxPool" and x.exact and m.chance(0.3))
     m.add(op, x, results=results, rounds=op != "MaxPool", ceil_mode=flag(m), **options)
 
 
-@step(4)
+@step(8)
 def resize(m, x):
     need(x.rank in (2, 4) and x.kind == "f" and 0 not in x.least)
     mode = m.choice(["nearest", "linear", "cubic"][: 2 + (m.opset >= 11)])
@@ -358,7 +361,7 @@ def size_of(m, x, axis):
     return m.add("Slice", m.add("Shape", x), starts=[axis], ends=[axis + 1 or END])
 
 
-@step(5)
+@step(3)
 def from_sizes(m, x):
     axis = some_axis(m, x)
     size = size_of(m, x, axis)
@@ -388,7 +391,7 @@ def from_sizes(m, x):
         m.add(op, x, m.add("Concat", *m.sample([size, [0] * (2 * x.rank - 1)], 2), axis=0))
 
 
-@step(4)
+@step(3)
 def cut(m, x):
     axes = some_axes(m, x)
     if m.chance(0.7):
@@ -489,7 +492,7 @@ def quantise(m, x):
         m.add("MatMulInteger", codes, w, None if shape else zero, maybe(m, w.dtype.type(1)))
 
 
-@step(2)
+@step(10)
 def recur(m, x):
     need(x.rank == 3 and x.dtype == "f4" and 0 not in x.least and fixed(x.shape[0]) < 6)
     op, gates = m.choice([("RNN", 1), ("GRU", 3), ("LSTM", 4)])
@@ -509,7 +512,7 @@ def recur(m, x):
     m.add(op, x, w, r, results=2, rounds=True, hidden_size=hidden, direction=direction, **options)
 
 
-@step(2)
+@step(8)
 def attend(m, x):
     need(x.rank == 4 and x.dtype == "f4" and 0 not in x.least)
     batch, heads, tokens, width = x.shape

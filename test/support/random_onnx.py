@@ -16,6 +16,7 @@ from onnx_steps import STEPS, Unfit, need
 
 EXTENTS = [1, 1, 2, 2, 3, 3, 4, 4, 5, 6, 8, 9, 17]
 DTYPES = ["f4"] * 12 + ["f8", "i4", "i8", "i8", "u1", "i1", "?"]
+JOINERS = ("Concat", "Gather", "Reshape", "Expand", "Slice", "Tile", "Pad")
 NEWEST_OPSET = 26  # that ONNX Runtime takes
 MOST_ELEMENTS, LARGEST = 6000, 1000
 
@@ -41,6 +42,7 @@ class Value:
         first, second = self.runs
         self.dtype, self.rank, self.kind = first.dtype, first.ndim, first.dtype.kind
         self.shape = [a if a == b else None for a, b in zip(first.shape, second.shape, strict=True)]
+        self.varying = {(a, b) for a, b in zip(first.shape, second.shape, strict=True) if a != b}
         self.least = list(map(min, first.shape, second.shape))
 
     def port(self, shape):
@@ -144,6 +146,8 @@ class Model(random.Random):
         names = [self.name("v") for _ in range(results)]
         node = helper.make_node(op, [v.name if v else "" for v in inputs], names, **attributes)
         given = list(dict.fromkeys(filter(None, inputs)))
+        # Two extents that vary apart could meet only by broadcasting, which a dim never does.
+        need(len(given) < 2 or op in JOINERS or len({e for v in given for e in v.varying}) < 2)
         fed = [v for v in given if v not in self.weights]
         alone = self.proto(
             [node],

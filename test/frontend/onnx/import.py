@@ -68,3 +68,10 @@ call("einkorn", "import", "model.onnx", "-D", "N=1..=4", "-o", "names.ein")
 assert "(x: f32[N], N_1: f32[1]) -> (x_2: f32[N], x_1: f32[N])" in Path("names.ein").read_text()
 results = run({"x": np.float32([1, 2]), "N_1": np.float32([5])}, path="names.ein")
 assert {name: y.tolist() for name, y in results.items()} == {"x_2": [1, 2], "x_1": [6, 7]}
+
+# Other weights replace even the initialisers that become literals or decide shapes.
+own = {"gain": np.float32([2]), "shape": np.int64([4, 1])}
+save("(float[4] x) => (float[] y) { t = Mul(x, gain) y = Reshape(t, shape) }", weights=own)
+save_file({"gain": np.float16([7]), "shape": np.int64([2, 2])}, "tuned.safetensors")
+y = run({"x": np.ones(4, np.float32)}, "--weights", "tuned.safetensors")["y"]
+assert y.tolist() == [[7, 7], [7, 7]], y

@@ -3,6 +3,7 @@
 
 import pickle
 import sys
+import warnings
 from pathlib import Path
 
 import einkorn
@@ -44,6 +45,11 @@ check(pickle.loads(pickle.dumps(model)), 5)
 prepared = backend.prepare(dense)
 check(lambda x: prepared.run([x])["y"], 2, 3, 2)
 check(lambda x: backend.run_model(dense, {"x": x}, "gfx942")[0], 2)
+
+with warnings.catch_warnings(action="ignore", category=einkorn.CompileWarning):
+    assert einkorn.explain(dense).kernels  # as the command does, it assumes a bound
+with raises(einkorn.MisuseError, "every value between its ends"):
+    einkorn.compile(dense, define={"N": range(1, 9, 2)})
 
 # Bytecode stands alone, even where the weights were external data.
 onnx.save(dense, "dense.onnx", save_as_external_data=True, location="dense.data")

@@ -12,6 +12,7 @@ import numpy as np
 
 from ._arrays import DTYPES, address_of, as_array, dtype_name
 from ._context import Context, encode
+from ._errors import MisuseError
 from ._library import c
 
 StrPath = str | os.PathLike[str]
@@ -73,7 +74,9 @@ def _databases() -> list[Path]:
 def _spell(value: object) -> str | os.PathLike[str]:
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
-    if isinstance(value, range) and value.step == 1:
+    if isinstance(value, range):
+        if value.step != 1:
+            raise MisuseError(f"a dim takes every value between its ends, unlike {value}")
         return f"{value.start}..{value.stop}"
     return value if isinstance(value, os.PathLike) else str(value)
 

@@ -108,7 +108,9 @@ def build(
 def explain(workload: Workload, target: str = "cpu", **options: Unpack[Options]) -> Explanation:
     """What each kernel is, which solver made it, and why. It needs no device and no weights."""
     with Context() as context:
-        module, made = _load(context, workload, {**options, "target": target})
+        module, made = _load(
+            context, workload, {"assume_bounds": True, **options, "target": target}
+        )
         graph = only_graph(module)
         program = _compile(context, module, made)
         info = context.get(ExplanationInfo, c.ek_program_explain, program, graph).contents
@@ -118,7 +120,7 @@ def explain(workload: Workload, target: str = "cpu", **options: Unpack[Options])
 
 def explain_html(workload: Workload, target: str = "cpu", **options: Unpack[Options]) -> str:
     """One page that sets source, IR, kernels and assembly side by side."""
-    settings = {**options, "target": target, "emit": ["llvm", "asm"]}
+    settings = {"assume_bounds": True, **options, "target": target, "emit": ["llvm", "asm"]}
     with Context() as context:
         program = _compile(context, *_load(context, workload, settings))
         return context.written(c.ek_program_write_html, program).decode(errors="replace")
