@@ -25,12 +25,39 @@ static corners start_corners(const ek_inference *inference)
                      0};
 }
 
-/* Skips those that the graph's requirements rule out. */
+static bool is_legal(const corners *c)
+{
+    EK_EACH (requirement, &c->g->requirements)
+        if (!ek_expr_evaluate(requirement->condition, &c->dims).i)
+            return false;
+    return true;
+}
+
+/* From a corner that the requirements rule out, lowers one dim as little as will satisfy them. */
+static bool move_to_boundary(corners *c)
+{
+    for (size_t i = 0; i < c->dims.dim_count && i < CORNER_BITS; i++) {
+        int64_t legal = c->dims.dims[i]->range.low, illegal = c->values[i];
+
+        c->values[i] = legal;
+        if (!is_legal(c)) {
+            c->values[i] = illegal;
+            continue;
+        }
+        while (illegal - legal > 1) {
+            c->values[i] = legal + (illegal - legal) / 2;
+            *(is_legal(c) ? &legal : &illegal) = c->values[i];
+        }
+        c->values[i] = legal;
+        return true;
+    }
+    return false;
+}
+
 static bool next_corner(corners *c)
 {
     while (c->next < 1U << EK_MIN(c->dims.dim_count, CORNER_BITS)) {
         unsigned corner = c->next++;
-        bool legal = true;
 
         for (size_t i = 0; i < c->dims.dim_count; i++) {
             ek_range range = c->dims.dims[i]->range;
@@ -38,9 +65,7 @@ static bool next_corner(corners *c)
 
             c->values[i] = (corner & 1) != differs ? range.high : range.low;
         }
-        EK_EACH (requirement, &c->g->requirements)
-            legal = legal && ek_expr_evaluate(requirement->condition, &c->dims).i;
-        if (legal)
+        if (is_legal(c) || move_to_boundary(c))
             return true;
     }
     return false;

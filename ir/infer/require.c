@@ -93,13 +93,13 @@ bool ek_require(ek_inference *inference, ek_loc loc, const ek_expr *condition)
         return true;
 
     outlook outcome = decide(inference, condition);
-    if (outcome.can_hold && outcome.can_fail && !inference->proved) {
+    if (outcome.can_fail && inference->proved && ek_refute_condition(inference, condition))
+        return false;
+    if (outcome.can_hold && outcome.can_fail) {
         ek_require_remember(inference, condition);
         EK_PUSH(&inference->m->arena, &inference->g->requirements,
                 (ek_requirement){condition, loc});
     }
-    if (outcome.can_fail && inference->proved)
-        return outcome.can_hold && !ek_refute_condition(inference, condition);
     return outcome.can_hold;
 }
 

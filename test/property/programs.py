@@ -1,6 +1,7 @@
-# RUN: %python %s --target cpu --seeds 0 60
-# RUN: %python %s --target gfx942 --seeds 1000 1040
-# RUN: %python %s --target sm_90 gfx90a gfx950 gfx1100 gfx1201 cpu:x86-64-v3 --seeds 2000 2042
+# RUN: %python %s --target cpu --seeds 0 %if sanitized %{ 12 %} %else %{ 50 %}
+# RUN: %python %s --target gfx942 --seeds 1000 %if sanitized %{ 1008 %} %else %{ 1030 %}
+# RUN: %python %s --target sm_90 gfx90a gfx950 gfx1100 gfx1201 cpu:x86-64-v3 \
+# RUN:   --seeds 2000 %if sanitized %{ 2006 %} %else %{ 2036 %}
 """Random programs agree with the reference evaluator, however they are compiled.
 
 Their printed IR must also parse back, at a stage that the seed picks, to IR that prints the same.

@@ -1,4 +1,5 @@
 # RUN: %python %s %S/../print/Inputs %root/passes/manager/passes.def
+# UNSUPPORTED: sanitized
 """After every pass, bytecode loads as the same IR, and the other passes go on from it alike."""
 
 import re

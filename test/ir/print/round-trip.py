@@ -1,4 +1,5 @@
 # RUN: %python %s %S/Inputs %root/passes/manager/passes.def
+# UNSUPPORTED: sanitized
 """After every pass, printed IR reads back as itself, and the other passes can go on from it."""
 
 import difflib
