@@ -11,8 +11,11 @@ static bool is_vector(ek_onnx_call *c, const char *name)
                      (type->dtype == ek_onnx_type(c, "x")->dtype || type->dtype == EK_F32));
 }
 
-/* Statistics are never narrower than f32, so only a wish for f64 changes anything. */
-void ek_onnx_last_axes(ek_onnx_call *c)
+/*
+ * Binds `axes`, from `axis` on, and whether `x`, `g` and `b` suit the library: `is_plain`.
+ * Statistics are never narrower than f32, so only a wish for f64 changes anything.
+ */
+static void last_axes(ek_onnx_call *c)
 {
     const ek_type *x = ek_onnx_type(c, "x");
     int axis = ek_onnx_axis(c, ek_onnx_has(c, "axis") ? ek_onnx_int(c, "axis") : -1, x->rank);
@@ -78,6 +81,11 @@ static void batch_norm(ek_onnx_call *c)
         ek_onnx_run(c, "g = F(g); b = F(b); mean = F(mean); var = F(var);");
 }
 
+#define RMS_NORM                                                                              \
+    "if is_plain { y = G(rms_norm(x, g, axis=-1, eps=epsilon)); }"                            \
+    "else { y = G(F(x) * rsqrt(reduce_mean(square(F(x)), axes=axes, keep=true) + epsilon) * " \
+    "F(g)); }"
+
 #define MEAN(x) "reduce_mean(" x ", axes=axes, keep=true)"
 
 /* clang-format off */
@@ -110,7 +118,7 @@ static const ek_onnx_operator rows[] = {
     {"GroupNormalization-21", "x g b; epsilon=1e-5 num_groups:int! stash_type=1", NULL,
      "y = group_norm(x, g, b, groups=num_groups, axis=1, eps=epsilon);"},
     {"LayerNormalization", "x g b?; axis=-1 epsilon=1e-5 stash_type=1 -> y mean inverse",
-     ek_onnx_last_axes,
+     last_axes,
      "if not is_plain or has_mean or has_inverse {"
      "  centre = " MEAN("F(x)") ";"
      "  scale = rsqrt(" MEAN("square(F(x) - centre)") " + epsilon);"
@@ -121,9 +129,9 @@ static const ek_onnx_operator rows[] = {
      "else if is_plain { y = layer_norm(x, g, axis=-1, eps=epsilon); }"
      "else if has_b { y = T((F(x) - centre) * scale * F(g) + F(b)); }"
      "else { y = T((F(x) - centre) * scale * F(g)); }"},
-    {"RMSNormalization", "x g; axis=-1 epsilon=1e-5 stash_type=1", ek_onnx_last_axes, EK_ONNX_RMS_NORM},
-    {"SimplifiedLayerNormalization", "x g; axis=-1 epsilon=1e-5 stash_type=1", ek_onnx_last_axes,
-     EK_ONNX_RMS_NORM},
+    {"RMSNormalization", "x g; axis=-1 epsilon=1e-5 stash_type=1", last_axes, RMS_NORM},
+    {"SimplifiedLayerNormalization", "x g; axis=-1 epsilon=1e-5 stash_type=1", last_axes,
+     RMS_NORM},
     {"MeanVarianceNormalization", "x; axes:ints epsilon=1e-9", NULL,
      "if not has_axes { const axes = [0, 2, 3]; }"
      "centred = F(x) - " MEAN("F(x)") ";"

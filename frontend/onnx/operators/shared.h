@@ -40,14 +40,7 @@ void ek_onnx_slide(ek_onnx_call *c);
     "group=1 kernel_shape:ints strides:ints dilations:ints pads:ints " EK_ONNX_AUTO_PAD
 #define EK_ONNX_CONV_ARGUMENTS "stride=stride, pad=pad, dilation=dilation, groups=group"
 
-/* norms.c. Binds `axes`, from `axis` on, and whether `x`, `g` and `b` suit the library: `is_plain`.
- */
-void ek_onnx_last_axes(ek_onnx_call *c);
-
-#define EK_ONNX_RMS_NORM                                                                      \
-    "if is_plain { y = G(rms_norm(x, g, axis=-1, eps=epsilon)); }"                            \
-    "else { y = G(F(x) * rsqrt(reduce_mean(square(F(x)), axes=axes, keep=true) + epsilon) * " \
-    "F(g)); }"
+/* norms.c */
 
 /* The largest terms are counted apart, so that a probability near 1 keeps its logarithm. */
 #define EK_ONNX_LOG_SOFTMAX                                                         \
