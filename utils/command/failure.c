@@ -86,7 +86,8 @@ static void read_output(const ek_cli *cli, int output, ek_cli_failure *failure)
 {
     static const char marker[] = "error: ";
     const char *match = ek_cli_get(cli, EK_OPTION_MATCH);
-    size_t size = (size_t)lseek(output, 0, SEEK_END);
+    off_t end = lseek(output, 0, SEEK_END);
+    size_t size = end > 0 ? (size_t)end : 0;
     char *text = ek_cli_allocated(calloc(size + 1, 1));
     bool whole = pread(output, text, size, 0) == (ssize_t)size;
     const char *error = memmem(text, size, marker, strlen(marker));

@@ -87,7 +87,7 @@ ek_reading ek_reading_choose(const ek_kernel *k, const ek_operand *operand, cons
     if (!operand->constant || !depth->count ||
         (direct.along_k && direct.width == most && !direct.guards))
         return direct;
-    return (ek_reading){.packing = {1, EK_LINE_BYTES / bytes, dtype},
+    return (ek_reading){.packing = {.panel = 1, .depth = EK_LINE_BYTES / bytes, .dtype = dtype},
                         .along_k = true,
                         .width = most,
                         .bytes = bytes,
