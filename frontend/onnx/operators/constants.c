@@ -110,6 +110,7 @@ static void range(ek_onnx_call *c)
     ek_onnx_let_int(c, "count", (int64_t)fmax(count, 0));
     ek_onnx_let_real(c, "start", start);
     ek_onnx_let_real(c, "delta", delta);
+    ek_onnx_widen_to_stash_type(c);
     ek_onnx_run(c, "y[i < count] = T(start + F(i) * delta);");
 }
 

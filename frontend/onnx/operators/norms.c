@@ -11,15 +11,26 @@ static bool is_vector(ek_onnx_call *c, const char *name)
                      (type->dtype == ek_onnx_type(c, "x")->dtype || type->dtype == EK_F32));
 }
 
-/*
- * Binds `axes`, from `axis` on, and whether `x`, `g` and `b` suit the library: `is_plain`.
- * Statistics are never narrower than f32, so only a wish for f64 changes anything.
- */
+bool ek_onnx_widen_to_stash_type(ek_onnx_call *c)
+{
+    bool wide = ek_onnx_has(c, "stash_type") && ek_onnx_dtype(c, "stash_type") == EK_F64;
+
+    if (wide)
+        ek_onnx_let_dtype(c, "F", EK_F64);
+    return wide;
+}
+
+static void follow_stash_type(ek_onnx_call *c)
+{
+    ek_onnx_let_bool(c, "is_wide", ek_onnx_widen_to_stash_type(c));
+}
+
+/* Binds `axes`, from `axis` on, and whether `x`, `g` and `b` suit the library: `is_plain`. */
 static void last_axes(ek_onnx_call *c)
 {
     const ek_type *x = ek_onnx_type(c, "x");
     int axis = ek_onnx_axis(c, ek_onnx_has(c, "axis") ? ek_onnx_int(c, "axis") : -1, x->rank);
-    bool wide = ek_onnx_has(c, "stash_type") && ek_onnx_dtype(c, "stash_type") == EK_F64;
+    bool wide = ek_onnx_widen_to_stash_type(c);
 
     ek_onnx_around(c, x, axis);
     ek_onnx_let_bool(c, "is_plain",
@@ -27,8 +38,6 @@ static void last_axes(ek_onnx_call *c)
     ek_onnx_let_dtype(c, "S",
                       ek_onnx_has(c, "stash_type") ? ek_onnx_dtype(c, "stash_type") : EK_F32);
     ek_onnx_let_dtype(c, "G", ek_onnx_type(c, "g")->dtype);
-    if (wide)
-        ek_onnx_let_dtype(c, "F", EK_F64);
     ek_onnx_run(c, "const axes = [axis, $(after: axis + 1 + #,)];");
 }
 
@@ -115,8 +124,10 @@ static const ek_onnx_operator rows[] = {
      "g[c < C] = g[c // (C // G)];"
      "b[c < C] = b[c // (C // G)];"
      "y = group_norm(x, g, b, groups=num_groups, axis=1, eps=epsilon);"},
-    {"GroupNormalization-21", "x g b; epsilon=1e-5 num_groups:int! stash_type=1", NULL,
-     "y = group_norm(x, g, b, groups=num_groups, axis=1, eps=epsilon);"},
+    {"GroupNormalization-21", "x g b; epsilon=1e-5 num_groups:int! stash_type=1",
+     follow_stash_type,
+     "if is_wide { x = F(x); g = F(g); b = F(b); }"
+     "y = T(group_norm(x, g, b, groups=num_groups, axis=1, eps=epsilon));"},
     {"LayerNormalization", "x g b?; axis=-1 epsilon=1e-5 stash_type=1 -> y mean inverse",
      last_axes,
      "if not is_plain or has_mean or has_inverse {"

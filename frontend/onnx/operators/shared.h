@@ -7,6 +7,9 @@
 /* constants.c. Makes a weight of a tensor whose elements are all one known number. */
 void ek_onnx_store_factor(ek_onnx_call *c, const char *name);
 
+/* norms.c. Statistics are never narrower than f32, so only a wish for f64 changes `F`. */
+bool ek_onnx_widen_to_stash_type(ek_onnx_call *c);
+
 /* views.c */
 
 /* The axes of `x` that a list of `count` items speaks of: `axes`, or else the first. */

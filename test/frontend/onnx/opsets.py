@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import onnx
 from commands import enter
-from onnx_text import check_against_runtime, normal, save
+from onnx_text import check_against_runtime, normal, run, save
 
 enter(sys.argv[1])
 
@@ -123,3 +123,11 @@ check(
     step=np.float32(0.125),
     zero=np.array(-2).astype(int4),
 )
+
+# In f32, the mean of these would round to one of them.
+save(
+    """(float[1, 1, 2] x) => (float[1, 1, 2] y) {
+       y = GroupNormalization<num_groups=1, epsilon=0.0, stash_type=11>(x, gain, shift) }""",
+    weights={"gain": np.ones(1, "f4"), "shift": np.zeros(1, "f4")},
+)
+assert run({"x": np.array([[[2**23, 2**23 + 1]]], "f4")})["y"].tolist() == [[[-1, 1]]]
