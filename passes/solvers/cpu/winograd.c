@@ -5,7 +5,7 @@
 
 enum {
     LEAST_SAVING = 20000, /* cycles, for which a longer compile and more rounding are worth it */
-    LARGE_FILTER = 4 << 20,
+    LARGE_FILTER = 2 << 20,
     TALLEST_BLOCK = 4, /* in tiles; more would save little fetching */
     LINE_CYCLES = 4    /* to set a line of a transform going */
 };
