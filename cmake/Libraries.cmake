@@ -7,13 +7,13 @@ set(public_headers
 
 # Makes NAME (shared) and NAME-static from one set of objects.
 function(einkorn_library name)
-  cmake_parse_arguments(arg "" "BASE" "SOURCES;LIBRARIES" ${ARGN})
+  cmake_parse_arguments(arg "" "BASE" "SOURCES;OBJECTS;LIBRARIES" ${ARGN})
   add_library(${name}-objects OBJECT ${arg_SOURCES})
   target_include_directories(${name}-objects PRIVATE
     ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include ${generated})
   target_link_libraries(${name}-objects PRIVATE ${arg_LIBRARIES})
 
-  add_library(${name} SHARED $<TARGET_OBJECTS:${name}-objects>)
+  add_library(${name} SHARED $<TARGET_OBJECTS:${name}-objects> ${arg_OBJECTS})
   set_target_properties(${name} PROPERTIES
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
   target_include_directories(${name} PUBLIC ${public_headers})
@@ -21,7 +21,7 @@ function(einkorn_library name)
   target_link_options(${name} PRIVATE ${exports_options})
   set_target_properties(${name} PROPERTIES LINK_DEPENDS ${exports_map})
 
-  add_library(${name}-static STATIC $<TARGET_OBJECTS:${name}-objects>)
+  add_library(${name}-static STATIC $<TARGET_OBJECTS:${name}-objects> ${arg_OBJECTS})
   set_target_properties(${name}-static PROPERTIES OUTPUT_NAME ${name})
   target_include_directories(${name}-static PUBLIC ${public_headers})
   einkorn_link_flags(flags ${arg_LIBRARIES})
@@ -40,10 +40,11 @@ einkorn_library(einkorn
             ZLIB::ZLIB m)
 
 file(GLOB_RECURSE backend_sources CONFIGURE_DEPENDS backend/*.c backend/*.cpp)
-list(FILTER backend_sources EXCLUDE REGEX "/backend/(sim/hip|sim/cuda|sim/rccl|host/templates)/[^/]*$")
+list(FILTER backend_sources EXCLUDE REGEX "/backend/(sim/([a-z]+/)?|host/templates/)[^/]*$")
 include(cmake/Templates.cmake)
 einkorn_library(einkorn-backend BASE einkorn
   SOURCES ${backend_sources} ${template_sources}
+  OBJECTS $<TARGET_OBJECTS:einkorn-sim-objects>
   LIBRARIES einkorn-llvm-c PkgConfig::JANSSON PkgConfig::XXHASH
             Threads::Threads ${CMAKE_DL_LIBS} stdc++ m)
 

@@ -7,8 +7,15 @@ configure_file(${PROJECT_SOURCE_DIR}/backend/sim/cuda/cuda.h ${hip_headers}/cuda
 configure_file(${PROJECT_SOURCE_DIR}/backend/sim/rccl/rccl.h ${hip_headers}/rccl/rccl.h COPYONLY)
 configure_file(${PROJECT_SOURCE_DIR}/backend/sim/rccl/rccl.h ${hip_headers}/nccl.h COPYONLY)
 
-file(GLOB_RECURSE simulator_sources CONFIGURE_DEPENDS backend/sim/*.c)
-add_library(einkorn-sim SHARED ${simulator_sources})
+# The simulator itself is part of libeinkorn-backend too.
+file(GLOB simulator_sources CONFIGURE_DEPENDS backend/sim/*.c)
+add_library(einkorn-sim-objects OBJECT ${simulator_sources})
+target_include_directories(einkorn-sim-objects PRIVATE
+  ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(einkorn-sim-objects PRIVATE einkorn-llvm-c)
+
+file(GLOB simulated_apis CONFIGURE_DEPENDS backend/sim/*/*.c)
+add_library(einkorn-sim SHARED ${simulated_apis} $<TARGET_OBJECTS:einkorn-sim-objects>)
 set_target_properties(einkorn-sim PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 target_include_directories(einkorn-sim
