@@ -5,12 +5,10 @@
 """Random programs agree with the reference evaluator, however they are compiled.
 
 Their printed IR must also parse back, at a stage that the seed picks, to IR that prints the same.
-For a longer hunt, give more seeds and `--hunt`; `--show` prints the programs instead.
+`--show` prints the programs instead.
 """
 
 import argparse
-import collections
-import json
 import subprocess
 import sys
 
@@ -22,14 +20,6 @@ PASSES = "shapes simplify lower views storage layout fuse deps solvers pack memo
 def einkorn(source, *arguments):
     command = ["einkorn", arguments[0], "-", *map(str, arguments[1:])]
     return subprocess.run(command, input=source, capture_output=True, text=True, check=False)
-
-
-def ways(seed, hunting):
-    """With the passes on and off, and with random plans. A hunt takes one way for each program."""
-    scrambled = ["--scramble", seed + 1]
-    if not hunting:
-        return [[], ["-p", "minimal"], scrambled]
-    return [[[], ["-p", "minimal", *scrambled], *[scrambled] * 9][seed % 11]]
 
 
 def wrong_results(source, target, way):
@@ -47,36 +37,25 @@ def misprints(source, target, seed):
         yield f"-p '{stage}' does not parse back\n{printed.stderr}{again.stderr}"
 
 
-def solvers(source, target, way):
-    done = einkorn(source, "explain", "--target", target, "--no-cache", "--json", *way)
-    return [kernel["solver"] for graph in json.loads(done.stdout) for kernel in graph["kernels"]]
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--target", nargs="+", default=["cpu"], help="the seeds take them in turn")
     parser.add_argument("--seeds", nargs=2, type=int, required=True, metavar=("FIRST", "STOP"))
-    parser.add_argument("--hunt", action="store_true")
     parser.add_argument("--show", action="store_true")
     options = parser.parse_args()
 
-    failures, sampled = 0, collections.Counter()
+    failures = 0
     for seed in range(*options.seeds):
         source, target = Program(seed).text(), options.target[seed % len(options.target)]
         if options.show:
             print(source)
             continue
-        tried = ways(seed, options.hunt)
-        faults = [fault for way in tried for fault in wrong_results(source, target, way)]
-        if not options.hunt or seed % 13 == 0:
-            faults += misprints(source, target, seed)
-        if options.hunt and seed % 37 == 0 and not faults:
-            sampled.update(solvers(source, target, tried[0]))
+        ways = [[], ["-p", "minimal"], ["--scramble", seed + 1]]
+        faults = [fault for way in ways for fault in wrong_results(source, target, way)]
+        faults += misprints(source, target, seed)
         for fault in faults:
             print(f"seed {seed} on {target}, {fault}", flush=True)
         failures += bool(faults)
-    if options.hunt:
-        print(f"{failures} of {len(range(*options.seeds))} failed; in one of 37: {dict(sampled)}")
     sys.exit(failures > 0)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 EXTENTS = [1, 1, 2, 2, 3, 3, 4, 5, 7, 8, 9, 12, 16, 17, 33]
 DIMS = {"B": (0, 5), "S": (1, 19)}
+PRELUDE = "".join(f"dim {name} in {low}..={high};\n" for name, (low, high) in DIMS.items())
 MOST_ELEMENTS = 20_000
 FLOATS = ("f32", "f16", "bf16", "f64")
 INTEGERS = ("i8", "u8", "i16", "i32", "u32", "i64")
@@ -355,12 +356,19 @@ class Program:
                 text = f"relu({text}) + {self.read(x, indices)}"
         self.define(text, x.dtype, tuple(indices.values()), left=listed([bounded[i] for i in kept]))
 
-    def text(self):
+    def try_step(self, step, x):
+        before = len(self.parameters), len(self.lines), len(self.values)
+        try:
+            step(x)
+        except Unfit:
+            del self.parameters[before[0] :], self.lines[before[1] :], self.values[before[2] :]
+
+    def begin(self, dtype, shape):
+        self.values.append(self.source(dtype, shape, 0))
+
+    def grow(self):
         dtype = self.pick(["f32"] * 6 + ["f16"] * 3 + ["bf16", "f64", "i32", "i8"])
-        first = self.source(
-            dtype, [self.extent() for _ in range(self.pick([1, 2, 2, 3, 3, 4, 4]))], 0
-        )
-        self.values.append(first)
+        self.begin(dtype, [self.extent() for _ in range(self.pick([1, 2, 2, 3, 3, 4, 4]))])
         steps = [getattr(self, name) for name in dir(self) if name.startswith("step_")]
         steps += [
             self.step_unary,
@@ -371,12 +379,12 @@ class Program:
         ] * 2
         wanted = self.between(3, 10)
         while len(self.values) < wanted:
-            before = len(self.parameters), len(self.lines), len(self.values)
-            try:
-                self.pick(steps)(self.values[-1] if self.chance(0.75) else self.pick(self.values))
-            except Unfit:
-                del self.parameters[before[0] :], self.lines[before[1] :], self.values[before[2] :]
+            step = self.pick(steps)
+            self.try_step(step, self.values[-1] if self.chance(0.75) else self.pick(self.values))
 
+    def graph(self, name):
+        self.grow()
+        first = self.values[0]
         returned = [self.values[-1], *self.random.choices(self.values, k=self.between(0, 2))]
         self.lines += [f"y{number} = {value};" for number, value in enumerate(returned)]
         if self.chance(0.25):
@@ -385,9 +393,11 @@ class Program:
         results = ", ".join(f"y{number}" for number in range(len(returned)))
         return "\n".join(
             [
-                *(f"dim {name} in {low}..={high};" for name, (low, high) in DIMS.items()),
-                f"export graph random({', '.join(self.parameters)}) -> ({results}) {{",
+                f"export graph {name}({', '.join(self.parameters)}) -> ({results}) {{",
                 *(f"  {line}" for line in self.lines),
                 "}\n",
             ]
         )
+
+    def text(self):
+        return PRELUDE + self.graph("random")
