@@ -254,6 +254,8 @@ static void write_conv(ek_driver_command *c)
     read_tensors(&p);
     write_directions(&p,
                      ek_driver_directions(c, EK_FORWARD | EK_BACKWARD_DATA | EK_BACKWARD_WEIGHTS));
+    ek_driver_count_terms(c, p.transposed ? &p.x : &p.y,
+                          (double)p.w.extents[1] * ek_driver_taps(p.windows, p.rank));
 }
 
 const ek_driver_base ek_driver_conv = {.name = "conv",

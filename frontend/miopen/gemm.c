@@ -29,6 +29,7 @@ static void write_gemm(ek_driver_command *c)
     const char *lhs = ek_driver_input(c, "a", &a), *rhs = ek_driver_input(c, "b", &b);
 
     ek_driver_blend(c, "y", "c", &y, ek_arena_format(c->arena, "matmul(%s, %s)", lhs, rhs));
+    ek_driver_count_terms(c, &y, (double)a.extents[2]);
 }
 
 const ek_driver_base ek_driver_gemm = {

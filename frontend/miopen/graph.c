@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* No GPU holds more, and sums of a few such sizes stay far from overflow. */
-static const double most_elements = 0x1p48;
+static const double most_elements = 0x1p48, most_terms = 0x1p60;
 
 const char *ek_driver_axis_flag(ek_driver_command *c, const char *stem, const ek_driver_window *w)
 {
@@ -29,6 +29,15 @@ void ek_driver_slide(ek_driver_command *c, ek_driver_window *w, bool repads)
                          ", and the padded input %" PRId64,
                          w->letter, span, padded);
     w->narrow = EK_MAX(padded - span, 0) / w->stride + 1;
+}
+
+double ek_driver_taps(const ek_driver_window *windows, int count)
+{
+    double taps = 1;
+
+    for (int i = 0; i < count; i++)
+        taps *= (double)windows[i].taps;
+    return taps;
 }
 
 void ek_driver_layout(ek_driver_command *c, ek_driver_tensor *t, const char *flag,
@@ -60,6 +69,22 @@ const char *ek_driver_list(ek_driver_command *c, const int64_t *values, int coun
     return ek_text_get(&list);
 }
 
+static double elements_of(const ek_driver_tensor *t)
+{
+    double elements = 1;
+
+    for (int axis = 0; axis < t->rank; axis++)
+        elements *= (double)t->extents[axis];
+    return elements;
+}
+
+void ek_driver_count_terms(ek_driver_command *c, const ek_driver_tensor *t, double each)
+{
+    if (elements_of(t) * each > most_terms)
+        ek_driver_refuse(c, NULL, "it has %.3g terms, which is past the limit of 2^60",
+                         elements_of(t) * each);
+}
+
 /* A tensor with its channels' vector as axis 2, and the way from that to how it is stored. */
 typedef struct storage {
     int rank;
@@ -71,14 +96,12 @@ typedef struct storage {
 static storage storage_of(ek_driver_command *c, const char *name, const ek_driver_tensor *t)
 {
     storage s = {.packed = t->vector > 1, .rank = t->rank + (t->vector > 1)};
-    double elements = 1;
 
     for (int at = 0; at < t->rank; at++) {
         int axis = t->order[0] == t->order[1] ? at : t->order[at];
 
         s.to_stored[at] = axis + (s.packed && axis > 1);
         s.split[s.to_stored[at]] = t->extents[axis] / (s.packed && axis == 1 ? t->vector : 1);
-        elements *= (double)t->extents[axis];
     }
     if (s.packed) {
         s.to_stored[t->rank] = 2;
@@ -93,7 +116,7 @@ static storage storage_of(ek_driver_command *c, const char *name, const ek_drive
         s.from_stored[s.to_stored[at]] = at;
         s.permuted |= s.to_stored[at] != at;
     }
-    if (elements > most_elements)
+    if (elements_of(t) > most_elements)
         ek_driver_refuse(c, NULL, "%s would be %s, which is past the limit of 2^48 elements", name,
                          ek_driver_list(c, t->extents, t->rank));
     return s;

@@ -27,9 +27,16 @@ const char *ek_driver_axis_flag(ek_driver_command *c, const char *stem, const ek
 /* Sets `narrow`, after any `--pad_mode` has set `pad` if `repads`. */
 void ek_driver_slide(ek_driver_command *c, ek_driver_window *w, bool repads);
 
+/* Of all the windows together. */
+double ek_driver_taps(const ek_driver_window *windows, int count);
+
 /* Sets the order from a name such as "NHWC", which `flag` gave. NULL changes nothing. */
 void ek_driver_layout(ek_driver_command *c, ek_driver_tensor *t, const char *flag,
                       const char *layout);
+
+/* Refuses a problem that reduces `each` terms for every element of `t`, if they cannot be counted.
+ */
+void ek_driver_count_terms(ek_driver_command *c, const ek_driver_tensor *t, double each);
 
 /* Declares an input, and returns an expression for it. */
 const char *ek_driver_input(ek_driver_command *c, const char *name, const ek_driver_tensor *t);

@@ -143,10 +143,8 @@ static const char *tap_number(const problem *p, const char *place)
 static void state_first_maximum(const problem *p)
 {
     const char *outputs = each(p, "o@", ", ");
-    int64_t taps = 1;
+    int64_t taps = (int64_t)ek_driver_taps(p->windows, p->rank);
 
-    for (int i = 0; i < p->rank; i++)
-        taps *= p->windows[i].taps;
     ek_driver_state(p->c,
                     "first[n, c, %s] = %s(min[%s](select((image[n, c, %s] else nan) == "
                     "pooled[n, c, %s], %s, %" PRId64 ")))",
@@ -198,6 +196,8 @@ static void write_pool(ek_driver_command *c)
         ek_driver_result(c, "y", &p.y, "pooled");
     if (directions & EK_BACKWARD_DATA)
         write_backward(&p);
+    ek_driver_count_terms(c, &p.x, ek_driver_taps(p.windows, p.rank));
+    ek_driver_count_terms(c, &p.y, ek_driver_taps(p.windows, p.rank));
 }
 
 const ek_driver_base ek_driver_pool = {

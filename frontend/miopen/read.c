@@ -41,11 +41,9 @@ static bool starts_with(span text, const char *prefix)
 
 static span without_mark(ek_bytes bytes)
 {
-    const char *start = bytes.size ? bytes.data : "";
-    span text = {start, start + bytes.size};
+    ek_bytes text = ek_bytes_unmarked(bytes);
 
-    text.at += starts_with(text, "\xEF\xBB\xBF") ? 3 : 0;
-    return text;
+    return (span){text.data, (const char *)text.data + text.size};
 }
 
 /* The length of a backslash and the line break after it; else 0. */
@@ -246,10 +244,10 @@ static void read_line(reader *r, ek_arena *arena, span line, const char *start, 
 
         /* The next one's logger may follow this one's last value with no blank. */
         const char *logger = next ? find((span){start, next}, "MIOpen(") : NULL;
+        const char *end = logger ? logger : next ? next : line.end;
 
         loc = advance(loc, start);
-        read_command(r, arena, (span){line.at, start}, (span){start, logger ? logger : line.end},
-                     loc);
+        read_command(r, arena, (span){line.at, start}, (span){start, end}, loc);
         ek_arena_release(arena);
         line.at = start;
         start = next;

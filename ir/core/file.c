@@ -16,6 +16,19 @@
 
 #include "ir/core/context.h"
 
+bool ek_bytes_start_with(ek_bytes bytes, const char *prefix)
+{
+    return bytes.size >= strlen(prefix) && memcmp(bytes.data, prefix, strlen(prefix)) == 0;
+}
+
+ek_bytes ek_bytes_unmarked(ek_bytes text)
+{
+    static const char mark[] = "\xEF\xBB\xBF";
+    size_t skipped = ek_bytes_start_with(text, mark) ? strlen(mark) : 0;
+
+    return (ek_bytes){text.size ? (const char *)text.data + skipped : "", text.size - skipped};
+}
+
 /* Nothing can depend on a pipe, or on a file that is only in memory. */
 static void observe(const ek_context *cx, const char *path)
 {
@@ -161,19 +174,16 @@ typedef struct draft {
     bool is_litter; /* made, and not yet renamed */
 } draft;
 
-static draft draft_for(ek_arena *arena, const char *path)
+static draft draft_for(ek_arena *arena, const char *path, uint64_t token)
 {
     struct stat facts;
     char *real = EK_NEW(arena, char, PATH_MAX);
-    uint64_t token = (uint64_t)getpid();
 
     /* Renaming would replace a device or a link, rather than write to it. */
     if (stat(path, &facts) == 0 && !S_ISREG(facts.st_mode))
         return (draft){.path = path};
     if (realpath(path, real))
         path = real;
-    if (getrandom(&token, sizeof token, 0) < 0)
-        token ^= (uintptr_t)real;
     const char *name = ek_arena_format(arena, ".einkorn-%016" PRIx64, token);
     return (draft){.path = ek_path_beside(arena, path, name), .replaces = path};
 }
@@ -218,7 +228,11 @@ static ek_status write_drafts(ek_arena *arena, const ek_output *outputs, size_t 
     draft *drafts = EK_NEW(arena, draft, count);
 
     for (size_t i = 0; i < count; i++) {
-        drafts[i] = draft_for(arena, outputs[i].path);
+        uint64_t token;
+
+        if (getrandom(&token, sizeof token, 0) < 0)
+            return ek_file_refuse(arena->cx, outputs[i].path);
+        drafts[i] = draft_for(arena, outputs[i].path, token);
         ek_arena_defer(arena, discard_draft, &drafts[i]);
     }
     for (size_t i = 0; i < count; i++)

@@ -11,11 +11,15 @@ typedef struct ek_bytes {
     size_t size;
 } ek_bytes;
 
+bool ek_bytes_start_with(ek_bytes bytes, const char *prefix);
+
+/* Text without its byte-order mark, if it has one. The data is never NULL. */
+ek_bytes ek_bytes_unmarked(ek_bytes text);
+
 /* The bytes live until the arena is released. A failure is reported at `wanted_at`. */
 ek_status ek_file_read(ek_arena *arena, const char *path, ek_loc wanted_at, ek_bytes *bytes);
 
-/* The same, for one pass over a large file. Forgetting its start frees memory, and loses nothing.
- */
+/* The same, for one pass over a large file. Forgetting its start only frees memory. */
 typedef struct ek_file ek_file;
 ek_status ek_file_open(ek_arena *arena, const char *path, ek_loc wanted_at, ek_bytes *bytes,
                        const ek_file **opened);
