@@ -13,6 +13,7 @@ typedef struct ek_place {
 typedef struct ek_symbol {
     const char *text; /* lives in the module */
     size_t local;     /* its innermost entry among the elaborator's locals, from 1; else 0 */
+    uint64_t search;  /* the last search for repeats that met it */
 } ek_symbol;
 
 /* Items linked by `next`. */

@@ -95,12 +95,12 @@ int ek_call_positional_count(ek_elaborator *el, const ek_ast *call)
             ek_report(el, e->place, "an argument with no keyword cannot follow one that has one");
             return -1;
         }
-        if (ek_call_keyed(call, e->name->text) != e) {
-            ek_report(el, e->place, "'%s' is given twice", e->name->text);
-            return -1;
-        }
     }
-    return count;
+
+    const ek_ast *again = ek_find_repeat(el, call->parts.first, EK_AST_KEYED);
+    if (again)
+        ek_report(el, again->place, "'%s' is given twice", again->name->text);
+    return again ? -1 : count;
 }
 
 void ek_call_refuse_key(ek_elaborator *el, const ek_ast *call, const ek_ast *argument,

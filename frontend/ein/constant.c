@@ -8,7 +8,10 @@ ek_value ek_compile_time(ek_elaborator *el, const ek_ast *e)
     el->mode = EK_MODE_COMPILE_TIME;
     ek_value value = ek_evaluate_expression(el, e);
     el->mode = outer;
-    return value;
+
+    /* One statement can have these copied any number of times. */
+    bool is_bulky = value.kind == EK_VALUE_STRING || value.kind == EK_VALUE_LIST;
+    return !is_bulky || ek_has_room(el, e->place) ? value : EK_BAD_VALUE;
 }
 
 bool ek_compile_time_int(ek_elaborator *el, const ek_ast *e, const char *what, int64_t *value)

@@ -57,7 +57,7 @@ static void check_statements(ek_elaborator *el, const ek_statement *first)
     }
 }
 
-void ek_check_dormant_code(ek_elaborator *el, const ek_definition *d)
+static void check_definition(ek_elaborator *el, const ek_definition *d)
 {
     ek_frame frame = {.unit = d->unit, .definition = d};
 
@@ -70,4 +70,11 @@ void ek_check_dormant_code(ek_elaborator *el, const ek_definition *d)
     bind_targets(el, d->body);
     check_statements(el, d->body);
     ek_frame_leave(el);
+}
+
+void ek_check_dormant_code(ek_elaborator *el, const ek_unit *unit)
+{
+    for (const ek_statement *s = unit->statements; s && !el->reader.stopped; s = s->next)
+        if (s->definition && !s->definition->faulty)
+            check_definition(el, s->definition);
 }

@@ -113,14 +113,16 @@ typedef struct ek_elaborator {
     ek_table dims;     /* the first declaration of each, by symbol */
     ek_table defines;  /* the names that `-D` has been applied to */
     ek_table reported; /* places, by their address in the source */
+    EK_LIST(const ek_unit *) loaded;
     EK_LIST(ek_requirement) requirements;
+    uint64_t searches; /* for repeated names, so far */
 
     ek_entry ranks;         /* RANKS, which every definition sees */
     bool ranks_are_settled; /* it has been read or declared, so no `const` may change it */
 
     int nesting[EK_NESTING_KINDS];
     uint64_t work[EK_WORK_KINDS];
-    size_t bytes_before; /* that the arenas held when the entry points began */
+    size_t bytes_before; /* what the arenas hold that is no work of unrolling */
     uint64_t sure_nodes; /* those whose making depends on no value, only on which statements run */
     uint64_t decisions;  /* runs of an `if` or a `for` that a local could steer */
 
@@ -165,6 +167,7 @@ bool ek_nest(ek_elaborator *el, ek_place place, ek_nesting what);
 void ek_unnest(ek_elaborator *el, ek_nesting what);
 bool ek_can_afford(ek_elaborator *el, ek_place place, ek_work what, uint64_t amount);
 bool ek_spend(ek_elaborator *el, ek_place place, ek_work what, uint64_t amount);
+bool ek_has_room(ek_elaborator *el, ek_place place);
 size_t ek_bytes_held(const ek_elaborator *el);
 
 /* scope.c */
@@ -187,6 +190,9 @@ void ek_name_restore(ek_elaborator *el, const ek_entry *earlier);
 /* As ek_name_bind(), but refuses to change what is fixed. */
 void ek_name_assign(ek_elaborator *el, ek_symbol *name, ek_place place, const char *fixed_as,
                     ek_value value);
+
+/* Among a chain's items of a kind, the first whose name an earlier one has; or NULL. */
+const ek_ast *ek_find_repeat(ek_elaborator *el, const ek_ast *first, ek_ast_kind kind);
 
 /* The dotted name of something in the current `@scope`; lives in the module. */
 const char *ek_scoped_name(ek_elaborator *el, const char *name);
@@ -318,6 +324,7 @@ void ek_signature_bind_variables(ek_elaborator *el, const ek_definition *d);
 typedef struct ek_statement_notes {
     const char *scope;
     ek_nodes after;
+    ek_table awaited; /* the same nodes */
     const ek_ast *inputs, *shard;
     ek_annotation *kept;
     bool on_weight;
@@ -334,7 +341,7 @@ void ek_run_require(ek_elaborator *el, const ek_statement *s);
 
 /* dormant.c */
 
-void ek_check_dormant_code(ek_elaborator *el, const ek_definition *d);
+void ek_check_dormant_code(ek_elaborator *el, const ek_unit *unit);
 
 /* globals.c and unit.c */
 
@@ -343,8 +350,10 @@ void ek_run_global(ek_elaborator *el, const ek_statement *s);
 /* The value of a `-D`. If that is a range, it is bad, and `range` is set unless it is NULL. */
 ek_value ek_define_evaluate(ek_elaborator *el, const ek_define *define, ek_range *range);
 
-/* Reports each `-D` that nothing in the main unit or its imports took. */
+/* Sets RANKS to its `-D`, or to 1. */
 void ek_ranks_define(ek_elaborator *el);
+
+/* Reports each `-D` that nothing in the main unit or its imports took. */
 void ek_defines_check(ek_elaborator *el, const ek_unit *unit);
 
 /* Reads a file and those it imports, and runs their globals. */

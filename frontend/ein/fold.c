@@ -3,11 +3,6 @@
 
 #include "frontend/ein/elaborator.h"
 
-static bool is_literal(ek_dtype dtype)
-{
-    return dtype == EK_LITERAL_INT || dtype == EK_LITERAL_FLOAT;
-}
-
 static ek_dtype held_as(ek_dtype dtype)
 {
     return dtype == EK_LITERAL_INT ? EK_I64 : dtype == EK_LITERAL_FLOAT ? EK_F64 : dtype;
@@ -25,7 +20,7 @@ static bool adapts(ek_value value, ek_dtype to)
 {
     if (value.dtype == to)
         return true;
-    if (!is_literal(value.dtype) || to == EK_BOOL)
+    if (!ek_dtype_is_literal(value.dtype) || to == EK_BOOL)
         return false;
     if (ek_dtype_is(held_as(to), EK_CLASS_FLOAT))
         return true;
@@ -45,7 +40,7 @@ static ek_dtype shared_type(ek_prim prim, const ek_value *operands)
     ek_dtype dtype = EK_LITERAL_INT;
 
     for (int i = first_shared(prim); i < info->arity; i++)
-        if (is_literal(dtype) && operands[i].dtype != EK_LITERAL_INT)
+        if (ek_dtype_is_literal(dtype) && operands[i].dtype != EK_LITERAL_INT)
             dtype = operands[i].dtype;
 
     /* `sqrt(2)` can mean only one thing, but `1 / 2` might mean 0. */
@@ -143,28 +138,6 @@ static ek_value fold_constants(ek_elaborator *el, ek_place place, ek_prim prim,
                       .scalar = ek_prim_apply(prim, held_as(dtype), scalars)};
 }
 
-/* NULL if sizes have no such operation. */
-static const ek_size *fold_sizes(ek_context *cx, ek_prim prim, const ek_size *const *sizes)
-{
-    static const ek_size *(*const binary[EK_PRIM_COUNT])(ek_context *, const ek_size *,
-                                                         const ek_size *) = {
-        [EK_PRIM_ADD] = ek_size_add,     [EK_PRIM_SUB] = ek_size_sub,
-        [EK_PRIM_MUL] = ek_size_mul,     [EK_PRIM_FLOOR_DIV] = ek_size_div,
-        [EK_PRIM_MOD] = ek_size_mod,     [EK_PRIM_MINIMUM] = ek_size_min,
-        [EK_PRIM_MAXIMUM] = ek_size_max,
-    };
-
-    if (binary[prim])
-        return binary[prim](cx, sizes[0], sizes[1]);
-    if (prim == EK_PRIM_NEG)
-        return ek_size_affine(cx, sizes[0], -1, 0);
-    if (prim == EK_PRIM_SQUARE)
-        return ek_size_mul(cx, sizes[0], sizes[0]);
-    if (prim == EK_PRIM_CLIP)
-        return ek_size_min(cx, ek_size_max(cx, sizes[0], sizes[1]), sizes[2]);
-    return NULL;
-}
-
 /* Gives false unless the operands are sizes with no index in them, and so is the result. */
 static bool try_sizes(ek_elaborator *el, ek_prim prim, const ek_value *operands, ek_value *result)
 {
@@ -177,9 +150,11 @@ static bool try_sizes(ek_elaborator *el, ek_prim prim, const ek_value *operands,
     }
     if (prim == EK_PRIM_SELECT && ek_value_is(operands[0], EK_CLASS_BOOL))
         size = sizes[operands[0].scalar.i ? 1 : 2];
+    else if (prim == EK_PRIM_SQUARE)
+        size = ek_prim_apply_to_sizes(el->cx, EK_PRIM_MUL, (const ek_size *[]){sizes[0], sizes[0]});
     else
-        size = fold_sizes(el->cx, prim, sizes);
-    if (!size || size->kind == EK_SIZE_UNKNOWN || size->depth > EK_MAX_NESTING)
+        size = ek_prim_apply_to_sizes(el->cx, prim, sizes);
+    if (!size)
         return false;
     *result = ek_value_from_size(size);
     return true;

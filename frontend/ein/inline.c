@@ -92,17 +92,13 @@ static void run_body(ek_elaborator *el, activation *a, ek_node **results)
             a->tensors[i] = last_value(el, p, el->printed ? NULL : a->types[i]);
 }
 
-static ek_node *evaluate_inout(ek_elaborator *el, const ek_ast *call, const ek_ast *argument,
-                               const ek_ast_parameter *p)
+static ek_node *evaluate_inout(ek_elaborator *el, const ek_ast *argument, const ek_ast_parameter *p)
 {
     if (argument->kind != EK_AST_INOUT) {
         ek_report(el, argument->place, "'%s' is an inout parameter, so pass 'inout' and a name",
                   p->name->text);
         return NULL;
     }
-    for (const ek_ast *earlier = call->parts.first; earlier != argument; earlier = earlier->next)
-        if (earlier->kind == EK_AST_INOUT && earlier->name == argument->name)
-            ek_report(el, argument->place, "'%s' is passed as inout twice", argument->name->text);
 
     ek_value value = ek_name_value(el, argument->name, argument->place);
     if (value.kind == EK_VALUE_TENSOR)
@@ -142,9 +138,12 @@ static bool evaluate_arguments(ek_elaborator *el, const ek_ast *call, activation
         ek_call_refuse_count(el, call, "tensor", d->tensors.count, d->tensors.count, count);
     if (count != d->tensors.count)
         return false;
+
+    const ek_ast *again = ek_find_repeat(el, e, EK_AST_INOUT);
+    if (again)
+        ek_report(el, again->place, "'%s' is passed as inout twice", again->name->text);
     for (const ek_ast_parameter *p = d->tensors.first; p; p = p->next, e = e->next)
-        a->tensors[i++] =
-            p->inout ? evaluate_inout(el, call, e, p) : ek_evaluate_tensor(el, e, NULL);
+        a->tensors[i++] = p->inout ? evaluate_inout(el, e, p) : ek_evaluate_tensor(el, e, NULL);
     for (; e; e = e->next)
         good &= evaluate_attribute(el, call, e, a);
     i = 0;

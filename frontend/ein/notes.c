@@ -52,10 +52,12 @@ static void take_after(ek_elaborator *el, const ek_ast *note, ek_statement_notes
         }
 
         ek_value value = ek_name_value(el, e->name, e->place);
-        if (value.kind == EK_VALUE_TENSOR)
-            EK_PUSH(el->arena, &notes->after, value.tensor);
-        else
+        if (value.kind != EK_VALUE_TENSOR) {
             ek_value_refuse(el, e->place, value, "what '@after' names", "a tensor");
+        } else if (!ek_pointers_find(&notes->awaited, value.tensor)) {
+            ek_pointers_put(el->arena, &notes->awaited, value.tensor, value.tensor);
+            EK_PUSH(el->arena, &notes->after, value.tensor);
+        }
     }
 }
 
@@ -127,19 +129,23 @@ ek_statement_notes ek_notes_evaluate(ek_elaborator *el, const ek_ast *notes, boo
     return evaluated;
 }
 
-static bool comes_after(const ek_node *n, const ek_node *earlier)
+/* The node may have some of these edges already, from a statement of what was called. */
+static void add_edges(ek_elaborator *el, const ek_statement_notes *notes, ek_node *n)
 {
-    EK_EACH (edge, &n->after)
-        if (*edge == earlier)
-            return true;
-    return false;
+    size_t others = 0;
+
+    EK_EACH (earlier, &n->after)
+        if (!ek_pointers_find(&notes->awaited, *earlier))
+            n->after.items[others++] = *earlier;
+    n->after.count = others;
+    EK_EACH (earlier, &notes->after)
+        EK_PUSH(&el->m->arena, &n->after, *earlier);
 }
 
 void ek_notes_apply(ek_elaborator *el, const ek_statement_notes *notes, ek_node *n)
 {
-    EK_EACH (earlier, &notes->after)
-        if (!comes_after(n, *earlier))
-            EK_PUSH(&el->m->arena, &n->after, *earlier);
+    if (notes->after.count)
+        add_edges(el, notes, n);
     for (const ek_annotation *note = notes->kept; note; note = note->next)
         if (!ek_notes_find(n->notes, note->name))
             ek_notes_set(el->m, &n->notes, note->name, note->values.items, note->values.count)

@@ -146,6 +146,11 @@ size_t ek_bytes_held(const ek_elaborator *el)
     return el->arena->bytes + el->m->arena.bytes + el->cx->arena.bytes + el->cx->scratch.bytes;
 }
 
+bool ek_has_room(ek_elaborator *el, ek_place place)
+{
+    return ek_can_afford(el, place, EK_WORK_BYTES, ek_bytes_held(el) - el->bytes_before);
+}
+
 bool ek_spend(ek_elaborator *el, ek_place place, ek_work what, uint64_t amount)
 {
     if (!ek_can_afford(el, place, what, amount))

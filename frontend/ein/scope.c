@@ -104,6 +104,19 @@ void ek_name_assign(ek_elaborator *el, ek_symbol *name, ek_place place, const ch
         ek_note(el->cx, ek_loc_at(el, entry->place), "'%s' is defined here", name->text);
 }
 
+const ek_ast *ek_find_repeat(ek_elaborator *el, const ek_ast *first, ek_ast_kind kind)
+{
+    el->searches++;
+    for (const ek_ast *e = first; e; e = e->next) {
+        if (e->kind != kind)
+            continue;
+        if (e->name->search == el->searches)
+            return e;
+        e->name->search = el->searches;
+    }
+    return NULL;
+}
+
 const char *ek_scoped_name(ek_elaborator *el, const char *name)
 {
     return *el->scope ? ek_arena_format(&el->m->arena, "%s%s", el->scope, name) : name;

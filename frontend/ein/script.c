@@ -138,12 +138,10 @@ ek_status ek_script_settle(ek_script *s)
 
 ek_status ek_script_check_memory(ek_script *s, ek_loc loc)
 {
-    ek_elaborator *el = &s->el;
     ek_script_frame frame;
 
     ek_script_enter(s, &frame, loc, "");
-    bool fits =
-        ek_can_afford(el, (ek_place){0}, EK_WORK_BYTES, ek_bytes_held(el) - el->bytes_before);
+    bool fits = ek_has_room(&s->el, (ek_place){0});
     ek_script_leave(s, &frame);
     return fits ? EK_OK : EK_INVALID;
 }

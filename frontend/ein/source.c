@@ -6,19 +6,15 @@
 #include <string.h>
 
 #include "frontend/ein/syntax.h"
-
-static bool starts_with(const char *text, size_t length, const char *prefix)
-{
-    return length >= strlen(prefix) && memcmp(text, prefix, strlen(prefix)) == 0;
-}
+#include "ir/core/file.h"
 
 /* Why the source cannot be read, with `loc` moved to the place; or NULL. */
 static const char *encoding_fault(ek_arena *arena, const ek_source *source, ek_loc *loc)
 {
     const char *text = source->text;
+    ek_bytes bytes = {text, source->length};
 
-    if (starts_with(text, source->length, "\xFF\xFE") ||
-        starts_with(text, source->length, "\xFE\xFF"))
+    if (ek_bytes_start_with(bytes, "\xFF\xFE") || ek_bytes_start_with(bytes, "\xFE\xFF"))
         return "this file is UTF-16; save it as UTF-8";
     if (memchr(text, 0, source->length))
         return "this file has NUL bytes, so it is binary or UTF-16; source must be UTF-8 text";
@@ -43,14 +39,14 @@ const ek_source *ek_source_new(ek_reader *reader, const char *path, const char *
 {
     enum { LONGEST_SOURCE = INT32_MAX - 2 }; /* flex counts in `int`, and adds two bytes */
     ek_source *source = EK_NEW(reader->lasting, ek_source, 1);
-    size_t mark = starts_with(text, length, "\xEF\xBB\xBF") ? 3 : 0;
+    ek_bytes unmarked = ek_bytes_unmarked((ek_bytes){text, length});
     ek_loc loc = {.source = source};
     const char *fault = "this file is too long: the limit on source text is 2 GiB";
 
     source->path = ek_arena_string(reader->lasting, path, strlen(path));
     if (length <= LONGEST_SOURCE) {
-        source->length = length - mark;
-        source->text = length ? ek_arena_string(reader->lasting, text + mark, source->length) : "";
+        source->length = unmarked.size;
+        source->text = ek_arena_string(reader->lasting, unmarked.data, unmarked.size);
         fault = encoding_fault(reader->arena, source, &loc);
     }
     if (fault)

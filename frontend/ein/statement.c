@@ -51,12 +51,13 @@ static const char *part_name(const ek_node *n)
 
 static void bind_targets(ek_elaborator *el, const ek_statement *s, ek_node *const *results)
 {
+    const ek_ast *again = ek_find_repeat(el, s->targets.first, EK_AST_NAME);
+
+    if (again)
+        ek_report(el, again->place, "'%s' is assigned twice at once", again->name->text);
     for (const ek_ast *target = s->targets.first; target; target = target->next, results++) {
         const ek_ast *name = target_name(target);
 
-        for (const ek_ast *earlier = s->targets.first; earlier != target; earlier = earlier->next)
-            if (earlier->name == name->name)
-                ek_report(el, name->place, "'%s' is assigned twice at once", name->name->text);
         if (*results && !(*results)->name)
             (*results)->name = ek_scoped_name(el, name->name->text);
         ek_name_assign(el, name->name, name->place, NULL, ek_value_from_tensor(*results));
@@ -70,7 +71,8 @@ static void finish_nodes(ek_elaborator *el, const ek_statement *s, const ek_stat
 {
     const ek_ast *stem = s->targets.first ? target_name(s->targets.first) : s->value->head;
 
-    for (ek_node *n = before ? before->next : el->g->first; n; n = n->next) {
+    for (ek_node *n = before ? before->next : el->g->first; n && ek_has_room(el, s->place);
+         n = n->next) {
         if (!n->name)
             n->name = ek_arena_format(&el->m->arena, "%s%s.%s", el->scope, stem->name->text,
                                       part_name(n));
@@ -256,6 +258,6 @@ void ek_run_statements(ek_elaborator *el, const ek_statement *first)
     };
 
     for (const ek_statement *s = first; s && is_running(el); s = s->next)
-        if (ek_can_afford(el, s->place, EK_WORK_BYTES, ek_bytes_held(el) - el->bytes_before))
+        if (ek_has_room(el, s->place))
             runners[s->kind](el, s);
 }

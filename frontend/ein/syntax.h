@@ -4,9 +4,6 @@
 
 #include "frontend/ein/ast.h"
 
-/* After this many errors, the rest are more noise than help. */
-enum { EK_MAX_ERRORS = 50 };
-
 /* What lasts from one source of a module to the next. */
 typedef struct ek_reader {
     ek_context *cx;

@@ -84,11 +84,14 @@ ek_unit *ek_unit_load(ek_elaborator *el, const char *path, const char *text, siz
 {
     ek_unit *unit = EK_NEW(el->arena, ek_unit, 1);
     ek_frame frame = {.unit = unit};
+    size_t held = ek_bytes_held(el);
 
     ek_names_put(el->arena, &el->units, identity_of(el, path), unit);
     unit->source = ek_source_new(&el->reader, path, text, length);
     unit->damaged = !unit->source;
     unit->statements = unit->source ? ek_read_file(&el->reader, unit->source) : NULL;
+    el->bytes_before += ek_bytes_held(el) - held;
+    EK_PUSH(el->arena, &el->loaded, unit);
 
     unit->loading = true;
     ek_frame_enter(el, &frame);

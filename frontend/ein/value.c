@@ -67,11 +67,7 @@ bool ek_value_is_scalar(ek_value value)
 
 bool ek_value_is(ek_value value, ek_class classes)
 {
-    if (value.kind != EK_VALUE_CONSTANT)
-        return false;
-    if (value.dtype == EK_LITERAL_INT || value.dtype == EK_LITERAL_FLOAT)
-        return classes & (value.dtype == EK_LITERAL_INT ? EK_CLASS_SIGNED : EK_CLASS_FLOAT);
-    return ek_dtype_is(value.dtype, classes);
+    return value.kind == EK_VALUE_CONSTANT && ek_dtype_is(value.dtype, classes);
 }
 
 const ek_size *ek_value_as_size(ek_elaborator *el, ek_value value)
@@ -86,7 +82,7 @@ static const ek_expr *write_constant(ek_elaborator *el, ek_place place, ek_value
 {
     ek_expr literal = {.kind = EK_EXPR_CONSTANT, .dtype = value.dtype, .value = value.scalar};
 
-    if (value.dtype == EK_BOOL || value.dtype == EK_LITERAL_INT || value.dtype == EK_LITERAL_FLOAT)
+    if (value.dtype == EK_BOOL || ek_dtype_is_literal(value.dtype))
         return write_at(el, place, literal);
     literal.dtype = ek_value_is(value, EK_CLASS_FLOAT) ? EK_LITERAL_FLOAT : EK_LITERAL_INT;
 
@@ -117,7 +113,7 @@ const ek_expr *ek_value_written(ek_elaborator *el, ek_place place, ek_value valu
 ek_attr ek_value_attr(ek_elaborator *el, ek_place place, ek_value value)
 {
     if (value.kind == EK_VALUE_STRING)
-        return ek_attr_of_string(el->m, value.string);
+        return ek_attr_of_string(el->m, ek_has_room(el, place) ? value.string : "");
     if (value.kind == EK_VALUE_LIST) {
         size_t count = (size_t)value.list->count;
         ek_attr *items = EK_NEW(&el->m->arena, ek_attr, count);

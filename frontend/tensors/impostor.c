@@ -1,8 +1,6 @@
 /* Names what a file is, when it is not what was asked for. */
 #include "frontend/tensors/impostor.h"
 
-#include <string.h>
-
 static const struct {
     const char *start, *what;
 } signatures[] = {
@@ -20,12 +18,9 @@ static const struct {
 
 ek_status ek_refuse_impostor(ek_context *cx, ek_loc file, ek_bytes bytes, const char *expected)
 {
-    for (size_t n = 0; n < EK_COUNT(signatures); n++) {
-        size_t length = strlen(signatures[n].start);
-
-        if (bytes.size >= length && memcmp(bytes.data, signatures[n].start, length) == 0)
+    for (size_t n = 0; n < EK_COUNT(signatures); n++)
+        if (ek_bytes_start_with(bytes, signatures[n].start))
             return ek_error(cx, file, "this is not %s but %s", expected, signatures[n].what);
-    }
     return EK_OK;
 }
 

@@ -60,7 +60,7 @@ static ek_status parse_object(const reader *r, const char *what, ek_bytes text, 
 {
     json_error_t error;
 
-    *object = json_loadb(text.size ? text.data : "", text.size, JSON_REJECT_DUPLICATES, &error);
+    *object = json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES, &error);
     if (!*object)
         return ek_error(r->cx, r->loc, "the %s is not valid JSON at its byte %d: %s", what,
                         error.position, error.text);
@@ -192,7 +192,6 @@ static ek_status read_file(ek_arena *arena, const char *path, ek_loc wanted_at, 
     ek_bytes file;
     json_t *header, *entry;
     const char *key;
-    size_t length = 0;
 
     EK_TRY(ek_file_read(arena, path, wanted_at, &file));
 
@@ -200,8 +199,8 @@ static ek_status read_file(ek_arena *arena, const char *path, ek_loc wanted_at, 
 
     if (file.size <= LENGTH_BYTES || bytes[LENGTH_BYTES] != '{')
         return ek_report_impostor(r.cx, r.loc, file, "a safetensors file");
-    for (int at = LENGTH_BYTES - 1; at >= 0; at--)
-        length = length << 8 | bytes[at];
+
+    size_t length = ek_scalar_load(bytes, 0, EK_U64).u;
     if (length > file.size - LENGTH_BYTES)
         return ek_error(r.cx, r.loc,
                         "the file is cut off: its header takes %zu bytes, but there are only %zu",
@@ -259,8 +258,6 @@ static ek_status add_from_shard(const reader *r, ek_table *shards, const char *n
 
 static ek_status read_index(ek_arena *arena, const char *path, ek_loc wanted_at, ek_stored_set *set)
 {
-    static const char byte_order_mark[] = "\357\273\277";
-    const size_t mark = sizeof byte_order_mark - 1;
     reader r = reader_of(arena, path);
     ek_table shards = {0};
     ek_bytes text;
@@ -269,9 +266,7 @@ static ek_status read_index(ek_arena *arena, const char *path, ek_loc wanted_at,
 
     EK_TRY(ek_file_read(arena, path, wanted_at, &text));
     EK_TRY(ek_refuse_impostor(r.cx, r.loc, text, "an index of shards"));
-    if (text.size >= mark && memcmp(text.data, byte_order_mark, mark) == 0)
-        text = (ek_bytes){(const char *)text.data + mark, text.size - mark};
-    EK_TRY(parse_object(&r, "index", text, &index));
+    EK_TRY(parse_object(&r, "index", ek_bytes_unmarked(text), &index));
     map = json_object_get(index, "weight_map");
     if (!json_is_object(map))
         return ek_error(r.cx, r.loc, "the index has no \"weight_map\" from tensors to shards");

@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "frontend/tensors/safetensors.h"
 #include "ir/ops/ranks.h"
 
 struct ek_weights {
@@ -86,9 +85,9 @@ static const ek_stored *near_miss(const ek_weights *weights, const char *key)
     return nearest;
 }
 
-static ek_status report_missing(const ek_weights *weights, const ek_node *weight)
+static ek_status report_missing(const ek_weights *weights, const ek_node *weight, bool guesses)
 {
-    const ek_stored *near = near_miss(weights, key_of(weight));
+    const ek_stored *near = guesses ? near_miss(weights, key_of(weight)) : NULL;
 
     if (near)
         return ek_error(weights->cx, weight->loc, "weight '%s' is not in '%s'; did you mean '%s'?",
@@ -114,8 +113,6 @@ static ek_status check(const ek_weights *weights, const ek_node *weight, const e
 {
     ek_context *cx = weights->cx;
 
-    if (!stored)
-        return report_missing(weights, weight);
     if (stored->unusable)
         return ek_error(cx, weight->loc, "weight '%s' in '%s' cannot be used: %s", stored->key,
                         stored->path, stored->unusable);
@@ -132,27 +129,30 @@ static ek_status check(const ek_weights *weights, const ek_node *weight, const e
 
 ek_status ek_weights_match(const ek_weights *weights, const ek_graph *g, bool allow_missing)
 {
-    ek_status status = EK_OK;
+    size_t faults = 0;
 
     EK_EACH_NODE (n, g) {
         if (n->op->kind != EK_OP_WEIGHT)
             continue;
 
-        const ek_stored *stored = ek_names_find(&weights->stored.by_key, key_of(n));
+        const ek_stored *stored = ek_weights_find(weights, n);
 
-        if ((stored || !allow_missing) && check(weights, n, stored) != EK_OK)
-            status = EK_INVALID;
+        /* A guess reads every stored key, so only the first faults get one. */
+        if (stored)
+            faults += check(weights, n, stored) != EK_OK;
+        else if (!allow_missing)
+            report_missing(weights, n, faults++ < EK_MAX_ERRORS);
     }
-    return status;
+    return faults ? EK_INVALID : EK_OK;
 }
 
 ek_status ek_weights_fetch(const ek_weights *weights, const ek_node *weight, ek_arena *arena,
                            const ek_tensor **value)
 {
-    const ek_stored *stored = ek_names_find(&weights->stored.by_key, key_of(weight));
+    const ek_stored *stored = ek_weights_find(weights, weight);
 
     if (!stored)
-        return report_missing(weights, weight);
+        return report_missing(weights, weight, true);
     EK_TRY(check(weights, weight, stored));
 
     const ek_tensor *tensor = &stored->tensor;

@@ -103,14 +103,12 @@ const void *ek_take_shared(ek_decoder *d, ek_pool pool, const void *(*define)(ek
     return part.value;
 }
 
-static const char *take_bytes(ek_decoder *d)
+/* The copy is terminated. */
+static const char *take_bytes(ek_decoder *d, size_t *length)
 {
-    size_t length = ek_take_count(d, INT32_MAX);
-    const char *text = (const char *)d->at;
-
-    EK_EXPECT(d, !memchr(text, 0, length), "a string holds a NUL");
-    d->at += length;
-    return ek_arena_string(d->lasting, text, length);
+    *length = ek_take_count(d, INT32_MAX);
+    d->at += *length;
+    return ek_arena_string(d->lasting, (const char *)d->at - *length, *length);
 }
 
 /* Paths share the pool with names. Each is examined once, however often it is used. */
@@ -121,8 +119,10 @@ typedef struct pooled_string {
 
 static const void *define_string(ek_decoder *d)
 {
-    const char *text = take_bytes(d);
+    size_t length;
+    const char *text = take_bytes(d, &length);
 
+    EK_EXPECT(d, strlen(text) == length, "a string holds a NUL");
     return EK_COPY(d->arena, (&(pooled_string){text, ek_is_utf8(text)}), 1);
 }
 
@@ -149,14 +149,6 @@ const char *ek_take_string(ek_decoder *d)
     return string;
 }
 
-const char *ek_take_name(ek_decoder *d)
-{
-    const char *name = ek_take_string(d);
-
-    EK_EXPECT(d, *name, "a name is empty");
-    return name;
-}
-
 unsigned ek_take_kind(ek_decoder *d, const ek_vocabulary *vocabulary)
 {
     const char *word = ek_take_string(d);
@@ -174,8 +166,7 @@ static const void *define_source(ek_decoder *d)
     source->path = ek_take_optional_path(d);
     EK_EXPECT(d, source->path, "a path is missing");
     source->part = ek_take_optional_string(d);
-    const char *text = take_bytes(d);
-    source->length = strlen(text);
+    const char *text = take_bytes(d, &source->length); /* a log may hold NULs */
     source->text = source->length ? text : NULL;
     return source;
 }

@@ -62,7 +62,6 @@ const void *ek_take_shared(ek_decoder *d, ek_pool pool, const void *(*define)(ek
 const char *ek_take_optional_path(ek_decoder *d); /* which alone need not be UTF-8 */
 const char *ek_take_optional_string(ek_decoder *d);
 const char *ek_take_string(ek_decoder *d);
-const char *ek_take_name(ek_decoder *d); /* which is not empty */
 unsigned ek_take_kind(ek_decoder *d, const ek_vocabulary *vocabulary);
 ek_loc ek_take_loc(ek_decoder *d);
 

@@ -146,7 +146,7 @@ void ek_put_expr(ek_encoder *e, const ek_expr *x)
     put_kind(e, &ek_expr_words, x->kind);
     ek_put_loc(e, x->loc);
     if (x->kind == EK_EXPR_CONSTANT) {
-        ek_put_string(e, ek_bytecode_dtype_word(x->dtype));
+        ek_put_string(e, ek_dtype_name(x->dtype));
         put_signed(e, x->value.i);
     }
     if (x->kind == EK_EXPR_SIZE)

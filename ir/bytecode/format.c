@@ -40,19 +40,6 @@ const ek_vocabulary ek_attr_words = VOCABULARY("attribute",
     [EK_ATTR_LIST] = "list");
 // clang-format on
 
-const char *ek_bytecode_dtype_word(ek_dtype dtype)
-{
-    return dtype == EK_LITERAL_INT     ? "int"
-           : dtype == EK_LITERAL_FLOAT ? "float"
-                                       : ek_dtype_name(dtype);
-}
-
-bool ek_bytecode_find_dtype(const char *word, ek_dtype *dtype)
-{
-    *dtype = strcmp(word, "int") == 0 ? EK_LITERAL_INT : EK_LITERAL_FLOAT;
-    return strcmp(word, ek_bytecode_dtype_word(*dtype)) == 0 || ek_dtype_find(word, dtype);
-}
-
 bool ek_bytecode_recognises(ek_bytes bytes)
 {
     return bytes.size >= NAME_BYTES && memcmp(bytes.data, signature, NAME_BYTES) == 0;

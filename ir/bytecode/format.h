@@ -31,10 +31,6 @@ typedef struct ek_vocabulary {
 
 extern const ek_vocabulary ek_size_words, ek_type_words, ek_expr_words, ek_attr_words;
 
-/* These two also know the types of literals. */
-const char *ek_bytecode_dtype_word(ek_dtype dtype);
-bool ek_bytecode_find_dtype(const char *word, ek_dtype *dtype);
-
 /* A header and then the payload, which is these parts joined, in `arena`. */
 ek_bytes ek_bytecode_seal(ek_arena *arena, const ek_bytes *parts, size_t count);
 

@@ -72,7 +72,7 @@ static void take_indices(ek_decoder *d, ek_node *n)
         indices[i].name = ek_take_optional_string(d);
         indices[i].extent = ek_take_extent(d);
         indices[i].loc = ek_take_loc(d);
-        if (!indices[i].name || !*indices[i].name)
+        if (!indices[i].name)
             indices[i].name = ek_arena_format(d->lasting, "i%zu", i);
     }
     n->indices = indices;
@@ -81,16 +81,17 @@ static void take_indices(ek_decoder *d, ek_node *n)
 
 static bool is_dealt_to_all(const ek_module *m, const ek_node *shard)
 {
-    int64_t ranks;
+    int64_t axis, ranks;
 
-    return ek_attr_as_int(ek_node_attr(shard, "ranks"), &ranks) && ranks == m->ranks;
+    return ek_attr_as_int(ek_node_attr(shard, "axis"), &axis) &&
+           ek_attr_as_int(ek_node_attr(shard, "ranks"), &ranks) && ranks == m->ranks;
 }
 
 static ek_node *take_node(ek_decoder *d, ek_graph *g, ek_node *const *earlier, size_t position)
 {
     ek_node *n = ek_node_new(g, NULL, take_op(d), NULL, 0);
 
-    n->name = ek_take_name(d);
+    n->name = ek_take_string(d);
     n->loc = ek_take_loc(d);
     n->declared = ek_take_type(d);
     EK_EXPECT(d, !n->declared || n->declared->kind == EK_TYPE_TENSOR, "'%s' is no tensor", n->name);
@@ -113,17 +114,21 @@ static ek_node *take_node(ek_decoder *d, ek_graph *g, ek_node *const *earlier, s
 
 static ek_port take_port(ek_decoder *d, ek_node *const *nodes, size_t count, ek_table *taken)
 {
-    ek_port port = {.name = ek_take_name(d)};
+    ek_port port = {.name = ek_take_string(d)};
 
     claim_name(d, taken, port.name);
-    EK_EXPECT(d, !ek_names_find(&d->dim_names, port.name), "'%s' is a dim and a port", port.name);
     EK_EXPECT(d, count, "'%s' has no node", port.name);
     port.node = nodes[ek_take_number(d, count - 1)];
     port.inout = ek_take_number(d, 1);
+    EK_EXPECT(d, !port.inout || !ek_names_find(&d->dim_names, port.name),
+              "'%s' is a dim and an inout parameter", port.name);
     return port;
 }
 
-/* Each input is one parameter, and each `inout` parameter is one result. */
+/*
+ * Each input is one parameter, and each `inout` parameter is one result. Otherwise a dim, an input
+ * and a result may share a name, as they may in ONNX.
+ */
 static void take_ports(ek_decoder *d, ek_graph *g, ek_node *const *nodes, size_t count)
 {
     ek_table inputs = {0}, results = {0}, inouts = {0};
@@ -142,8 +147,6 @@ static void take_ports(ek_decoder *d, ek_graph *g, ek_node *const *nodes, size_t
 
         EK_EXPECT(d, port.inout == (ek_names_find(&inouts, port.name) != NULL),
                   "'%s' is inout on one side only", port.name);
-        EK_EXPECT(d, port.inout || !ek_names_find(&inputs, port.name),
-                  "the name '%s' is used twice", port.name);
         inout_count += port.inout;
         EK_PUSH(d->lasting, &g->results, port);
     }
@@ -169,7 +172,7 @@ static void take_nodes(ek_decoder *d, ek_graph *g)
 
 static void take_graph(ek_decoder *d, ek_table *names)
 {
-    const char *name = ek_take_name(d);
+    const char *name = ek_take_string(d);
     ek_graph *g = ek_graph_new(d->m, name, ek_take_loc(d));
     bool typed = ek_take_number(d, 1);
 
@@ -225,7 +228,7 @@ static void take_module(ek_decoder *d, void *weights)
     m->ranks = (int64_t)ek_take_number(d, EK_MAX_RANKS);
     EK_EXPECT(d, m->ranks, "there are no ranks");
     for (size_t left = ek_take_count(d, INT_MAX); left > 0; left--) {
-        const char *name = ek_take_name(d);
+        const char *name = ek_take_string(d);
 
         EK_PUSH(d->lasting, &m->fixed_inputs, name);
     }

@@ -22,7 +22,7 @@ static const char *take_variable(ek_decoder *d)
 
 static const ek_size *take_dim(ek_decoder *d)
 {
-    const char *name = ek_take_name(d);
+    const char *name = ek_take_string(d);
     int64_t low = (int64_t)ek_take_number(d, INT64_MAX);
     int64_t high = (int64_t)ek_take_number(d, INT64_MAX);
 
@@ -61,16 +61,12 @@ static const ek_size *take_sum(ek_decoder *d)
 
 static const ek_size *take_operation(ek_decoder *d, ek_size_kind kind)
 {
-    static const ek_size *(*const operators[])(ek_context *, const ek_size *, const ek_size *) = {
-        [EK_SIZE_DIV] = ek_size_div, [EK_SIZE_MOD] = ek_size_mod,     [EK_SIZE_MIN] = ek_size_min,
-        [EK_SIZE_MAX] = ek_size_max, [EK_SIZE_PRODUCT] = ek_size_mul,
-    };
     size_t count = ek_take_count(d, kind == EK_SIZE_PRODUCT ? EK_MAX_ATOMS : 2);
 
     EK_EXPECT(d, count >= 2, "an operation on sizes lacks an operand");
     const ek_size *size = take_part(d);
     while (--count)
-        size = operators[kind](d->cx, size, take_part(d));
+        size = ek_size_combine(d->cx, kind, size, take_part(d));
     return size;
 }
 

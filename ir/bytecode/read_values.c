@@ -5,16 +5,22 @@
 #include "ir/bytecode/decoder.h"
 #include "ir/types/name.h"
 
+static bool find_constant_type(const char *word, ek_dtype *dtype)
+{
+    *dtype = strcmp(word, ek_dtype_name(EK_LITERAL_INT)) == 0 ? EK_LITERAL_INT : EK_LITERAL_FLOAT;
+    return strcmp(word, ek_dtype_name(*dtype)) == 0 || ek_dtype_find(word, dtype);
+}
+
 /* One with no place is interned, as attributes' constants are. */
 static const ek_expr *take_constant(ek_decoder *d, ek_expr *shape)
 {
     const char *word = ek_take_string(d);
     ek_scalar value = {.i = ek_take_signed(d)};
 
-    EK_EXPECT(d, ek_bytecode_find_dtype(word, &shape->dtype), "'%s' is no element type", word);
+    EK_EXPECT(d, find_constant_type(word, &shape->dtype), "'%s' is no element type", word);
 
     const ek_expr *constant = ek_expr_constant(d->m, shape->dtype, value);
-    bool is_float = shape->dtype == EK_LITERAL_FLOAT || ek_dtype_is(shape->dtype, EK_CLASS_FLOAT);
+    bool is_float = ek_dtype_is(shape->dtype, EK_CLASS_FLOAT);
     EK_EXPECT(d, constant->value.u == value.u || (is_float && __builtin_isnan(value.f)),
               "a constant is no %s", word);
     shape->value = constant->value;

@@ -13,6 +13,7 @@ enum {
     EK_MAX_NESTING = 256,
     EK_MAX_RANK = 16,
     EK_MAX_INDICES = 64, /* of one statement, so that a set of them is one word */
+    EK_MAX_ERRORS = 50,  /* after which the rest are more noise than help */
     EK_DEFAULT_MAX_NODES = 4000000,
 
     /* The other limits on unrolling follow the limit on nodes. */

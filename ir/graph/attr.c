@@ -64,6 +64,10 @@ bool ek_attr_as_int(const ek_attr *attr, int64_t *value)
 
 const ek_size *ek_attr_as_size(ek_context *cx, const ek_attr *attr)
 {
+    int64_t value;
+
+    if (ek_attr_as_int(attr, &value))
+        return ek_size_constant(cx, value);
     return attr && attr->kind == EK_ATTR_SCALAR ? ek_expr_as_size(cx, attr->scalar) : NULL;
 }
 

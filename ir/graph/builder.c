@@ -66,8 +66,7 @@ bool ek_subscripts_inside(ek_context *cx, const ek_type *type, const ek_expr *co
 {
     for (int axis = 0; axis < type->rank; axis++) {
         const ek_size *at = ek_expr_as_size(cx, subscripts[axis]);
-        if (!at || !ek_size_at_most(cx, ek_size_constant(cx, 0), at) ||
-            !ek_size_at_most(cx, at, ek_size_affine(cx, type->extents[axis], 1, -1)))
+        if (!at || !ek_size_is_inside(cx, at, type->extents[axis]))
             return false;
     }
     return true;

@@ -133,29 +133,19 @@ static const ek_expr *compare_sizes(ek_module *m, ek_prim prim, const ek_size *a
 /* NULL unless the operands are sizes and the result is one, or is decided. */
 static const ek_expr *fold_sizes(ek_module *m, ek_prim prim, const ek_expr *const *args)
 {
-    static const ek_size *(*const operators[EK_PRIM_COUNT])(ek_context *, const ek_size *,
-                                                            const ek_size *) = {
-        [EK_PRIM_ADD] = ek_size_add,     [EK_PRIM_SUB] = ek_size_sub,
-        [EK_PRIM_MUL] = ek_size_mul,     [EK_PRIM_FLOOR_DIV] = ek_size_div,
-        [EK_PRIM_MOD] = ek_size_mod,     [EK_PRIM_MINIMUM] = ek_size_min,
-        [EK_PRIM_MAXIMUM] = ek_size_max,
-    };
-    ek_context *cx = m->cx;
-    int arity = ek_prim_get(prim)->arity;
-    const ek_size *a = ek_expr_as_size(cx, args[0]), *b = ek_expr_as_size(cx, args[arity > 1]);
-    const ek_size *c = ek_expr_as_size(cx, args[arity - 1]), *result = NULL;
+    const ek_prim_info *info = ek_prim_get(prim);
+    const ek_size *sizes[EK_MAX_ARITY] = {0};
 
-    if (!a || !b || !c)
-        return NULL;
-    if (ek_prim_get(prim)->gives_bool)
-        return compare_sizes(m, prim, a, b);
-    if (operators[prim])
-        result = operators[prim](cx, a, b);
-    else if (prim == EK_PRIM_NEG)
-        result = ek_size_affine(cx, a, -1, 0);
-    else if (prim == EK_PRIM_CLIP)
-        result = ek_size_min(cx, ek_size_max(cx, a, b), c);
-    return result && result->kind != EK_SIZE_UNKNOWN ? ek_expr_size(m, result) : NULL;
+    for (int i = 0; i < info->arity; i++) {
+        sizes[i] = ek_expr_as_size(m->cx, args[i]);
+        if (!sizes[i])
+            return NULL;
+    }
+    if (info->gives_bool)
+        return compare_sizes(m, prim, sizes[0], sizes[1]);
+
+    const ek_size *result = ek_prim_apply_to_sizes(m->cx, prim, sizes);
+    return result ? ek_expr_size(m, result) : NULL;
 }
 
 static bool is_one(const ek_expr *e)

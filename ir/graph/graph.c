@@ -131,8 +131,11 @@ static ek_node *current(ek_node *n)
 
     while (last->replacement)
         last = last->replacement;
-    if (n->replacement)
+    /* Shortens the chain for all that lie on it, so that no later walk repeats this one. */
+    for (ek_node *next; n != last; n = next) {
+        next = n->replacement;
         n->replacement = last;
+    }
     return last;
 }
 

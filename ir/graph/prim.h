@@ -41,6 +41,9 @@ bool ek_prim_find(const char *name, ek_prim *prim);
  */
 ek_scalar ek_prim_apply(ek_prim prim, ek_dtype dtype, const ek_scalar *args);
 
+/* For operands that are sizes. NULL if sizes have no such operation, or the result is unknown. */
+const ek_size *ek_prim_apply_to_sizes(ek_context *cx, ek_prim prim, const ek_size *const *args);
+
 /* A reducer is one of ADD, MUL, MAXIMUM and MINIMUM; it is spelt sum, prod, max or min. */
 const char *ek_reducer_name(ek_prim reducer);
 bool ek_reducer_find(const char *name, ek_prim *reducer);

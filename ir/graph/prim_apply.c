@@ -1,4 +1,4 @@
-/* What each elementwise operation means, on single values. */
+/* What each elementwise operation means, on single values and on sizes. */
 #include <assert.h>
 #include <math.h>
 
@@ -194,4 +194,24 @@ ek_scalar ek_prim_apply(ek_prim prim, ek_dtype dtype, const ek_scalar *args)
     if (type->class == EK_CLASS_FLOAT)
         return (ek_scalar){.f = apply_to_floats(prim, a.f, b.f, c.f)};
     return ek_scalar_cast((ek_scalar){.u = apply_to_integers(prim, type, a, b, c)}, dtype, dtype);
+}
+
+const ek_size *ek_prim_apply_to_sizes(ek_context *cx, ek_prim prim, const ek_size *const *args)
+{
+    static const ek_size *(*const binary[EK_PRIM_COUNT])(ek_context *, const ek_size *,
+                                                         const ek_size *) = {
+        [EK_PRIM_ADD] = ek_size_add,     [EK_PRIM_SUB] = ek_size_sub,
+        [EK_PRIM_MUL] = ek_size_mul,     [EK_PRIM_FLOOR_DIV] = ek_size_div,
+        [EK_PRIM_MOD] = ek_size_mod,     [EK_PRIM_MINIMUM] = ek_size_min,
+        [EK_PRIM_MAXIMUM] = ek_size_max,
+    };
+    const ek_size *result = NULL;
+
+    if (binary[prim])
+        result = binary[prim](cx, args[0], args[1]);
+    else if (prim == EK_PRIM_NEG)
+        result = ek_size_affine(cx, args[0], -1, 0);
+    else if (prim == EK_PRIM_CLIP)
+        result = ek_size_min(cx, ek_size_max(cx, args[0], args[1]), args[2]);
+    return result && result->kind != EK_SIZE_UNKNOWN ? result : NULL;
 }

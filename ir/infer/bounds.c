@@ -27,12 +27,6 @@ bool ek_size_is_affine(ek_context *cx, const ek_size *size)
     return true;
 }
 
-bool ek_is_plainly_inside(ek_context *cx, const ek_size *subscript, const ek_size *extent)
-{
-    return ek_size_at_most(cx, ek_size_constant(cx, 0), subscript) &&
-           ek_size_at_most(cx, subscript, ek_size_affine(cx, extent, 1, -1));
-}
-
 static const ek_size *within_box(const ek_size *leaf, void *user)
 {
     const search *s = user;
@@ -240,7 +234,7 @@ static ek_status prove_inside(ek_typing *t, ek_loc loc, const ek_node *tensor, i
     ek_context *cx = t->inference->cx;
     const ek_size *extent = tensor->type->extents[axis];
 
-    if (ek_is_plainly_inside(cx, subscript, extent))
+    if (ek_size_is_inside(cx, subscript, extent))
         return EK_OK;
 
     /* Loose bounds could refuse good sizes, so try for an exact answer first. */

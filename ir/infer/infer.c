@@ -144,6 +144,16 @@ static bool same_place(const void *stored, const void *wanted)
     return hash_place(a->loc) == hash_place(b->loc);
 }
 
+bool ek_inference_gives_up(ek_inference *inference, ek_loc next)
+{
+    if (!inference->stopped &&
+        inference->cx->error_count - inference->errors_before >= EK_MAX_ERRORS) {
+        ek_error(inference->cx, next, "stopping after %d errors", EK_MAX_ERRORS);
+        inference->stopped = true;
+    }
+    return inference->stopped;
+}
+
 /* A node that fails spoils its users, and what later turns of a loop make in its place. */
 static void infer_nodes(ek_inference *inference)
 {
@@ -151,6 +161,8 @@ static void infer_nodes(ek_inference *inference)
     ek_table faults = {0};
 
     EK_EACH_NODE (n, inference->g) {
+        if (ek_inference_gives_up(inference, n->loc))
+            return;
         for (int slot = 0; slot < n->in_count; slot++)
             spoiled[n->id] |= spoiled[n->in[slot]->id];
         if (inference->failed && ek_table_find(&faults, hash_place(n->loc), n, same_place))
@@ -172,7 +184,7 @@ static void check_stated_requirements(ek_inference *inference)
     const ek_requirement *stated = g->requirements.items;
 
     memset(&g->requirements, 0, sizeof g->requirements);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count && !ek_inference_gives_up(inference, stated[i].loc); i++) {
         if (ek_check_requirement(inference, &stated[i]) != EK_OK)
             inference->failed = true;
         ek_arena_release(inference->node_arena);
@@ -210,6 +222,8 @@ static ek_status check_inouts(ek_inference *inference)
 static ek_status infer_graph(ek_inference *inference, bool proved)
 {
     ek_graph *g = inference->g;
+
+    inference->errors_before = inference->cx->error_count;
 
     /* Printed IR keeps the requirements that it states, and gains no others. */
     check_stated_requirements(inference);

@@ -8,8 +8,10 @@ typedef struct ek_inference {
     ek_context *cx;
     ek_module *m;
     ek_graph *g;
-    bool proved; /* see ek_graph_infer() */
-    bool failed; /* after which an unbound variable is a consequence, not news */
+    bool proved;          /* see ek_graph_infer() */
+    bool failed;          /* after which an unbound variable is a consequence, not news */
+    bool stopped;         /* by too many errors */
+    size_t errors_before; /* the context's count, when the graph began */
 
     ek_arena *arena;      /* lasts for the graph */
     ek_arena *node_arena; /* released after each node */
@@ -17,7 +19,8 @@ typedef struct ek_inference {
 
     ek_table variables;
     EK_LIST(struct ek_check *) postponed;
-    ek_table verdicts, required; /* by condition */
+    ek_table verdicts, required;      /* by condition */
+    const struct ek_corners *corners; /* see refute.c */
 } ek_inference;
 
 /* For nodes that join a typed graph one by one. It knows the graph's requirements. */

@@ -4,6 +4,11 @@
 
 #include "ir/infer/inference.h"
 
+/* infer.c */
+
+/* True once the graph has had too many errors. It says so once, at what would have come next. */
+bool ek_inference_gives_up(ek_inference *inference, ek_loc next);
+
 /* variables.c */
 
 /* Replaces variables by their values, and gives indices their extents. NULL after an error. */
@@ -22,9 +27,6 @@ ek_status ek_check_requirement(ek_inference *inference, const ek_requirement *re
 /* Runs the checks that still wait for a variable. */
 ek_status ek_finish_checks(ek_inference *inference);
 
-/* Without the number that makes a variable's name fresh. */
-const char *ek_variable_text(ek_context *cx, const char *name);
-
 /* typing.c */
 
 /* Types the expressions of one node, or with a NULL node those that read no tensor. */
@@ -42,11 +44,6 @@ typedef struct ek_typing {
  * literal type until ek_infer_adapt() gives it another. NULL after an error.
  */
 const ek_expr *ek_type_expr(ek_typing *typing, const ek_expr *e, uint64_t scope);
-
-static inline bool ek_dtype_is_literal(ek_dtype dtype)
-{
-    return dtype == EK_LITERAL_INT || dtype == EK_LITERAL_FLOAT;
-}
 
 /* The type of a literal that meets no other. */
 static inline ek_dtype ek_dtype_settled(ek_dtype dtype)
@@ -85,9 +82,6 @@ bool ek_size_is_affine(ek_context *cx, const ek_size *size);
  */
 ek_status ek_prove_read(ek_typing *typing, const ek_expr *written, const ek_expr *const *subscripts,
                         uint64_t scope, bool *needs_guard);
-
-/* Whether bounds alone show that it is. */
-bool ek_is_plainly_inside(ek_context *cx, const ek_size *subscript, const ek_size *extent);
 
 /* Reports index values that take a subscript off its axis at these dims, if it finds some. */
 ek_status ek_search_subscript(ek_typing *typing, const ek_node *tensor, int axis,

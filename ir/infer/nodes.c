@@ -143,10 +143,8 @@ ek_status ek_infer_map(ek_inference *inference, ek_node *n)
         EK_TRY(ek_infer_broadcast(inference, ek_loc_or((*whole)->loc, n->loc), &shape, operand,
                                   operand->type->rank));
     }
-    if (!was_typed && operands.count < (size_t)n->in_count) /* `@inputs` lists more */
-        for (int slot = 0; slot < n->in_count; slot++)
-            EK_TRY(ek_infer_broadcast(inference, n->loc, &shape, n->in[slot],
-                                      n->in[slot]->type->rank));
+    for (int slot = 0; !was_typed && slot < n->in_count; slot++) /* `@inputs` may list more */
+        EK_TRY(ek_infer_broadcast(inference, n->loc, &shape, n->in[slot], n->in[slot]->type->rank));
 
     EK_TRY(type_body(&(ek_typing){.inference = inference, .n = n, .loc = n->loc}, n));
     return ek_infer_result(inference, n, n->body->dtype, shape.rank, shape.extents);

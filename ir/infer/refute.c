@@ -6,75 +6,77 @@
 
 enum { CORNER_BITS = 6 };
 
-/* Corners of the dims' ranges, starting from the lowest and the highest. */
-typedef struct corners {
-    const ek_graph *g;
-    ek_binding dims;
-    int64_t *values;
-    unsigned next;
-} corners;
+/* Corners of what the dims' ranges and the requirements allow. */
+typedef struct ek_corners {
+    size_t count;
+    ek_binding items[1 << CORNER_BITS];
+} ek_corners;
 
-static corners start_corners(const ek_inference *inference)
+static bool is_legal(const ek_graph *g, const ek_binding *dims)
 {
-    const ek_module *m = inference->m;
-    int64_t *values = EK_NEW(inference->node_arena, int64_t, m->dims.count);
-
-    return (corners){inference->g,
-                     {.dims = m->dims.items, .dim_values = values, .dim_count = m->dims.count},
-                     values,
-                     0};
-}
-
-static bool is_legal(const corners *c)
-{
-    EK_EACH (requirement, &c->g->requirements)
-        if (!ek_expr_evaluate(requirement->condition, &c->dims).i)
+    EK_EACH (requirement, &g->requirements)
+        if (!ek_expr_evaluate(requirement->condition, dims).i)
             return false;
     return true;
 }
 
 /* From a corner that the requirements rule out, lowers one dim as little as will satisfy them. */
-static bool move_to_boundary(corners *c)
+static bool move_to_boundary(const ek_graph *g, const ek_binding *dims, int64_t *values)
 {
-    for (size_t i = 0; i < c->dims.dim_count && i < CORNER_BITS; i++) {
-        int64_t legal = c->dims.dims[i]->range.low, illegal = c->values[i];
+    for (size_t i = 0; i < dims->dim_count && i < CORNER_BITS; i++) {
+        int64_t legal = dims->dims[i]->range.low, illegal = values[i];
 
-        c->values[i] = legal;
-        if (!is_legal(c)) {
-            c->values[i] = illegal;
+        values[i] = legal;
+        if (!is_legal(g, dims)) {
+            values[i] = illegal;
             continue;
         }
         while (illegal - legal > 1) {
-            c->values[i] = legal + (illegal - legal) / 2;
-            *(is_legal(c) ? &legal : &illegal) = c->values[i];
+            values[i] = legal + (illegal - legal) / 2;
+            *(is_legal(g, dims) ? &legal : &illegal) = values[i];
         }
-        c->values[i] = legal;
+        values[i] = legal;
         return true;
     }
     return false;
 }
 
-static bool next_corner(corners *c)
+/* They start from the lowest and the highest. */
+static const ek_corners *find_corners(ek_arena *arena, const ek_graph *g)
 {
-    while (c->next < 1U << EK_MIN(c->dims.dim_count, CORNER_BITS)) {
-        unsigned corner = c->next++;
+    const ek_size *const *all = g->m->dims.items;
+    size_t count = g->m->dims.count;
+    ek_corners *corners = EK_NEW(arena, ek_corners, 1);
 
-        for (size_t i = 0; i < c->dims.dim_count; i++) {
-            ek_range range = c->dims.dims[i]->range;
+    for (unsigned corner = 0; corner < 1U << EK_MIN(count, CORNER_BITS); corner++) {
+        int64_t *values = EK_NEW(arena, int64_t, count);
+        ek_binding dims = {.dims = all, .dim_values = values, .dim_count = count};
+
+        for (size_t i = 0; i < count; i++) {
             bool differs = i && i < CORNER_BITS && corner >> i & 1;
 
-            c->values[i] = (corner & 1) != differs ? range.high : range.low;
+            values[i] = (corner & 1) != differs ? all[i]->range.high : all[i]->range.low;
         }
-        if (is_legal(c) || move_to_boundary(c))
-            return true;
+        if (is_legal(g, &dims) || move_to_boundary(g, &dims, values))
+            corners->items[corners->count++] = dims;
     }
-    return false;
+    return corners;
+}
+
+/* They are found once: a condition joins the requirements only if it holds at all of them. */
+static const ek_corners *corners_of(ek_inference *inference)
+{
+    if (!inference->corners)
+        inference->corners = find_corners(inference->arena, inference->g);
+    return inference->corners;
 }
 
 bool ek_refute_condition(ek_inference *inference, const ek_expr *condition)
 {
-    for (corners c = start_corners(inference); next_corner(&c);)
-        if (!ek_expr_evaluate(condition, &c.dims).i)
+    const ek_corners *corners = corners_of(inference);
+
+    EK_EACH (dims, corners)
+        if (!ek_expr_evaluate(condition, dims).i)
             return true;
     return false;
 }
@@ -82,13 +84,15 @@ bool ek_refute_condition(ek_inference *inference, const ek_expr *condition)
 static ek_status refute_subscript(ek_typing *t, const ek_node *tensor, int axis,
                                   const ek_size *subscript, uint64_t scope)
 {
-    for (corners c = start_corners(t->inference); next_corner(&c);) {
+    const ek_corners *corners = corners_of(t->inference);
+
+    EK_EACH (dims, corners) {
         bool is_reached = true;
 
         EK_EACH_INDEX (number, scope)
-            is_reached &= ek_size_evaluate(t->indices[number].extent, &c.dims) > 0;
+            is_reached &= ek_size_evaluate(t->indices[number].extent, dims) > 0;
         if (is_reached)
-            EK_TRY(ek_search_subscript(t, tensor, axis, subscript, &c.dims));
+            EK_TRY(ek_search_subscript(t, tensor, axis, subscript, dims));
     }
     return EK_OK;
 }
@@ -104,7 +108,7 @@ ek_status ek_refute_read(ek_typing *typing, const ek_expr *written,
 
         if (!subscript)
             return ek_refuse_unguarded(cx, typing->loc, tensor, subscripts[axis]);
-        if (!ek_is_plainly_inside(cx, subscript, tensor->type->extents[axis]))
+        if (!ek_size_is_inside(cx, subscript, tensor->type->extents[axis]))
             EK_TRY(refute_subscript(typing, tensor, axis, subscript, scope));
     }
     return EK_OK;

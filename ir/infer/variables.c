@@ -51,7 +51,8 @@ static const ek_size *first_unbound(ek_inference *inference, const ek_size *size
     return found;
 }
 
-const char *ek_variable_text(ek_context *cx, const char *name)
+/* Without the number that makes a variable's name fresh. */
+static const char *variable_text(ek_context *cx, const char *name)
 {
     const char *dot = strrchr(name, '.');
     return dot ? ek_arena_string(&cx->scratch, name, (size_t)(dot - name)) : name;
@@ -62,7 +63,7 @@ static const ek_size *as_written(const ek_size *leaf, void *cx)
 {
     if (leaf->kind != EK_SIZE_VARIABLE)
         return leaf;
-    return ek_size_dim(cx, ek_variable_text(cx, leaf->name), 0, INT64_MAX);
+    return ek_size_dim(cx, variable_text(cx, leaf->name), 0, INT64_MAX);
 }
 
 const char *ek_size_written_text(ek_context *cx, const ek_size *size)
@@ -76,8 +77,7 @@ static const char *declared_text(ek_context *cx, const ek_type *type)
     bool generic = type->element->kind == EK_TYPE_VARIABLE;
 
     ek_text_format(&text, "%s[",
-                   generic ? ek_variable_text(cx, type->element->name)
-                           : ek_dtype_name(type->dtype));
+                   generic ? variable_text(cx, type->element->name) : ek_dtype_name(type->dtype));
     for (int axis = 0; axis < type->rank; axis++)
         ek_text_format(&text, "%s%s", axis ? ", " : "",
                        ek_size_written_text(cx, type->extents[axis]));
@@ -111,13 +111,20 @@ static ek_status solve(ek_inference *inference, const ek_size *unknown)
     variable *v = variable_of(inference, unknown);
 
     EK_EACH (waiting, &v->waiting) {
-        const ek_check *check = *waiting;
+        ek_check *check = *waiting;
         const ek_size *sum = check->n ? check->n->declared->extents[check->axis] : NULL;
         if (!sum || sum->kind != EK_SIZE_SUM || sum->count != 1 || sum->parts[0].size != unknown)
             continue;
         const ek_size *actual = check->n->type->extents[check->axis];
         const ek_size *multiple = ek_size_sub(cx, actual, ek_size_constant(cx, sum->value));
         v->size = ek_size_div(cx, multiple, ek_size_constant(cx, sum->parts[0].factor));
+
+        /* Sizes that use the variable have been simplified as if it cannot be negative. */
+        if (!ek_require_at_most(inference, check->n->loc, ek_size_constant(cx, 0), v->size)) {
+            check->done = true;
+            return mismatch(inference, check->n, check->n->type, variable_text(cx, unknown->name),
+                            "negative");
+        }
         return wake(inference, v);
     }
     return EK_OK;
@@ -128,7 +135,7 @@ static ek_status unbound(ek_inference *inference, ek_loc loc, const char *name)
     if (inference->failed)
         return EK_INVALID;
     return ek_error(inference->cx, loc, "no parameter's type gives '%s' a value",
-                    ek_variable_text(inference->cx, name));
+                    variable_text(inference->cx, name));
 }
 
 typedef struct resolver {
@@ -215,7 +222,7 @@ static void list_values(ek_inference *inference, const ek_size *size, ek_table *
         ek_text_format(text, "%s in %lld..=%lld", size->name, (long long)size->range.low,
                        (long long)size->range.high);
     else
-        ek_text_format(text, "%s = %s", ek_variable_text(cx, size->name),
+        ek_text_format(text, "%s = %s", variable_text(cx, size->name),
                        ek_size_text(cx, variable_of(inference, size)->size));
 }
 
@@ -298,9 +305,14 @@ ek_status ek_check_requirement(ek_inference *inference, const ek_requirement *re
 
 ek_status ek_finish_checks(ek_inference *inference)
 {
-    EK_EACH (check, &inference->postponed)
-        if (force_check(inference, *check) != EK_OK)
+    EK_EACH (postponed, &inference->postponed) {
+        ek_check *check = *postponed;
+
+        if (ek_inference_gives_up(inference, check->n ? check->n->loc : check->requirement.loc))
+            break;
+        if (force_check(inference, check) != EK_OK)
             inference->failed = true;
+    }
     return inference->failed ? EK_INVALID : EK_OK;
 }
 
@@ -317,7 +329,7 @@ static ek_status match_element(ek_inference *inference, const ek_node *n)
     }
     if (v->element == n->type->element)
         return EK_OK;
-    return mismatch(inference, n, n->type, ek_variable_text(inference->cx, wanted->name),
+    return mismatch(inference, n, n->type, variable_text(inference->cx, wanted->name),
                     ek_dtype_name(v->element->dtype));
 }
 

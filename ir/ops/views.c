@@ -202,7 +202,13 @@ static ek_status check_pad_value(ek_inference *inference, const ek_node *n, ek_d
         value = ek_attr_of_int(inference->m, (int64_t)real).scalar;
     if (value->dtype == EK_LITERAL_INT && dtype == EK_BOOL && value->value.u <= 1)
         return EK_OK;
-    return ek_infer_adapt(inference, n->loc, value, dtype) ? EK_OK : EK_INVALID;
+    if (!ek_infer_adapt(inference, n->loc, value, dtype))
+        return EK_INVALID;
+    if (ek_dtype_is(value->dtype, EK_CLASS_FLOAT) && !ek_dtype_is(dtype, EK_CLASS_FLOAT))
+        return ek_rule_error(inference, n,
+                             "'value' is %s, but %s holds no floats; cast one of them",
+                             ek_dtype_name(value->dtype), ek_node_text(inference->cx, n->in[0]));
+    return EK_OK;
 }
 
 ek_status ek_shape_pad(ek_inference *inference, ek_node *n)

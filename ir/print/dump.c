@@ -80,10 +80,11 @@ static void summarize_by_default(const ek_dump *dump, const ek_node *n, ek_summa
     ek_arena *arena = dump->arena;
     const char **inputs = EK_NEW(arena, const char *, (size_t)n->in_count);
     ek_speller s = {.out = &(ek_text){.arena = arena}, .arena = arena, .n = n, .inputs = inputs};
+    const ek_port *port = ek_pointers_find(&dump->ports, n);
 
-    for (size_t i = 0; n->op->kind == EK_OP_INPUT && i < dump->g->inputs.count; i++)
-        if (dump->g->inputs.items[i].node == n)
-            ek_summary_add(summary, "index", ek_arena_format(arena, "%zu", i));
+    if (port)
+        ek_summary_add(summary, "index",
+                       ek_arena_format(arena, "%td", port - dump->g->inputs.items));
     for (int slot = 0; slot < n->in_count; slot++) {
         inputs[slot] = ek_arena_format(arena, "arg%d", slot);
         ek_summary_add(summary, inputs[slot], ek_symbols_get(dump->symbols, n->in[slot]));
@@ -166,6 +167,8 @@ ek_status ek_graph_dump(ek_text *out, ek_graph *g, const ek_dump_layout *layout,
 
     for (size_t id = 0; id < count; id++)
         symbols.by_id[id] = ek_arena_format(arena, "%%%zu", id);
+    EK_EACH (port, &g->inputs)
+        ek_pointers_put(arena, &dump.ports, port->node, port);
     if (factory)
         dump.builder = factory->make(arena, &symbols, factory->user);
 

@@ -11,6 +11,7 @@ typedef struct ek_dump {
     ek_graph *g;
     size_t node_count;
     const ek_symbols *symbols;
+    ek_table ports;             /* of the inputs, by node */
     ek_summary_builder builder; /* the injected one; `build` may be NULL */
 } ek_dump;
 

@@ -45,8 +45,8 @@ static bool is_constant(const ek_expr *e)
 static void spell_constant(ek_text *out, const ek_expr *e, bool type_is_implied)
 {
     ek_scalar value = e->kind == EK_EXPR_SIZE ? (ek_scalar){.i = e->size->value} : e->value;
-    bool literal = e->dtype == EK_LITERAL_INT || e->dtype == EK_LITERAL_FLOAT;
-    bool cast = !literal && (!type_is_implied || (e->dtype == EK_U64 && value.i < 0));
+    bool cast =
+        !ek_dtype_is_literal(e->dtype) && (!type_is_implied || (e->dtype == EK_U64 && value.i < 0));
 
     if (e->dtype == EK_BOOL) {
         ek_text_put(out, value.i ? "true" : "false");
@@ -54,8 +54,8 @@ static void spell_constant(ek_text *out, const ek_expr *e, bool type_is_implied)
     }
     if (cast)
         ek_text_format(out, "%s(", ek_dtype_name(e->dtype));
-    if (literal ? e->dtype == EK_LITERAL_FLOAT : ek_dtype_is(e->dtype, EK_CLASS_FLOAT))
-        spell_real(out, value.f, literal ? EK_F64 : e->dtype);
+    if (ek_dtype_is(e->dtype, EK_CLASS_FLOAT))
+        spell_real(out, value.f, e->dtype);
     else if (e->dtype == EK_U64)
         ek_text_format(out, "%" PRIu64, value.u);
     else

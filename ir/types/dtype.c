@@ -30,7 +30,7 @@ static const ek_dtype_info stored_types[EK_DTYPE_COUNT] = {
     [EK_F8E5M2FNUZ] = FLOAT("f8e5m2fnuz", 1, 2, 16, UNSIGNED_ZERO, 57344),
 };
 
-/* EK_LITERAL_INT, EK_LITERAL_FLOAT and EK_UNTYPED, which is of no class. */
+/* EK_LITERAL_INT, EK_LITERAL_FLOAT and EK_UNTYPED, which is of no class. Bytecode has the names. */
 static const ek_dtype_info private_types[] = {
     INTEGER("int", 8, SIGNED),
     FLOAT("float", 8, 52, 1023, IEEE, DBL_MAX),

@@ -14,6 +14,11 @@ enum { EK_DTYPE_COUNT = EK_F8E5M2FNUZ + 1 };
 #define EK_LITERAL_FLOAT ((ek_dtype)(EK_DTYPE_PRIVATE + 1))
 #define EK_UNTYPED ((ek_dtype)(EK_DTYPE_PRIVATE + 2))
 
+static inline bool ek_dtype_is_literal(ek_dtype dtype)
+{
+    return dtype == EK_LITERAL_INT || dtype == EK_LITERAL_FLOAT;
+}
+
 /* Bits, so that a set of classes is a mask. */
 typedef enum ek_class {
     EK_CLASS_NONE = 0,

@@ -154,12 +154,16 @@ int ek_size_compare(const ek_size *a, const ek_size *b)
     return a->hash < b->hash ? -1 : 1;
 }
 
-typedef const ek_size *size_operator(ek_context *cx, const ek_size *a, const ek_size *b);
+const ek_size *ek_size_combine(ek_context *cx, ek_size_kind kind, const ek_size *a,
+                               const ek_size *b)
+{
+    static const ek_size *(*const operators[])(ek_context *, const ek_size *, const ek_size *) = {
+        [EK_SIZE_DIV] = ek_size_div, [EK_SIZE_MOD] = ek_size_mod,     [EK_SIZE_MIN] = ek_size_min,
+        [EK_SIZE_MAX] = ek_size_max, [EK_SIZE_PRODUCT] = ek_size_mul,
+    };
 
-static size_operator *const operators[] = {
-    [EK_SIZE_DIV] = ek_size_div, [EK_SIZE_MOD] = ek_size_mod,     [EK_SIZE_MIN] = ek_size_min,
-    [EK_SIZE_MAX] = ek_size_max, [EK_SIZE_PRODUCT] = ek_size_mul,
-};
+    return operators[kind](cx, a, b);
+}
 
 const ek_size *ek_size_map(ek_context *cx, const ek_size *size, ek_leaf_mapper *replace, void *user)
 {
@@ -174,7 +178,7 @@ const ek_size *ek_size_map(ek_context *cx, const ek_size *size, ek_leaf_mapper *
         if (size->kind == EK_SIZE_SUM)
             result = ek_size_add_scaled(cx, result, size->parts[i].factor, part);
         else
-            result = result ? operators[size->kind](cx, result, part) : part;
+            result = result ? ek_size_combine(cx, size->kind, result, part) : part;
     }
     return ek_size_rejoin(cx, result);
 }

@@ -122,6 +122,9 @@ const ek_size *ek_size_lowest(ek_context *cx, const ek_size *size);
 /* Whether a <= b is certain, wherever every index in them has a value. */
 bool ek_size_at_most(ek_context *cx, const ek_size *a, const ek_size *b);
 
+/* Likewise, whether 0 <= position < extent. */
+bool ek_size_is_inside(ek_context *cx, const ek_size *position, const ek_size *extent);
+
 /* Values for the leaves of a size. */
 typedef struct ek_binding {
     const ek_size *const *dims;

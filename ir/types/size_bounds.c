@@ -238,6 +238,12 @@ bool ek_size_at_most(ek_context *cx, const ek_size *a, const ek_size *b)
            is_not_negative(cx, ek_size_add_scaled(cx, b, -1, a), PROOF_DEPTH);
 }
 
+bool ek_size_is_inside(ek_context *cx, const ek_size *position, const ek_size *extent)
+{
+    return ek_size_at_most(cx, ek_size_constant(cx, 0), position) &&
+           ek_size_at_most(cx, position, ek_size_affine(cx, extent, 1, -1));
+}
+
 static const ek_size *extreme(ek_context *cx, ek_size_kind kind, const ek_size *a, const ek_size *b)
 {
     if (ek_size_at_most(cx, a, b))

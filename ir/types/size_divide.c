@@ -64,12 +64,6 @@ static split split_by(ek_context *cx, const ek_size *value, const ek_size *divis
     return result;
 }
 
-static bool is_remainder(ek_context *cx, const ek_size *rest, const ek_size *divisor)
-{
-    return ek_size_at_most(cx, ek_size_constant(cx, 0), rest) &&
-           ek_size_at_most(cx, rest, ek_size_affine(cx, divisor, 1, -1));
-}
-
 static const ek_size *divide(ek_context *cx, ek_size_kind kind, const ek_size *a, const ek_size *b);
 
 /* With 0 <= y < g: (g * x + y) // (g * c) is x // c, and the remainder is g * (x % c) + y. */
@@ -88,7 +82,7 @@ static const ek_size *cancel_factor(ek_context *cx, ek_size_kind kind, const ek_
         if (ek_size_is(g, 1) || g == b)
             continue;
         split parts = split_by(cx, a, g);
-        if (!is_remainder(cx, parts.rest, g))
+        if (!ek_size_is_inside(cx, parts.rest, g))
             continue;
         const ek_size *inner =
             divide(cx, kind, parts.quotient, ek_size_affine(cx, c, divisor.factor / factor, 0));
@@ -141,7 +135,7 @@ static const ek_size *divide(ek_context *cx, ek_size_kind kind, const ek_size *a
         return ek_size_pair(cx, kind, a, b);
 
     split parts = split_by(cx, a, b);
-    if (is_remainder(cx, parts.rest, b))
+    if (ek_size_is_inside(cx, parts.rest, b))
         return kind == EK_SIZE_DIV ? parts.quotient : parts.rest;
     if (b->range.low == 0 || ek_size_may_wrap(parts.rest))
         return ek_size_pair(cx, kind, a, b);

@@ -12,6 +12,10 @@ const ek_size *ek_size_intern(ek_context *cx, const ek_size *shape, const ek_ter
                               size_t count);
 const ek_size *ek_size_pair(ek_context *cx, ek_size_kind kind, const ek_size *a, const ek_size *b);
 
+/* The operation that makes a size of `kind`, from EK_SIZE_DIV to EK_SIZE_PRODUCT. */
+const ek_size *ek_size_combine(ek_context *cx, ek_size_kind kind, const ek_size *a,
+                               const ek_size *b);
+
 /* A total order that depends on structure alone. */
 int ek_size_compare(const ek_size *a, const ek_size *b);
 

@@ -123,13 +123,14 @@ static bool try_payload(const void *payload, size_t size, const char *target)
 /* Each of these would print as source that does not load. */
 static void test_bad_names(void)
 {
-    static const char source[] = "dim Dim in 1..=4;"
-                                 "export graph g(in_: f32[Dim]) -> (out) { tmp: f32[?V.1] = -in_ "
-                                 "@solver(\"generic\"); out = tmp; }";
+    static const char source[] =
+        "dim Dim in 1..=4;"
+        "export graph g(in_: f32[Dim], inout in2: f32[2]) -> (out) { tmp: f32[?V.1] = -in_ "
+        "@solver(\"generic\"); out = tmp; }";
     static const struct {
         const char *old, *new, *fault;
-    } cases[] = {{"\3tmp", "\3t\xE4p", "is not UTF-8"}, {"\3out", "\3in_", "used twice"},
-                 {"\3Dim", "\3Di\xC3", "is not UTF-8"}, {"\3in_", "\3Dim", "a dim and a port"},
+    } cases[] = {{"\3tmp", "\3t\xE4p", "is not UTF-8"}, {"\3in2", "\3in_", "used twice"},
+                 {"\3Dim", "\3Di\xC3", "is not UTF-8"}, {"\3in2", "\3Dim", "a dim and an inout"},
                  {"\6solver", "\6so(ver", "no note"},   {"\6solver", "\6inputs", "no note"},
                  {"\3V.1", "\3V.x", "no variable"}};
     ek_context *cx = new_context();

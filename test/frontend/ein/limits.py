@@ -94,5 +94,14 @@ for loop in (
 ):
     refuses(graph(loop), "too many loop iterations: the limit is 16000000")
 
-many = parse(graph("".join(f"y = missing{i};\n" for i in range(500))))
-assert many.stderr.count("error:") == 51 and "stopping after 50 errors" in many.stderr
+for fault in ("y = missing;", "y = reshape(x, [3]);", "require N * N == 2;"):
+    many = parse(graph(f"{fault}\n" * 500, "dim N in 1..4;"), "-p", "shapes")
+    assert many.stderr.count("error:") == 51 and "stopping after 50 errors" in many.stderr
+
+(folder / "1.ein").write_text("op idle(x) -> (y) { y = missing; }")
+refuses(graph("", 'import "1.ein";'), "unknown name 'missing'")
+
+# Long lists take linear time.
+names = ", ".join(f"t{i}" for i in range(50_000))
+fan = f"op fan(x) -> ({names}) {{ {names.replace(',', ' = -x;')} = -x; }}"
+accepts(graph(f"{names} = fan(x); y = -x @after({names});", fan))

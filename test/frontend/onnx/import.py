@@ -69,6 +69,10 @@ assert "(x: f32[N], N_1: f32[1]) -> (x_2: f32[N], x_1: f32[N])" in Path("names.e
 results = run({"x": np.float32([1, 2]), "N_1": np.float32([5])}, path="names.ein")
 assert {name: y.tolist() for name, y in results.items()} == {"x_2": [1, 2], "x_1": [6, 7]}
 
+# Bytecode keeps them as they are.
+call("einkorn", "opt", "model.onnx", "-D", "N=1..=4", "-o", "names.einb")
+call("einkorn", "check", "names.einb", says="(x: f32[N], N: f32[1]) -> (x: f32[N], x_1: f32[N])")
+
 # Other weights replace even the initialisers that become literals or decide shapes.
 own = {"gain": np.float32([2]), "shape": np.int64([4, 1])}
 save("(float[4] x) => (float[] y) { t = Mul(x, gain) y = Reshape(t, shape) }", weights=own)

@@ -47,6 +47,13 @@ for passes in ([], ["-p", "default"]):
     printed = call("einkorn", "opt", "ranks.einb", "-D", "RANKS=2", says=["@shard", "all_reduce"])
     assert printed == call("einkorn", "opt", inputs / "ranks.ein", *passes)
 
+# Whatever a reader took can be stored: empty names, and a log with NULs in it.
+Path("empty.ein").write_text("dim `` in 1..=2; export graph ``(x: f32[``]) -> (y) { y = -x; }")
+Path("torn.log").write_text("gemm -m 2\n\0\0\ngemm -m 3\n")
+for source in ("empty.ein", "torn.log"):
+    call("einkorn", "opt", source, "-o", "odd.einb")
+    assert call("einkorn", "opt", "odd.einb") == call("einkorn", "opt", source)
+
 # Edited IR is not trusted: neither its reads nor its places in the arena.
 printed = call("einkorn", "opt", file)
 for old, new, status, says in [

@@ -39,6 +39,7 @@ exact("broadcast(x, [2, 3, 5])", np.broadcast_to(column, (2, 3, 5)), x=column)
 exact("broadcast(x, [3, 0])", np.broadcast_to(column, (3, 0)), x=column)
 
 exact("slice(x, axis=-1, start=1, stop=4)", x[..., 1:4], x=x)
+exact("slice(x, axis=-1, start=i32(1), stop=u8(4))", x[..., 1:4], x=x)
 exact("slice(x, axis=2, start=0, stop=4, step=3)", x[..., 0:4:3], x=x)
 exact("slice(x, axis=2, start=1, stop=5, step=2)", x[..., 1:5:2], x=x)
 exact("slice(x, axis=1, start=2, stop=1)", x[:, 2:1], x=x)
