@@ -2,7 +2,8 @@
 # RUN: %python %s %t --target ref ref cpu ref ref gfx942 ref --seeds 0 100
 """Random ONNX models give what ONNX Runtime gives with its optimisations off, or are unsupported.
 
-One artefact serves both values of a model's size `N`. Some models go through `import` first.
+One artefact serves both values of a model's size `N`. Some models go through `import` first,
+and some have nodes moved into functions and branches.
 For a longer hunt, give more seeds; `--show` prints the models instead.
 """
 
@@ -15,15 +16,17 @@ import einkorn
 import numpy as np
 import onnx
 from commands import call, enter
+from onnx_nesting import nested
 from onnxruntime.capi.onnxruntime_pybind11_state import Fail
 from random_onnx import Model, run_in_runtime
 
 
-def difference(actual, expected):
+def difference(actual, expected, slack):
     if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
         return f"{actual.dtype}{actual.shape} is not {expected.dtype}{expected.shape}"
     if expected.dtype.kind == "f":
-        close = abs(actual - expected) <= 2e-4 * abs(expected).max(initial=1)
+        largest = abs(expected[np.isfinite(expected)]).max(initial=1)
+        close = np.isclose(actual, expected, 0, max(2e-4 * largest, slack), equal_nan=True)
     else:
         close = actual == expected
     return None if close.all() else f"{actual[~close][:4]} is not {expected[~close][:4]}"
@@ -40,12 +43,12 @@ def compiled(model, target, sizes, imports):
     return einkorn.compile("model.ein", target, cache=False)
 
 
-def faults(model, feeds, ours, theirs):
+def faults(model, feeds, ours, theirs, slack):
     for feed, expected in zip(feeds, theirs, strict=True):
         results = ours(*feed.values())
         results = results if isinstance(results, tuple) else [results]
         for port, actual, wanted in zip(model.graph.output, results, expected, strict=True):
-            if fault := difference(actual, wanted):
+            if fault := difference(actual, wanted, slack):
                 yield f"{port.name}: {fault}"
 
 
@@ -56,9 +59,12 @@ def verdict(seed, target):
         theirs = run_in_runtime(model, feeds)
     except Fail:  # ONNX's shape inference disagrees with one of the runtime's kernels
         return "undecided"
+    # Runtimes round to f16 at different steps, and any value on the way may carry that error.
+    slack = 1e-2 * max(1, *(v.largest for v in grown.values)) if grown.real == "f2" else 0
     try:
-        ours = compiled(model, target, grown.sizes, imports=seed % 5 == 0)
-        fault = next(faults(model, feeds, ours, theirs), None)
+        given = nested(grown, model) if seed % 3 == 0 and grown.nodes else model
+        ours = compiled(given, target, grown.sizes, imports=seed % 5 == 0)
+        fault = next(faults(model, feeds, ours, theirs, slack), None)
     except (einkorn.Error, AssertionError) as error:
         if "unsupported:" in str(error):
             return "unsupported"

@@ -4,7 +4,7 @@ An option of None is left to its default. In a shape, None is an extent that var
 """
 
 import numpy as np
-from onnx import helper, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 
 STEPS = []
 END = 2**63 - 1
@@ -134,6 +134,7 @@ def cast(m, x):
     to = np.dtype(m.choice([*"ffffd?", "i4", "i8", "i1", "u1", "f2"]))
     need(x.exact or to.char in "fd")
     need(x.kind != "f" or to.itemsize > 1 or to.kind == "b")  # overflow is undefined
+    need(x.finite or to.kind in "fb")
     y = m.add("Cast", x, to=helper.np_dtype_to_tensor_dtype(to))
     if to == "f2":
         m.values.remove(y)  # ONNX Runtime computes on it in f32, and may skip the rounding
@@ -512,18 +513,64 @@ def recur(m, x):
     m.add(op, x, w, r, results=2, rounds=True, hidden_size=hidden, direction=direction, **options)
 
 
+def body(m, nodes, inputs, outputs):
+    """A subgraph that combines `state` with `item`, and ends its outputs with two results."""
+    nodes = [
+        *nodes,
+        helper.make_node(m.choice(["Add", "Sub"]), m.sample(["state", "item"], 2), ["new"]),
+        helper.make_node("Neg", [m.choice(["state", "new"])], ["shown"]),
+    ]
+    inputs, outputs = (
+        [helper.make_empty_tensor_value_info(p) if isinstance(p, str) else p for p in ports]
+        for ports in (inputs, [*outputs, "new", "shown"])
+    )
+    return helper.make_graph(nodes, "body", inputs, outputs)
+
+
+@step(2)
+def loop(m, x):
+    """It ends by its count, or by a condition on the turn."""
+    need(x.kind in "fi" and 0 not in x.least)
+    last = numpy_helper.from_array(np.array(m.randint(0, 3)))
+    nodes = [
+        helper.make_node("Cast", ["turn"], ["item"], to=helper.np_dtype_to_tensor_dtype(x.dtype)),
+        helper.make_node("Constant", [], ["last"], value=last),
+        helper.make_node("Less", ["turn", "last"], ["more"]),
+    ]
+    turn = helper.make_tensor_value_info("turn", TensorProto.INT64, [])
+    going = helper.make_tensor_value_info("going", TensorProto.BOOL, [])
+    graph = body(m, nodes, [turn, going, "state"], ["more"])
+    m.add("Loop", maybe(m, 1, 3), True, x, results=2, body=graph)
+
+
+@step(2)
+def sweep(m, x):
+    need(x.kind in "fi" and m.opset >= 9 and 0 not in x.least)
+    axis = some_axis(m, x)
+    need(fixed(x.shape[axis]) < 6)
+    state = m.operand(np.delete(np.array(x.shape, object), axis), x.dtype)
+    options = {
+        "scan_input_axes": [axis],
+        "scan_input_directions": maybe(m, [0], [1]),
+        "scan_output_axes": maybe(m, [some_axis(m, x)]),
+        "scan_output_directions": maybe(m, [0], [1]),
+    }
+    graph = body(m, [], ["state", "item"], [])
+    m.add("Scan", state, x, results=2, body=graph, num_scan_inputs=1, **options)
+
+
 @step(8)
 def attend(m, x):
-    need(x.rank == 4 and x.dtype == "f4" and 0 not in x.least)
+    need(x.rank == 4 and x.dtype == m.real and 0 not in x.least)
     batch, heads, tokens, width = x.shape
     keys, groups = m.choice([tokens, 1, 5]), m.choice([1, heads])
-    k, v = (m.operand([batch, groups, keys, n]) for n in (width, m.choice([width, 3])))
-    mask = maybe(m, m.operand([tokens, keys]))
+    k, v = (m.operand([batch, groups, keys, n], x.dtype) for n in (width, m.choice([width, 3])))
+    mask = maybe(m, m.operand([tokens, keys], x.dtype))
     if m.opset >= 23:
         options = {"is_causal": flag(m), "scale": maybe(m, 0.5), "softcap": maybe(m, 2.0)}
         m.add("Attention", x, k, v, mask, rounds=True, **options)
         return
     scores = m.add("MatMul", x, m.add("Transpose", k, perm=[0, 1, 3, 2]))
-    scores = m.add(m.choice(["Mul", "Div"]), scores, np.float32(m.choice([0.5, 2])))
+    scores = m.add(m.choice(["Mul", "Div"]), scores, x.dtype.type(m.choice([0.5, 2])))
     scores = m.add("Add", scores, mask) if mask else scores
     m.add("MatMul", m.add("Softmax", scores, rounds=True, axis=m.choice([3, 3, 2])), v)

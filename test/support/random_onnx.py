@@ -1,7 +1,8 @@
 """Grows a random, valid ONNX model from a seed. Its steps are in onnx_steps.py.
 
 ONNX Runtime runs each node as it is added, for two values of the size `N`. That gives every value's
-shape, and drops the nodes that are not valid.
+shape, and drops the nodes that are not valid. Some models hold f16 in place of f32, and some are
+given NaNs and infinities.
 """
 
 import contextlib
@@ -18,7 +19,10 @@ EXTENTS = [1, 1, 2, 2, 3, 3, 4, 4, 5, 6, 8, 9, 17]
 DTYPES = ["f4"] * 12 + ["f8", "i4", "i8", "i8", "u1", "i1", "?"]
 JOINERS = ("Concat", "Gather", "Reshape", "Expand", "Slice", "Tile", "Pad")
 NEWEST_OPSET = 26  # that ONNX Runtime takes
-MOST_ELEMENTS, LARGEST = 6000, 1000
+MOST_ELEMENTS, LARGEST, LARGEST_F16 = 6000, 1000, 30
+
+# ONNX does not say what these make of NaNs and infinities, or ONNX Runtime loses them.
+FINITE_ONLY = """ArgMax ArgMin Hardmax TopK QuantizeLinear""".split()
 
 onnxruntime.set_default_logger_severity(4)
 
@@ -44,6 +48,8 @@ class Value:
         self.shape = [a if a == b else None for a, b in zip(first.shape, second.shape, strict=True)]
         self.varying = {(a, b) for a, b in zip(first.shape, second.shape, strict=True) if a != b}
         self.least = list(map(min, first.shape, second.shape))
+        self.finite = all(np.isfinite(run).all() for run in self.runs)
+        self.largest = max(abs(np.float64(run[np.isfinite(run)])).max(initial=0) for run in self.runs)
 
     def port(self, shape):
         code = helper.np_dtype_to_tensor_dtype(self.dtype)
@@ -58,8 +64,11 @@ class Model(random.Random):
         self.sizes = self.choice([(2, 7), (3, 1), (5, 4), (4, 11), (3, 0)])
         self.inputs, self.weights, self.nodes, self.values = [], [], [], []
         self.count = 0
+        self.real = "f2" if self.chance(0.15) else "f4"
+        self.wild = self.real == "f4" and self.chance(0.2)
         for _ in range(self.randint(1, 2)):
-            self.values.append(self.input(self.some_shape(), self.choice(DTYPES)))
+            dtype = self.choice(DTYPES).replace("f4", self.real)
+            self.values.append(self.spoil(self.input(self.some_shape(), dtype)))
         wanted = self.randint(2, 10)
         for _ in range(200):
             if len(self.nodes) < wanted:
@@ -97,6 +106,13 @@ class Model(random.Random):
         shapes = [[n if extent is None else extent for extent in shape] for n in self.sizes]
         self.inputs.append(Value(self.name("x"), [self.array(each, *kind) for each in shapes]))
         return self.inputs[-1]
+
+    def spoil(self, x):
+        for run in x.runs if self.wild and x.kind == "f" else []:
+            for _ in range(min(run.size, self.randint(1, 3))):
+                run.flat[self.randrange(run.size)] = self.choice([np.nan, np.inf, -np.inf])
+        x.__post_init__()
+        return x
 
     def weight(self, array):
         array = np.asarray(array, np.int64 if isinstance(array, list) and not array else None)
@@ -146,6 +162,7 @@ class Model(random.Random):
         names = [self.name("v") for _ in range(results)]
         node = helper.make_node(op, [v.name if v else "" for v in inputs], names, **attributes)
         given = list(dict.fromkeys(filter(None, inputs)))
+        need(op not in FINITE_ONLY or all(v.finite for v in given))
         # Two extents that vary apart could meet only by broadcasting, which a dim never does.
         need(len(given) < 2 or op in JOINERS or len({e for v in given for e in v.varying}) < 2)
         fed = [v for v in given if v not in self.weights]
@@ -162,13 +179,16 @@ class Model(random.Random):
             raise Unfit from error
         for first, second in zip(*runs, strict=True):
             need(first.ndim == second.ndim <= 6 and max(first.size, second.size) <= MOST_ELEMENTS)
-            need((abs(1.0 * first) <= LARGEST).all() and (abs(1.0 * second) <= LARGEST).all())
-        for name, *arrays in zip(names, *runs, strict=True):
-            exact = not rounds and all(v.exact for v in given)
-            exact = exact and all((64.0 * array % 1 == 0).all() for array in arrays)
-            self.values.append(Value(name, arrays, exact or arrays[0].dtype.kind != "f"))
+        made = [Value(name, arrays) for name, *arrays in zip(names, *runs, strict=True)]
+        for y in made:
+            need(y.finite or (self.wild and all(v.exact or not v.finite for v in given)))
+            need(y.largest <= (LARGEST_F16 if y.dtype == "f2" else LARGEST))
+            if y.kind == "f":
+                y.exact = not rounds and all(v.exact for v in given)
+                y.exact &= not any((64 * np.float64(run) % 1 > 0).any() for run in y.runs)
+        self.values += made
         self.nodes.append(node)
-        return self.values[-results]
+        return made[0]
 
     def finish(self):
         """The model and two feeds. Its results are what nothing uses, and a few other values."""
