@@ -221,14 +221,19 @@ int64_t ek_onnx_int(ek_onnx_call *c, const char *name)
     return ek_onnx_constant(c, ek_onnx_size(c, name));
 }
 
+double ek_onnx_real_at(ek_onnx_call *c, const char *name, size_t position)
+{
+    const ek_expr *e = ek_onnx_elements(c, name).items[position];
+
+    if (e->kind != EK_EXPR_CONSTANT)
+        ek_onnx_refuse(c, "whose '%s' varies (-D can fix a size)", name);
+    return ek_expr_convert(c->r->m, EK_F64, e)->value.f;
+}
+
 double ek_onnx_real(ek_onnx_call *c, const char *name)
 {
-    ek_exprs elements = ek_onnx_elements(c, name);
-
-    need_one(c, name, elements.count);
-    if (elements.items[0]->kind != EK_EXPR_CONSTANT)
-        ek_onnx_refuse(c, "whose '%s' varies (-D can fix a size)", name);
-    return ek_expr_convert(c->r->m, EK_F64, elements.items[0])->value.f;
+    need_one(c, name, ek_onnx_elements(c, name).count);
+    return ek_onnx_real_at(c, name, 0);
 }
 
 const ek_expr *ek_onnx_peek(ek_onnx_call *c, const char *name)

@@ -5,8 +5,9 @@
 
 #include "frontend/onnx/reader.h"
 #include "frontend/tensors/npy.h"
+#include "ir/core/reach.h"
 
-enum { ASSUMED_BOUND = 256 };
+enum { ASSUMED_BOUND = 256, MOST_NAMES = 8 };
 
 typedef struct named_size {
     const char *name;
@@ -31,18 +32,44 @@ typedef struct inputs {
     EK_LIST(named_size *) sizes;
 } inputs;
 
-static const ek_given_input *find_given(const ek_onnx_reader *r, const char *name)
+static bool is_for(const ek_given_input *given, const char *name)
 {
     size_t length = strlen(name);
 
-    for (size_t i = 0; i < r->options->input_count; i++) {
-        const ek_given_input *given = &r->options->inputs[i];
+    return strncmp(given->name, name, length) == 0 &&
+           given->name[length] == (given->tensor ? '\0' : '=');
+}
 
-        if (strncmp(given->name, name, length) == 0 &&
-            given->name[length] == (given->tensor ? '\0' : '='))
-            return given;
-    }
+static const ek_given_input *find_given(const ek_onnx_reader *r, const char *name)
+{
+    for (size_t i = 0; i < r->options->input_count; i++)
+        if (is_for(&r->options->inputs[i], name))
+            return &r->options->inputs[i];
     return NULL;
+}
+
+/* A misspelt name would otherwise show only as a size that has no bound. */
+static void check_given(ek_onnx_reader *r, const Ekonnx__Graph *graph,
+                             const ek_given_input *given)
+{
+    size_t length = given->tensor ? strlen(given->name) : strcspn(given->name, "=");
+    ek_guess guess = {.wrong = ek_arena_string(r->arena, given->name, length)};
+
+    for (size_t i = 0; i < graph->n_input; i++)
+        if (is_for(given, graph->input[i]->name))
+            return;
+
+    ek_text names = {.arena = r->arena};
+    for (size_t i = 0; i < graph->n_input; i++) {
+        ek_guess_offer(&guess, graph->input[i]->name);
+        if (i < MOST_NAMES)
+            ek_text_format(&names, "%s'%s'", i ? ", " : "", graph->input[i]->name);
+    }
+    ek_error(r->cx, r->g->loc, "the model has no input called '%s'%s", guess.wrong,
+             ek_guess_text(&r->script->el, &guess));
+    if (names.length)
+        ek_note(r->cx, EK_NOWHERE, "its inputs are %s%s", names.bytes,
+                graph->n_input > MOST_NAMES ? " and more" : "");
 }
 
 /* Leaves `value` NULL if the run gives none. */
@@ -60,6 +87,17 @@ static ek_status load_given(ek_onnx_reader *r, const char *name, ek_dtype dtype,
     return EK_OK;
 }
 
+/* The run opens the file again, which a pipe would not bear. */
+static ek_status load_for_shape(ek_onnx_reader *r, input *in)
+{
+    const ek_given_input *given = find_given(r, in->port->name);
+
+    if (given && !given->tensor && ek_path_is_special(given->name + strlen(in->port->name) + 1))
+        return ek_error(r->cx, in->loc,
+                        "its sizes can be read only off a regular file; give them with -D");
+    return in->value ? EK_OK : load_given(r, in->port->name, in->dtype, &in->value);
+}
+
 static void make_constant(ek_onnx_reader *r, ek_node *n, const ek_tensor *value)
 {
     ek_onnx_hold(r, n, ek_tensor_cast(&r->m->arena, value, value->dtype));
@@ -73,7 +111,7 @@ ek_status ek_onnx_fix_input(ek_onnx_reader *r, ek_loc loc, ek_node *n)
 
     EK_TRY(load_given(r, n->name, n->type->dtype, &value));
     if (!value) {
-        ek_error(r->cx, loc, "the values of input '%s' decide a shape, so they must be known",
+        ek_error(r->cx, loc, "the values of input '%s' decide a shape or a branch, so they must be known",
                  n->name);
         ek_note(r->cx, EK_NOWHERE, "give them as in -D '%s=%s', or to 'run' as %s=FILE.npy",
                 n->name, n->type->rank ? "[1, 2]" : "1", n->name);
@@ -106,8 +144,7 @@ static ek_status take_define(inputs *all, const char *name, ek_value *value, ek_
 static void make_dim(ek_onnx_reader *r, named_size *named, ek_range range)
 {
     named->size = ek_size_dim(r->cx, named->name, range.low, range.high);
-    if (named->size->kind == EK_SIZE_DIM)
-        EK_PUSH(&r->m->arena, &r->m->dims, named->size);
+    EK_PUSH(&r->m->arena, &r->m->dims, named->size);
 }
 
 static ek_status name_size(inputs *all, const char *name, named_size **found)
@@ -127,11 +164,12 @@ static ek_status name_size(inputs *all, const char *name, named_size **found)
 
     (*found)->is_defined = true;
     EK_TRY(take_define(all, name, &value, &range));
-    if (ek_value_is(value, EK_CLASS_SIGNED))
-        range = (ek_range){value.scalar.i, value.scalar.i};
-    if (range.low < 0 || range.low > range.high)
+    if (ek_value_is(value, EK_CLASS_SIGNED) && value.scalar.i >= 0)
+        (*found)->size = ek_size_constant(r->cx, value.scalar.i);
+    else if (range.low >= 0 && range.low <= range.high)
+        make_dim(r, *found, range);
+    else
         return ek_error(r->cx, r->g->loc, "-D %s must be a size, or a range such as 1..=64", name);
-    make_dim(r, *found, range);
     return EK_OK;
 }
 
@@ -149,9 +187,10 @@ static ek_status read_axis(inputs *all, input *in, int axis, const Ekonnx__Dimen
     EK_TRY(name_size(
         all, has_name ? dim->dim_param : ek_arena_format(r->arena, "%s_%d", in->port->name, axis),
         &in->names[axis]));
+    if (in->names[axis]->is_defined)
+        return EK_OK;
+    EK_TRY(load_for_shape(r, in));
     if (!in->value)
-        EK_TRY(load_given(r, in->port->name, in->dtype, &in->value));
-    if (!in->value || in->names[axis]->is_defined)
         return EK_OK;
     if (in->value->rank != in->rank)
         return ek_error(r->cx, in->loc, "it has rank %d, but is given %s", in->rank,
@@ -162,9 +201,11 @@ static ek_status read_axis(inputs *all, input *in, int axis, const Ekonnx__Dimen
 
 static bool is_number_for(ek_value value, ek_dtype dtype)
 {
-    return ek_value_is(value, dtype == EK_BOOL                     ? EK_CLASS_BOOL
-                              : ek_dtype_is(dtype, EK_CLASS_FLOAT) ? EK_CLASS_NUMBER
-                                                                   : EK_CLASS_INTEGER);
+    if (!ek_dtype_is(dtype, EK_CLASS_INTEGER))
+        return ek_value_is(value, dtype == EK_BOOL ? EK_CLASS_BOOL : EK_CLASS_NUMBER);
+    return ek_value_is(value, EK_CLASS_INTEGER) &&
+           (value.scalar.i >= 0 || ek_dtype_is(dtype, EK_CLASS_SIGNED)) &&
+           ek_scalar_cast(value.scalar, EK_I64, dtype).i == value.scalar.i;
 }
 
 static void collect_axis_names(inputs *all, const Ekonnx__Port *port)
@@ -232,7 +273,7 @@ static ek_status read_type(inputs *all, input *in)
     if (has_defined_value(all, in->port->name))
         return read_defined(all, in, type->shape);
     if (!type->shape) {
-        EK_TRY(load_given(r, in->port->name, in->dtype, &in->value));
+        EK_TRY(load_for_shape(r, in));
         if (!in->value)
             return ek_error(r->cx, in->loc, "it has no shape, so only 'run' can take the model");
         in->rank = in->value->rank;
@@ -340,7 +381,10 @@ void ek_onnx_read_inputs(ek_onnx_reader *r, ek_onnx_scope *scope, const Ekonnx__
     inputs all = {.r = r};
     ek_table initialised = {0};
     EK_LIST(input) typed = {0};
+    size_t errors_before = r->cx->error_count;
 
+    for (size_t i = 0; i < r->options->input_count; i++)
+        check_given(r, graph, &r->options->inputs[i]);
     for (size_t i = 0; i < options->define_count; i++)
         ek_names_put(r->arena, &all.defines, options->defines[i].name, &options->defines[i]);
     for (size_t i = 0; i < graph->n_initializer; i++)
@@ -360,8 +404,12 @@ void ek_onnx_read_inputs(ek_onnx_reader *r, ek_onnx_scope *scope, const Ekonnx__
         else
             ek_onnx_define(r, scope, in.loc, name, (ek_onnx_value){0});
     }
-    check_defines(&all);
-    bound_sizes(&all);
+
+    /* An input that has failed may be what gives a size, or what a `-D` is for. */
+    if (r->cx->error_count == errors_before) {
+        check_defines(&all);
+        bound_sizes(&all);
+    }
     EK_EACH (in, &typed)
         ek_onnx_define(r, scope, in->loc, in->port->name,
                        (ek_onnx_value){.node = add_input(&all, in)});

@@ -12,6 +12,7 @@
  *     mode=a|b              One of these strings, by default the first
  *     n:int  n:int!         One with no default; a required one. Also float, string, tensor, graph,
  *                           and the lists ints, floats and strings
+ *     n=2+  n:int!+         An integer that must be positive
  *     -> y mask             The outputs, `y` if none are listed. `ys*` leaves them to the function
  *
  * What is optional also binds `has_NAME`, as do outputs. An input and an attribute may share a
@@ -80,7 +81,7 @@ extern const char ek_onnx_prelude[];
 typedef struct ek_onnx_parameter {
     const char *name, *pattern, *preset; /* the last two may be NULL */
     int kind;                            /* of an attribute, as ONNX numbers them */
-    bool optional, variadic, takes_bits, takes_sequence;
+    bool optional, variadic, takes_bits, takes_sequence, is_positive;
 } ek_onnx_parameter;
 
 typedef EK_LIST(ek_onnx_parameter) ek_onnx_parameters;
@@ -132,7 +133,10 @@ ek_sizes ek_onnx_sizes(ek_onnx_call *c, const char *name);
 const ek_size *ek_onnx_size(ek_onnx_call *c, const char *name);
 int64_t ek_onnx_int(ek_onnx_call *c, const char *name);
 double ek_onnx_real(ek_onnx_call *c, const char *name);
+
+/* The number that a size, or an element of `name`, must be. */
 int64_t ek_onnx_constant(ek_onnx_call *c, const ek_size *size);
+double ek_onnx_real_at(ek_onnx_call *c, const char *name, size_t position);
 
 /* The one element of a tensor, if it is known without taking an input as a constant; else NULL. */
 const ek_expr *ek_onnx_peek(ek_onnx_call *c, const char *name);

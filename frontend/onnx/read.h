@@ -22,8 +22,7 @@ typedef struct ek_onnx_options {
 
 bool ek_onnx_recognises(ek_bytes bytes);
 
-/* Adds one graph, named after the file. Its weights are views of `bytes`, which must outlive `m`.
- */
+/* Adds one graph, named after the file. Its weights lie in `bytes`, which must outlive `m`. */
 ek_status ek_onnx_read(ek_module *m, ek_bytes bytes, const ek_onnx_options *options);
 
 #endif

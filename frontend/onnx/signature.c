@@ -1,4 +1,5 @@
 /* Operators' signatures, whose notation operator.h describes: checking nodes, and binding names. */
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,7 +27,8 @@ static int kind_of_preset(const char *preset)
 static ek_onnx_parameter parse_parameter(ek_arena *arena, const char *item)
 {
     const char *rest = item + strcspn(item, "[?*~&=:");
-    ek_onnx_parameter p = {.name = ek_arena_string(arena, item, (size_t)(rest - item))};
+    ek_onnx_parameter p = {.name = ek_arena_string(arena, item, (size_t)(rest - item)),
+                           .is_positive = strchr(rest, '+')};
 
     if (*rest == '=') {
         p.preset = rest + 1;
@@ -74,6 +76,23 @@ static const char *string_of(ek_onnx_call *c, ProtobufCBinaryData field)
     return ek_arena_string(c->r->arena, bytes.data, bytes.size);
 }
 
+static bool is_text(ProtobufCBinaryData field)
+{
+    ek_bytes bytes = ek_protobuf_bytes(field);
+
+    return !bytes.size || (!memchr(bytes.data, 0, bytes.size) &&
+                           ek_utf8_span(bytes.data, bytes.size) == bytes.size);
+}
+
+/* To the format, an attribute's strings are any bytes. */
+static bool holds_text(const Ekonnx__Attribute *a)
+{
+    for (size_t i = 0; i < a->n_strings; i++)
+        if (!is_text(a->strings[i]))
+            return false;
+    return is_text(a->s);
+}
+
 static void check_attribute(ek_onnx_call *c, const ek_onnx_parameter *p,
                             const Ekonnx__Attribute *given)
 {
@@ -87,6 +106,10 @@ static void check_attribute(ek_onnx_call *c, const ek_onnx_parameter *p,
         (p->kind == GRAPH && !given->g)) {
         c->spoiled = ek_error(c->r->cx, c->loc, "the attribute '%s' must be of type %s", p->name,
                               kind_names[p->kind]);
+    } else if (p->is_positive && given->i < 1) {
+        c->spoiled = ek_error(c->r->cx, c->loc, "the attribute '%s' is %" PRId64 ", but must be positive", p->name, given->i);
+    } else if (!holds_text(given)) {
+        c->spoiled = ek_error(c->r->cx, c->loc, "the attribute '%s' is not UTF-8 text", p->name);
     } else if (p->kind == STRING && p->preset) {
         const char *value = string_of(c, given->s);
 

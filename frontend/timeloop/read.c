@@ -231,8 +231,10 @@ static ek_status read_problem(ek_timeloop_reader *r, ek_yaml *problem, bool is_f
     EK_TRY(ek_yaml_find(cx, problem, "instance", &instance));
     if (flatten)
         return ek_error(cx, flatten->loc, "'flatten' is not read; write its sums as projections");
-    if (!ek_yaml_is_empty(name))
+    if (!ek_yaml_is_empty(name)) {
+        EK_TRY(ek_yaml_expect(cx, name, EK_YAML_SCALAR, "the shape's 'name'"));
         r->e->name = ek_arena_string(&r->m->arena, name->text, strlen(name->text));
+    }
     instance = ek_yaml_is_empty(instance) ? problem : instance;
     r->instance = instance->kind == EK_YAML_SCALAR ? NULL : instance;
     r->coefficients = (ek_table){0};

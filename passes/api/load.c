@@ -71,8 +71,8 @@ static ek_status refuse_trace(ek_module *m, ek_bytes bytes, const ek_options *op
     (void)bytes;
     (void)options;
     return ek_error(m->cx, ek_loc_of_file(&m->cx->scratch, m->path),
-                    "this is a Chakra trace or gzip data, and no workload to compile; a trace is "
-                    "for check, stats, deps and export");
+                    "this is a Chakra trace or gzip data, and no workload to compile; check, "
+                    "stats, deps and export read a trace from a file, but not from a pipe");
 }
 
 static ek_status read_onnx(ek_module *m, ek_bytes bytes, const ek_options *options)

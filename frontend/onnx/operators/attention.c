@@ -175,7 +175,7 @@ static const ek_onnx_operator rows[] = {
      attention, "if rank == 3 { " EK_ONNX_MERGE_HEADS " }"},
     {"RotaryEmbedding",
      "x cosines sines positions?; interleaved=false num_heads:int rotary_embedding_dim=0", rotary,
-     "if rank == 3 { y = reshape(transpose(x, perm=[0, 2, 1, 3]), extents); } else { y = x; }"},
+     EK_ONNX_ROTATED},
     {0},
 };
 /* clang-format on */

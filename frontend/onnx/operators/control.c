@@ -2,10 +2,12 @@
 #include "frontend/onnx/operator.h"
 #include "frontend/onnx/operators/shared.h"
 
+enum { TURN_COST = 32 }; /* in nodes */
+
 void ek_onnx_spend_turns(ek_onnx_call *c, int64_t turns)
 {
     ek_onnx_try(c,
-                ek_onnx_spend(c->r, c->loc, (size_t)EK_MIN(turns, UINT32_MAX) * EK_ONNX_TURN_COST));
+                ek_onnx_spend(c->r, c->loc, (size_t)EK_MIN(turns, UINT32_MAX) * TURN_COST));
 }
 
 /* Walks the subgraph of an attribute with these inputs, and gives its outputs. */
@@ -23,7 +25,7 @@ static ek_onnx_value *call_subgraph(ek_onnx_call *c, const char *name, const ek_
                      output_count);
     ek_onnx_try(
         c, ek_onnx_spend(r, c->loc,
-                         EK_ONNX_TURN_COST + input_count + output_count + graph->n_initializer));
+                         TURN_COST + input_count + output_count + graph->n_initializer));
     ek_onnx_try(c, ek_onnx_spend_text(r, c->loc, &graph->base));
     for (size_t i = 0; i < input_count; i++)
         ek_onnx_try(c, ek_onnx_define(r, &inner, c->loc, graph->input[i]->name, inputs[i]));

@@ -1,36 +1,39 @@
 /* ONNX Runtime's fused and quantised operators, but for its attentions. */
-#include <string.h>
-
 #include "frontend/onnx/operator.h"
 #include "frontend/onnx/operators/shared.h"
 
 static void activate(ek_onnx_call *c)
 {
     static const struct {
-        const char *name, *formula;
+        const char *name;
+        size_t parameters;
+        const char *formula;
     } activations[] = {
-        {"", "y"},
-        {"Relu", "relu(y)"},
-        {"Tanh", "tanh(y)"},
-        {"Sigmoid", "sigmoid(y)"},
-        {"LeakyRelu", "select(y < 0, activation_params[0] * y, y)"},
-        {"Clip", "clip(y, activation_params[0], activation_params[1])"},
-        {"HardSigmoid", "clip(activation_params[0] * y + activation_params[1], 0, 1)"},
+        {"", 0, "y"},
+        {"Relu", 0, "relu(y)"},
+        {"Tanh", 0, "tanh(y)"},
+        {"Sigmoid", 0, "sigmoid(y)"},
+        {"LeakyRelu", 1, "select(y < 0, activation_params[0] * y, y)"},
+        {"Clip", 2, "clip(y, activation_params[0], activation_params[1])"},
+        {"HardSigmoid", 2, "clip(activation_params[0] * y + activation_params[1], 0, 1)"},
     };
 
-    for (size_t i = 0; i < EK_COUNT(activations); i++)
-        if (ek_onnx_is(c, "activation", activations[i].name)) {
-            ek_onnx_say(c, "y = %s;", activations[i].formula);
-            return;
-        }
+    for (size_t i = 0; i < EK_COUNT(activations); i++) {
+        if (!ek_onnx_is(c, "activation", activations[i].name))
+            continue;
+        if (ek_onnx_elements(c, "activation_params").count < activations[i].parameters)
+            ek_onnx_fail(c, "'activation_params' is too short for %s", activations[i].name);
+        ek_onnx_say(c, "y = %s;", activations[i].formula);
+        return;
+    }
     ek_onnx_refuse(c, "with activation=\"%s\"", ek_onnx_string(c, "activation"));
 }
 
 static void fused_conv(ek_onnx_call *c)
 {
     ek_onnx_slide(c);
-    ek_onnx_say(c, "y = conv(x, w, %s " EK_ONNX_CONV_ARGUMENTS "); if has_more { y = y + more; }",
-                ek_onnx_has(c, "b") ? "b," : "");
+    ek_onnx_convolve(c);
+    ek_onnx_run(c, "if has_more { y = y + more; }");
     activate(c);
 }
 
@@ -99,12 +102,9 @@ static void gather_blocks(ek_onnx_call *c)
     ek_onnx_let_dtype(c, "U", ek_onnx_type(c, "scales")->dtype);
     ek_onnx_match(c, "scales[S..,blocks]");
     if (is_packed)
-        ek_onnx_run(c, "x[$(D: d#,) k < last * per] = " CODE(
-                           "x", "$(D: d#,)", "k") ";"
-                                                  "if has_zeros {"
-                                                  "  zeros[$(D: d#,) g < blocks] = " CODE(
-                                                      "zeros", "$(D: d#,)", "g") ";"
-                                                                                 "}");
+        ek_onnx_run(c, "x[$(D: d#,) k < last * per] = " CODE("x", "$(D: d#,)", "k") ";");
+    if (is_packed && ek_onnx_has(c, "zeros"))
+        ek_onnx_run(c, "zeros[$(D: d#,) g < blocks] = " CODE("zeros", "$(D: d#,)", "g") ";");
     ek_onnx_let_int(c, "middle", is_packed ? 1 << (ek_onnx_int(c, "bits") - 1) : 0);
 
     const ek_type *x = ek_onnx_type(c, "x");
@@ -208,7 +208,7 @@ static const ek_onnx_operator rows[] = {
      "y = layer_norm(total, g, b, axis=-1, eps=epsilon);"
      "if has_mask { lengths = reduce_sum(i32(mask == 1), axes=[1]); }"
      "else { lengths = broadcast(i32(0), [B]); }"},
-    {"GroupNorm", "x[N,D0,D1,D2] g b; epsilon=1e-5 groups:int! activation=false channels_last=true", NULL,
+    {"GroupNorm", "x[N,D0,D1,D2] g b; epsilon=1e-5 groups:int!+ activation=false channels_last=true", NULL,
      "y = group_norm(transpose(x, perm=select(channels_last, [0, 3, 1, 2], [0, 1, 2, 3])), g, b,"
      "               groups=groups, axis=1, eps=epsilon);"
      "if activation { y = silu(y); }"

@@ -128,8 +128,8 @@ static void grouped(ek_onnx_call *c)
                     "now[b, g, t < L, e] = new[b, g, t - held[b], e] else 0;"
                     "if has_past_k {"
                     "  old = past_%c;"
-                    "  now[b, g, t < L, e] = select(t < held[b], (old[b, g, t, e] else 0), now[b, "
-                    "g, t, e]);"
+                    "  now[b, g, t < L, e] ="
+                    "      select(t < held[b], (old[b, g, t, e] else 0), now[b, g, t, e]);"
                     "}"
                     "%c = now; present_%c = now;",
                     *name, *name, *name, *name);
@@ -176,8 +176,7 @@ static const ek_onnx_operator rows[] = {
      grouped, NULL},
     {"RotaryEmbedding",
      "x positions cosines[places,angles] sines[places,angles]; interleaved=false num_heads=0 "
-     "rotary_embedding_dim=0 scale=1.0 is_packed_batching=0", rotary,
-     "if rank == 3 { y = reshape(transpose(x, perm=[0, 2, 1, 3]), extents); } else { y = x; }"},
+     "rotary_embedding_dim=0 scale=1.0 is_packed_batching=0", rotary, EK_ONNX_ROTATED},
     {0},
 };
 /* clang-format on */

@@ -120,11 +120,11 @@ static const ek_onnx_operator rows[] = {
      "y = batch_norm(x, g, b, mean, var, axis=1, eps=epsilon);"},
     {"InstanceNormalization", "x[N,C,D..] g b; epsilon=1e-5", NULL,
      "y = group_norm(x, g, b, groups=C, axis=1, eps=epsilon);"},
-    {"GroupNormalization", "x[N,C,D..] g[G] b[G]; epsilon=1e-5 num_groups:int!", NULL,
+    {"GroupNormalization", "x[N,C,D..] g[G] b[G]; epsilon=1e-5 num_groups:int!+", NULL,
      "g[c < C] = g[c // (C // G)];"
      "b[c < C] = b[c // (C // G)];"
      "y = group_norm(x, g, b, groups=num_groups, axis=1, eps=epsilon);"},
-    {"GroupNormalization-21", "x g b; epsilon=1e-5 num_groups:int! stash_type=1",
+    {"GroupNormalization-21", "x g b; epsilon=1e-5 num_groups:int!+ stash_type=1",
      follow_stash_type,
      "if is_wide { x = F(x); g = F(g); b = F(b); }"
      "y = T(group_norm(x, g, b, groups=num_groups, axis=1, eps=epsilon));"},
@@ -147,14 +147,14 @@ static const ek_onnx_operator rows[] = {
      "if not has_axes { const axes = [0, 2, 3]; }"
      "centred = F(x) - " MEAN("F(x)") ";"
      "y = T(centred / (sqrt(" MEAN("square(centred)") ") + epsilon));"},
-    {"LpNormalization", "x; axis=-1 p=2", NULL,
+    {"LpNormalization", "x; axis=-1 p=2+", NULL,
      "peak = reduce_max(abs(F(x)), axes=[axis], keep=true);"
      "x = F(x) / select(peak > 0 and peak < inf, peak, 1);"
      "if p == 1 { norm = reduce_sum(abs(x), axes=[axis], keep=true); }"
      "else if p == 2 { norm = sqrt(reduce_sum(x * x, axes=[axis], keep=true)); }"
      "else { norm = pow(reduce_sum(pow(abs(x), p), axes=[axis], keep=true), 1.0 / p); }"
      "y = T(select(peak == 0, 0, x / norm));"},
-    {"LRN", "x[N,C,D..]; alpha=0.0001 beta=0.75 bias=1.0 size:int!", NULL,
+    {"LRN", "x[N,C,D..]; alpha=0.0001 beta=0.75 bias=1.0 size:int!+", NULL,
      "total[n, c < C, $(D: d#,)] ="
      "    sum[r < size](square(F(x[n, c + r - (size - 1) // 2, $(D: d#,)] else 0)));"
      "y = T(F(x) * pow(bias + alpha / size * total, -beta));"},

@@ -50,9 +50,9 @@ static void centre(ek_onnx_call *c)
 
 /* clang-format off */
 static const ek_onnx_operator rows[] = {
-    {"Pad", "x pads? filler? axes?; pads:ints value=0.0 mode=constant|reflect|edge|wrap", pad,
+    {"Pad", "x pads? value? axes?; pads:ints value=0.0 mode=constant|reflect|edge|wrap", pad,
      "if mode == \"constant\" {"
-     "  if has_filler { filler = reshape(filler, []); } else { filler = T(value); }"
+     "  if has_value { filler = reshape(value, []); } else { filler = T(value); }"
      PADDED "x[$(rank: i# - low[#],)] else filler[];"
      "} else {"
      "  x = pad(x, pad=[$(rank: [minimum(low[#], 0), minimum(high[#], 0)],)]);"

@@ -35,8 +35,7 @@ void ek_onnx_gemm(ek_onnx_call *c)
         ek_onnx_fail(c, "its third input has more axes than the product");
 }
 
-/* An index is a letter, or one of the axes that "..." stands for, which count back from the last.
- */
+/* An index is a letter, or an axis that "..." stands for. Those count back from the last. */
 enum { LETTERS = 128, LABELS = LETTERS + EK_MAX_RANK };
 
 typedef struct term {

@@ -130,8 +130,7 @@ static void convolve_integers(ek_onnx_call *c)
     ek_onnx_run(c, ek_onnx_has(c, "x_zero") ? "x = i32(x) - i32(reshape(x_zero, []));"
                                             : "x = i32(x);");
     ek_onnx_run(c, ek_onnx_has(c, "w_zero") ? "w = i32(w) - i32(w_zero);" : "w = i32(w);");
-    ek_onnx_say(c, "y = conv(x, w, %s " EK_ONNX_CONV_ARGUMENTS ");",
-                ek_onnx_has(c, "b") ? "b," : "");
+    ek_onnx_convolve(c);
 }
 
 static void convolve_quantised(ek_onnx_call *c)

@@ -95,13 +95,11 @@ static void gru_step(const layer *l)
     ek_onnx_run(l->c, "held = linear(h, r1, rb);");
     activate(l, 0, "update", GATE("given", 0) " + " GATE("held", 0), true);
     activate(l, 0, "reset", GATE("given", 1) " + " GATE("held", 1), true);
-    ek_onnx_run(
-        l->c,
-        "if linear_before_reset { held = reset * " GATE(
-            "held", 2) "; } else {"
-                       "  held = linear(reset * h, slice(r1, axis=0, start=2 * H, stop=3 * H),"
-                       "                " GATE("rb", 2) ");"
-                                                        "}");
+    if (ek_onnx_int(l->c, "linear_before_reset"))
+        ek_onnx_run(l->c, "held = reset * " GATE("held", 2) ";");
+    else
+        ek_onnx_run(l->c, "held = linear(reset * h, slice(r1, axis=0, start=2 * H, stop=3 * H),"
+                          "              " GATE("rb", 2) ");");
     activate(l, 1, "fresh", GATE("given", 2) " + held", true);
     ek_onnx_run(l->c, "new_h = (1 - update) * fresh + update * h;");
 }

@@ -11,15 +11,6 @@ typedef struct resampling {
     double start, end;
 } resampling;
 
-static double constant_at(ek_onnx_call *c, const char *name, size_t position)
-{
-    const ek_expr *e = ek_onnx_elements(c, name).items[position];
-
-    if (e->kind != EK_EXPR_CONSTANT)
-        ek_onnx_refuse(c, "whose '%s' varies (-D can fix a size)", name);
-    return ek_expr_convert(c->r->m, EK_F64, e)->value.f;
-}
-
 static const ek_size *scaled(ek_onnx_call *c, const resampling *a, double offset)
 {
     enum { STEPS = 256 };
@@ -57,12 +48,14 @@ static int read_resamplings(ek_onnx_call *c, resampling *all)
 {
     const ek_type *x = ek_onnx_type(c, "x");
     ek_sizes sizes = ek_onnx_sizes(c, "sizes");
-    size_t scales = sizes.count ? 0 : ek_onnx_elements(c, "scales").count;
+    size_t scales = ek_onnx_elements(c, "scales").count;
     int axes[EK_MAX_RANK], count = ek_onnx_axes(c, "axes", x->rank, axes);
     bool crops = ek_onnx_is(c, "coordinate_transformation_mode", "tf_crop_and_resize");
 
     for (; !ek_onnx_has(c, "axes") && count < x->rank; count++)
         axes[count] = count;
+    if (sizes.count && scales)
+        ek_onnx_fail(c, "it has both 'scales' and 'sizes'");
     if (sizes.count + scales != (size_t)count ||
         (crops && ek_onnx_elements(c, "roi").count != 2 * (size_t)count))
         ek_onnx_fail(c, "it needs a size or a scale for each axis, and ends for each if it crops");
@@ -71,11 +64,11 @@ static int read_resamplings(ek_onnx_call *c, resampling *all)
 
         *a = (resampling){axes[i], x->extents[axes[i]], .scale = NAN, .end = 1};
         if (crops) {
-            a->start = constant_at(c, "roi", (size_t)i);
-            a->end = constant_at(c, "roi", (size_t)count + (size_t)i);
+            a->start = ek_onnx_real_at(c, "roi", (size_t)i);
+            a->end = ek_onnx_real_at(c, "roi", (size_t)count + (size_t)i);
         }
         if (scales)
-            a->scale = constant_at(c, "scales", (size_t)i);
+            a->scale = ek_onnx_real_at(c, "scales", (size_t)i);
         a->to = scales ? scaled(c, a, 0) : sizes.items[i];
 
         const ek_size *times = ek_size_div(c->r->cx, a->to, a->from);
@@ -100,8 +93,8 @@ static void find_coordinates(ek_onnx_call *c)
         "if how == \"align_corners\" {"
         "  at = p * f64(K - 1) / f64(maximum(P - 1, 1));"
         "} else if how == \"tf_crop_and_resize\" {"
-        "  at = select(P > 1, p / f64(P - 1), 0.5) * (end - start) * f64(K - 1) + start * f64(K - "
-        "1);"
+        "  at = select(P > 1, p / f64(P - 1), 0.5) * (end - start) * f64(K - 1) +"
+        "       start * f64(K - 1);"
         "} else {"
         "  if how != \"asymmetric\" { p = p + 0.5; }"
         /* Which sample is nearest can hang on the last bit, so this rounds as runtimes do. */
@@ -204,8 +197,8 @@ void ek_onnx_upsample(ek_onnx_call *c)
     if (scales.count != (size_t)ek_onnx_type(c, "x")->rank)
         ek_onnx_fail(c, "it needs a scale for each axis");
     for (size_t i = 0; i < scales.count; i++) {
-        shrinks |= constant_at(c, "scales", i) < 1;
-        grows |= constant_at(c, "scales", i) > 1;
+        shrinks |= ek_onnx_real_at(c, "scales", i) < 1;
+        grows |= ek_onnx_real_at(c, "scales", i) > 1;
     }
     if (shrinks && grows && ek_onnx_is(c, "mode", "nearest"))
         ek_onnx_refuse(c, "of opset 10 that both grows and shrinks");

@@ -2,8 +2,7 @@
 #include "frontend/onnx/operator.h"
 #include "frontend/onnx/operators/shared.h"
 
-/* For spatial axis `j`, of extent `K`: the `taps` round each point of the grid, and their `share`.
- */
+/* For spatial axis `j`, of extent `K`: the `taps` round each grid point, and their `share`. */
 static const char grid_taps[] =
     "at[n, $(P: p#,)] = F(grid[n, $(P: p#,) R - 1 - j]);"
     "if align_corners { at = (at + 1) / 2 * F(K - 1); } else { at = ((at + 1) * F(K) - 1) / 2; }"
@@ -111,7 +110,7 @@ static const ek_onnx_operator rows[] = {
      "y[n, $(D: p#,) r] = T($(D: F(theta[n, r, R - 1 - #]) * at#[p#] +) F(theta[n, r, R]));"},
     {"RoiAlign",
      "x[N,C,H,V] boxes[R,4] images[R]; coordinate_transformation_mode=half_pixel|output_half_pixel "
-     "mode=avg|max output_height=1 output_width=1 sampling_ratio=0 spatial_scale=1.0", roi_align,
+     "mode=avg|max output_height=1+ output_width=1+ sampling_ratio=0 spatial_scale=1.0", roi_align,
      "if mode == \"max\" { y[r, c, p, q] = max" ROI_TERM "; }"
      "else { y[r, c, p, q] = sum" ROI_TERM " / (sampling_ratio * sampling_ratio); }"
      "y = T(y);"},

@@ -7,9 +7,6 @@
 /* constants.c. Makes a weight of a tensor whose elements are all one known number. */
 void ek_onnx_store_factor(ek_onnx_call *c, const char *name);
 
-/* norms.c. Statistics are never narrower than f32, so only a wish for f64 changes `F`. */
-bool ek_onnx_widen_to_stash_type(ek_onnx_call *c);
-
 /* views.c */
 
 /* The axes of `x` that a list of `count` items speaks of: `axes`, or else the first. */
@@ -23,10 +20,7 @@ void ek_onnx_cut(ek_onnx_call *c, const ek_sizes *lengths, ek_nodes *parts);
 
 /* control.c */
 
-/* What each turn of an unrolled loop counts as, towards the limit on nodes. */
-enum { EK_ONNX_TURN_COST = 32 };
-
-/* Counts so many turns ahead of making them. */
+/* Counts so many turns of an unrolled loop towards the limit on nodes, ahead of making them. */
 void ek_onnx_spend_turns(ek_onnx_call *c, int64_t turns);
 
 /* Binds `joined`, and gives it. With `stacks`, the axis is a new one. */
@@ -43,7 +37,13 @@ void ek_onnx_slide(ek_onnx_call *c);
     "group=1 kernel_shape:ints strides:ints dilations:ints pads:ints " EK_ONNX_AUTO_PAD
 #define EK_ONNX_CONV_ARGUMENTS "stride=stride, pad=pad, dilation=dilation, groups=group"
 
+/* After that, binds `y` from `x`, `w` and any `b`. */
+void ek_onnx_convolve(ek_onnx_call *c);
+
 /* norms.c */
+
+/* Statistics are never narrower than f32, so only a wish for f64 changes `F`. */
+bool ek_onnx_widen_to_stash_type(ek_onnx_call *c);
 
 /* The largest terms are counted apart, so that a probability near 1 keeps its logarithm. */
 #define EK_ONNX_LOG_SOFTMAX                                                         \
@@ -66,6 +66,8 @@ void ek_onnx_attend(ek_onnx_call *c, bool shows_scores);
 
 /* Turns the first `half` pairs of each head by `cosines` and `sines`, which are [B, S, half]. */
 void ek_onnx_rotate(ek_onnx_call *c, const char *name);
+#define EK_ONNX_ROTATED \
+    "if rank == 3 { y = reshape(transpose(x, perm=[0, 2, 1, 3]), extents); } else { y = x; }"
 
 /* resize.c */
 void ek_onnx_resize(ek_onnx_call *c);

@@ -101,6 +101,8 @@ static void unsqueeze(ek_onnx_call *c)
     const ek_size *shape[EK_MAX_RANK] = {0}, *const *next = x->extents;
     int axes[EK_MAX_RANK], rank = x->rank + (int)ek_onnx_sizes(c, "axes").count;
 
+    if (!ek_onnx_has(c, "axes"))
+        ek_onnx_fail(c, "it needs 'axes'");
     for (int i = ek_onnx_axes(c, "axes", rank, axes); i--;)
         shape[axes[i]] = ek_size_constant(c->r->cx, 1);
     for (int axis = 0; axis < rank; axis++)
@@ -256,12 +258,12 @@ static const ek_onnx_operator rows[] = {
      "y = transpose(x, perm=perm);"},
     {"Tile", "x repeats", tile,
      "y[$(rank: i# < extents[#] * repeats[#],)] = x[$(rank: i# % extents[#],)] else T(0);"},
-    {"DepthToSpace", "x[N,C,H,V]; blocksize:int! mode=DCR|CRD", NULL,
+    {"DepthToSpace", "x[N,C,H,V]; blocksize:int!+ mode=DCR|CRD", NULL,
      "const b = blocksize, c = C // (b * b);"
      "if mode == \"DCR\" { y = transpose(reshape(x, [N, b, b, c, H, V]), perm=[0, 3, 4, 1, 5, 2]); }"
      "else { y = transpose(reshape(x, [N, c, b, b, H, V]), perm=[0, 1, 4, 2, 5, 3]); }"
      "y = reshape(y, [N, c, H * b, V * b]);"},
-    {"SpaceToDepth", "x[N,C,H,V]; blocksize:int! mode=DCR|CRD", NULL,
+    {"SpaceToDepth", "x[N,C,H,V]; blocksize:int!+ mode=DCR|CRD", NULL,
      "const b = blocksize;"
      "y = transpose(reshape(x, [N, C, H // b, b, V // b, b]),"
      "              perm=select(mode == \"DCR\", [0, 3, 5, 1, 2, 4], [0, 1, 3, 5, 2, 4]));"

@@ -91,6 +91,17 @@ void ek_onnx_slide(ek_onnx_call *c)
     bind_pad(c, count);
 }
 
+void ek_onnx_convolve(ek_onnx_call *c)
+{
+    ek_onnx_say(c, "y = conv(x, w, %s " EK_ONNX_CONV_ARGUMENTS ");", ek_onnx_has(c, "b") ? "b," : "");
+}
+
+static void conv(ek_onnx_call *c)
+{
+    ek_onnx_slide(c);
+    ek_onnx_convolve(c);
+}
+
 /* ONNX can ask for a larger result than the library gives, which is then padded. */
 static void conv_transpose(ek_onnx_call *c)
 {
@@ -200,9 +211,7 @@ static void col2im(ek_onnx_call *c)
 
 /* clang-format off */
 static const ek_onnx_operator rows[] = {
-    {"Conv", "x[N,C,D..] w b?; " EK_ONNX_CONV, ek_onnx_slide,
-     "if has_b { y = conv(x, w, b, " EK_ONNX_CONV_ARGUMENTS "); }"
-     "else { y = conv(x, w, " EK_ONNX_CONV_ARGUMENTS "); }"},
+    {"Conv", "x[N,C,D..] w b?; " EK_ONNX_CONV, conv, NULL},
     {"ConvTranspose", "x[N,C,D..] w b[O]?; output_padding:ints output_shape:ints " EK_ONNX_CONV,
      conv_transpose,
      "if fits and has_b {"
@@ -215,7 +224,7 @@ static const ek_onnx_operator rows[] = {
      "  if has_b { y = y + reshape(b, [O, $(D: 1,)]); }"
      "}"},
     {"CausalConvWithState",
-     "x[N,C,S] w[C,1,R] b? past[N,C,H]?; activation=none|silu|swish dilation=1 -> y present", NULL,
+     "x[N,C,S] w[C,1,R] b? past[N,C,H]?; activation=none|silu|swish dilation=1+ -> y present", NULL,
      "const history = (R - 1) * dilation;"
      "if has_past { x = concat(reshape(past, [N, C, history]), x, axis=2); }"
      "else { x = pad(x, pad=[0, 0, [history, 0]]); }"
@@ -227,13 +236,13 @@ static const ek_onnx_operator rows[] = {
     {"MaxPool", "x[N,C,D..]; storage_order=false " POOL " -> y positions", max_pool, NULL},
     {"AveragePool", "x[N,C,D..]; count_include_pad=false " POOL, average_pool,
      "y = avg_pool(x, count_pad=count_include_pad, " WINDOW ");"},
-    {"LpPool", "x[N,C,D..]; p=2 " POOL, lp_pool,
+    {"LpPool", "x[N,C,D..]; p=2+ " POOL, lp_pool,
      "x = pow(abs(F(x)), p);"
      "y[" OUTPUTS "] = sum[" TAPS "](" TAP ");"
      "y = T(pow(y, 1.0 / p));"},
     {"GlobalAveragePool", "x[N,C,D..]",      NULL, "y = reduce_mean(x, " GLOBAL ");"},
     {"GlobalMaxPool",     "x[N,C,D..]",      NULL, "y = reduce_max(x, " GLOBAL ");"},
-    {"GlobalLpPool",      "x[N,C,D..]; p=2", NULL,
+    {"GlobalLpPool",      "x[N,C,D..]; p=2+", NULL,
      "y = T(pow(reduce_sum(pow(abs(F(x)), p), " GLOBAL "), 1.0 / p));"},
     {"MaxUnpool", "x[N,C,D..] i shape?; kernel_shape:ints! strides:ints pads:ints", unpool,
      "const count = $(rank: extents[#] *) 1;"

@@ -71,6 +71,7 @@ assert "xffé" in Path("named.dot").read_text(encoding="utf-8")
 
 call("einkorn", "check", "t.et", says="2 nodes, 0 data edges")
 refused("run t.et", "this is a Chakra trace")
+call("sh", "-c", "einkorn deps - < t.et", status=1, says="not from a pipe")
 refused("export timeloop t.et -o out", "holds no contractions")
 
 check(b"", "t.et: error: at byte 0: the file is empty")

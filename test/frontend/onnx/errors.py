@@ -59,9 +59,21 @@ for nodes, says in {
     'y = Einsum<equation="ij->k">(x)': "(Einsum): each letter of the result",
     "y = Reshape(x, huge)": "(Reshape): ",
     "y = Tile(x, huge)": "(Tile): ",
+    "y = Unsqueeze(x)": "(Unsqueeze): it needs 'axes'",
+    "y = LpNormalization<p=0>(x)": "the attribute 'p' is 0, but must be positive",
+    "y = Resize(x, , huge, huge)": "(Resize): it has both 'scales' and 'sizes'",
+    "y = Pad<value=1.0>(x, huge, x)": "'value' is both an input and an attribute",
 }.items():
     save(f"(float[2,3] x) => (float[] y) {{ {nodes} }}", weights={"huge": [2**62, 2**62]})
     fails(says)
+
+model = save('(float[2] x) => (float[] y) { y = Einsum<equation="i">(x) }')
+for text in b"\xff", b"i\0j":
+    model.graph.node[0].attribute[0].s = text
+    onnx.save(model, "model.onnx")
+    fails("(Einsum): the attribute 'equation' is not UTF-8 text")
+save('(float[1,1,2] x) => (float[] y) { y = com.microsoft.FusedConv<activation="Clip">(x, x) }')
+fails("(FusedConv): 'activation_params' is too short for Clip")
 
 # Limits.
 function = '<domain: "local", opset_import: ["": 21, "local": 1]> '

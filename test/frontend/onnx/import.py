@@ -52,6 +52,7 @@ save_file({"mine": x}, "model.safetensors")
 call("einkorn", "import", "model.onnx", "-o", "model.ein", status=1, says="did not write it")
 assert "mine" in load_file("model.safetensors") and not Path("model.ein").exists()
 call("einkorn", "import", "model.onnx", status=2, says="give -o")
+call("einkorn", "import", "model.onnx", "-o", "./model.onnx", status=2, says="which it reads")
 
 # Every other kind of input.
 Path("conv.log").write_text("MIOpenDriver conv -n 1 -c 2 -H 5 -W 5 -k 3 -y 3 -x 3 -F 1\n")

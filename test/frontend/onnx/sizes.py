@@ -78,6 +78,27 @@ for bound in 16, 4096:
     lengths.append(Path("built/model.gfx942.hsaco").stat().st_size)
 assert lengths[1] < 1.5 * lengths[0], lengths
 
+# A size that `-D` fixes is a number: it broadcasts, and a layer unrolls over it.
+save(
+    "(float[S,N,2] x, float[3,2] z) => (float[] y) { s = Add(x, z) y = RNN(s, w, r) }",
+    weights={"w": normal(1, 1, 2), "r": normal(1, 1, 1)},
+)
+fixed = ["-D", "S=4", "-D", "N=1"]
+call("einkorn", "check", "model.onnx", *fixed, says="(x: f32[4, 1, 2], z: f32[3, 2])")
+
+# The run's files give the sizes that `-D` does not, so a fault in one is all that is reported.
+save("(float[N] x) => (float[] y) { y = Neg(x) }")
+np.save("x0.npy", np.float32([1, 2]))
+for given, status, says in [
+    ("X=x0.npy", 1, "no input called 'X'; did you mean 'x'?"),
+    ("x=absent.npy", 1, "cannot read 'absent.npy'"),
+    ("x=<(cat x0.npy)", 1, "input 'x': its sizes can be read only off a regular file"),
+    ("x=<(cat x0.npy) -D N=2", 0, "[-1, -2]"),
+    ("'x=x{rank}.npy'", 0, "[-1, -2]"),
+]:
+    said = call("bash", "-c", f"einkorn run model.onnx --target ref {given}", status=status)
+    assert says in said and said.count("error:") == status, said
+
 # An input that decides a shape.
 save("(float[2,3] x, int64[1] axes) => (float[] y) { y = ReduceSum<keepdims=0>(x, axes) }")
 x = normal(2, 3)
@@ -88,6 +109,9 @@ call(*BUILD, "-D", "axes=[0, 1]", status=1, says="must list the elements of i64[
 call("einkorn", "run", "model.onnx", *files({"x": x, "axes": [0, 1]}), status=1, says="i64[2]")
 np.testing.assert_allclose(run({"x": x, "axes": [0]})["y"], x.sum(0), 1e-6)
 np.testing.assert_allclose(run({"x": x}, "-D", "axes=-1")["y"], x.sum(1), 1e-6)
+
+save("(int8[2] x, int8[1] k) => (int8[] y) { y = Add(x, k) }")
+call(*BUILD, "-D", "k=[128]", status=1, says="must list the elements of i8[1]")
 
 # An initialiser that is also an input is a default.
 save("(float[2] x, float[2] w) => (float[] y) { y = Add(x, w) }", weights={"w": np.float32([1, 2])})

@@ -31,6 +31,7 @@ check("problem: *gone", "p.yaml:1:10:", "'*gone' names no anchor")
 check("problem: &self {a: *self}", "'*self' names no anchor")
 check("problem: {<<: 1}", "p.yaml:1:11:", "merges a map")
 check("problem: {shape: fft}", "p.yaml:1:18:", "there is no shape 'fft'")
+check("problem: {shape: {name: [a], dimensions: [], data_spaces: []}}", "p.yaml:1:25:", "'name'")
 check(GEMM.format(1, 1) + "  M: 2\n", "p.yaml:6:3:", "'M' is given twice")
 check(GEMM.format("{{ size }}", 1), "p.yaml:3:6:", "Jinja template")
 
