@@ -57,14 +57,13 @@ static ek_status take_option(ek_cli *cli, int code, const char *typed)
 
     const ek_cli_option *option = id < 0 ? NULL : &ek_cli_options[id];
     bool applies = option && option->commands & cli->command->bit;
-    if (!applies && !(option && option->handling == EK_SHARED)) {
+    if (!applies && !(option && option->handling & EK_TOLERATED)) {
         ek_cli_fail(cli, EK_MISUSE, "'%s' has no option '%.*s'", command, length, typed);
         ek_cli_note(cli, "'einkorn %s --help' lists its options", command);
         return EK_MISUSE;
     }
-    if (!applies)
-        return EK_OK;
-    append(cli->values[id], value);
+    if (applies)
+        append(cli->values[id], value);
     return EK_OK;
 }
 
@@ -75,7 +74,7 @@ static ek_status apply_options(ek_cli *cli)
         EK_CLI_TRY(ek_context_load_plugin(cli->cx, *path));
     for (int id = 0; id < EK_OPTION_COUNT; id++)
         EK_CLI_EACH (value, cli->values[id])
-            if (ek_cli_options[id].handling != EK_OWN)
+            if (ek_cli_options[id].handling & EK_FORWARDED)
                 EK_CLI_TRY(ek_options_set(cli->options, ek_cli_options[id].name, *value));
     return EK_OK;
 }

@@ -19,11 +19,7 @@ static ek_status write_program(ek_cli *cli, ek_module *module, ek_program *progr
     const char *const *paths;
 
     EK_CLI_TRY(ek_program_write(program, ek_cli_get(cli, EK_OPTION_OUTPUT), &paths));
-    for (size_t i = 0; ek_module_get_graph(module, i); i++)
-        ek_cli_put(ek_cli_add_record(cli, ek_module_get_graph(module, i)), "files",
-                   ek_cli_texts(paths));
-    EK_CLI_EACH (path, paths)
-        ek_cli_say(cli, "%s\n", *path);
+    ek_cli_list_files(cli, module, paths);
     return ek_cli_get(cli, EK_OPTION_DEPFILE) ? ek_cli_write_depfile(cli) : EK_OK;
 }
 

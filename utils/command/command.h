@@ -5,6 +5,7 @@
 #include <einkorn/einkorn.h>
 
 #include <jansson.h>
+#include <stdarg.h>
 #include <stdio.h>
 
 #define EK_CLI_TRY(call)           \
@@ -33,12 +34,12 @@ enum {
     EK_EXPLAIN = 1 << 4,
     EK_OPT = 1 << 5,
     EK_STATS = 1 << 6,
-    EK_IMPORT = 1 << 9,
-    EK_DEPS = 1 << 10,
-    EK_EXPORT = 1 << 11,
-    EK_REDUCE = 1 << 13,
-    EK_TUNE = 1 << 14,
-    EK_DB = 1 << 15,
+    EK_IMPORT = 1 << 7,
+    EK_DEPS = 1 << 8,
+    EK_EXPORT = 1 << 9,
+    EK_REDUCE = 1 << 10,
+    EK_TUNE = 1 << 11,
+    EK_DB = 1 << 12,
     EK_RUNNING = EK_RUN | EK_VERIFY,
     EK_COMPILING = EK_RUNNING | EK_BUILD | EK_EXPLAIN | EK_TUNE,
     EK_PLANNING = EK_COMPILING | EK_OPT | EK_DEPS | EK_EXPORT,
@@ -51,9 +52,10 @@ typedef struct ek_cli_option {
     const char *value; /* what help calls its value; NULL for a switch */
     unsigned commands;
     enum {
-        EK_OWN,       /* the command acts on it */
-        EK_FORWARDED, /* ek_options_set() takes it under the same name */
-        EK_SHARED     /* likewise, and the commands that it cannot affect accept it too */
+        EK_OWN = 0,       /* the command acts on it */
+        EK_FORWARDED = 1, /* ek_options_set() takes it under the same name */
+        EK_TOLERATED = 2, /* the commands that it cannot affect accept it too */
+        EK_SHARED = EK_FORWARDED | EK_TOLERATED
     } handling;
     const char *help;
 } ek_cli_option;
@@ -99,7 +101,10 @@ struct ek_cli {
     bool colour, device_announced;
 };
 
-/* main.c. One bad graph does not stop the rest; the first failure is returned. */
+/* main.c */
+ek_status ek_cli_need_graph(ek_cli *cli, const ek_module *module);
+
+/* One bad graph does not stop the rest; the first failure is returned. */
 ek_status ek_cli_each_graph(ek_cli *cli, ek_module *module,
                             ek_status (*visit)(ek_cli *cli, ek_graph *graph));
 
@@ -113,13 +118,14 @@ ek_status ek_cli_parse(ek_cli *cli, int argc, char **argv);
 /* db.c. Gives the options their databases, from --db, the environment and the usual places. */
 ek_status ek_cli_choose_databases(ek_cli *cli);
 
-/* tune.c. The files that are still to come get equal shares of what is left of --budget. */
+/* stopping.c. The files that are still to come get equal shares of what is left of --budget. */
 ek_status ek_cli_start_budget(ek_cli *cli);
 ek_status ek_cli_share_budget(ek_cli *cli, size_t files_left);
 
 double ek_cli_seconds_now(void);
 
-/* The signal that cut a tuning short, or 0. */
+/* From now on a signal only asks for work to stop. The second gives its number, or 0. */
+void ek_cli_catch_interruptions(void);
 int ek_cli_interruption(void);
 
 /* help.c. A NULL command gives the overview. */
@@ -149,8 +155,7 @@ void ek_cli_progress_start(ek_cli *cli);
 void ek_cli_progress_hide(ek_cli *cli);
 void ek_cli_progress_stop(ek_cli *cli);
 
-/* output.c. A command gives each result both as text and as JSON, and --json picks which is seen.
- */
+/* output.c. A command gives each result as text and as JSON, and --json picks which is seen. */
 void ek_cli_say(ek_cli *cli, const char *format, ...) EK_PRINTF(2, 3);
 json_t *ek_cli_add_record(ek_cli *cli, const ek_graph *graph);
 json_t *ek_cli_text(const char *text);
@@ -158,6 +163,13 @@ json_t *ek_cli_real(double value);
 json_t *ek_cli_texts(const char *const *texts);
 json_t *ek_cli_lines(const ek_source_line *const *lines);
 json_t *ek_cli_extents(const int64_t *extents, int rank);
+
+/* The files that were written, for each of the module's graphs. */
+void ek_cli_list_files(ek_cli *cli, const ek_module *module, const char *const *paths);
+
+/* The dims of the latest run. With `run`, which is as in "this run", each gets a note too. */
+ek_status ek_cli_put_dims(ek_cli *cli, json_t *record, const ek_signature *signature,
+                          ek_runner *runner, const char *run);
 
 /* Each takes `value`, and returns it to be filled in. */
 json_t *ek_cli_put(json_t *object, const char *key, json_t *value);
@@ -171,8 +183,13 @@ typedef struct ek_cli_quantity {
 ek_cli_quantity ek_cli_bytes(int64_t bytes);
 const char *ek_cli_plural(size_t count);
 
-/* Exits if memory has run out. */
+/* A writer for a `FILE`. A failure stays in the stream. */
+ek_status ek_cli_write_stream(const void *bytes, size_t size, void *stream);
+
+/* These exit if memory has run out. The caller frees a text. */
 void *ek_cli_allocated(void *memory);
+char *ek_cli_format(const char *format, ...) EK_PRINTF(1, 2);
+char *ek_cli_vformat(const char *format, va_list arguments) EK_PRINTF(1, 0);
 
 /* profile.c */
 void ek_cli_put_timing(json_t *record, const ek_timing *timing);

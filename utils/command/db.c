@@ -7,10 +7,8 @@
 
 static void add_path(json_t *paths, const char *folder, size_t length, const char *rest)
 {
-    char *path;
+    char *path = ek_cli_format("%.*s%s", (int)length, folder, rest);
 
-    if (asprintf(&path, "%.*s%s", (int)length, folder, rest) < 0)
-        ek_cli_allocated(NULL);
     json_array_append_new(paths, json_string_nocheck(path));
     free(path);
 }
@@ -30,8 +28,7 @@ static json_t *find_databases(const ek_cli *cli)
 {
     const char *data = getenv("XDG_DATA_HOME"), *home = getenv("HOME");
     const char *folders = getenv("XDG_DATA_DIRS");
-    json_t *paths = json_array(), *shared = json_array(), *path;
-    size_t i;
+    json_t *paths = json_array(), *shared = json_array();
 
     EK_CLI_EACH (given, cli->values[EK_OPTION_DB])
         add_path(paths, "", 0, *given);
@@ -46,8 +43,9 @@ static json_t *find_databases(const ek_cli *cli)
     if (json_array_size(paths))
         add_listed(shared, folders && *folders ? folders : "/usr/local/share:/usr/share",
                    "/einkorn/tuning.db");
-    json_array_foreach(shared, i, path) if (access(json_string_value(path), F_OK) == 0)
-        json_array_append(paths, path);
+    for (size_t i = 0; i < json_array_size(shared); i++)
+        if (access(json_string_value(json_array_get(shared, i)), F_OK) == 0)
+            json_array_append(paths, json_array_get(shared, i));
     json_decref(shared);
     return paths;
 }

@@ -1,5 +1,4 @@
 /* Prints diagnostics as compilers do: the place, the message, the line and a caret. */
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -97,10 +96,8 @@ void ek_cli_print_diagnostic(const ek_diagnostic *diagnostic, void *user)
 static EK_PRINTF(3, 0) void report(ek_cli *cli, ek_severity severity, const char *format,
                                    va_list arguments)
 {
-    char *message;
+    char *message = ek_cli_vformat(format, arguments);
 
-    if (vasprintf(&message, format, arguments) < 0)
-        ek_cli_allocated(NULL);
     ek_cli_print_diagnostic(&(ek_diagnostic){.severity = severity, .message = message}, cli);
     free(message);
 }

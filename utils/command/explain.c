@@ -181,16 +181,8 @@ static ek_status print_counted_graph(ek_cli *cli, ek_graph *graph,
     EK_CLI_TRY(ek_graph_get_signature(graph, &signature));
     EK_CLI_TRY(ek_runner_run(runner));
     EK_CLI_TRY(ek_runner_count(runner, &counts));
-
-    json_t *dims = ek_cli_put(print_graph(cli, graph, explanation, counts), "dims", json_object());
-    EK_CLI_EACH (dim, signature->dims) {
-        int64_t value;
-
-        EK_CLI_TRY(ek_runner_get_dim(runner, (*dim)->name, &value));
-        ek_cli_put(dims, (*dim)->name, json_integer(value));
-        ek_cli_note(cli, "%s = %" PRId64 " in the simulated run", (*dim)->name, value);
-    }
-    return EK_OK;
+    return ek_cli_put_dims(cli, print_graph(cli, graph, explanation, counts), signature, runner,
+                           "the simulated run");
 }
 
 static ek_status explain_graph(ek_cli *cli, ek_program *program, ek_graph *graph)
@@ -223,8 +215,7 @@ static ek_status write_page(const void *bytes, size_t size, void *user)
     if (path && strcmp(path, "-") != 0)
         return ek_file_save(cli->cx, path, bytes, size);
     ek_cli_progress_hide(cli);
-    fwrite(bytes, 1, size, stdout);
-    return EK_OK;
+    return ek_cli_write_stream(bytes, size, stdout);
 }
 
 static ek_status prepare(ek_cli *cli)
@@ -235,7 +226,7 @@ static ek_status prepare(ek_cli *cli)
                    : EK_OK;
     if (ek_cli_get(cli, EK_OPTION_JSON) || ek_cli_get(cli, EK_OPTION_COUNTERS))
         return ek_cli_fail(cli, EK_MISUSE, "--html goes with neither --json nor --counters");
-    if (cli->operands[0] && cli->operands[1])
+    if (cli->operands[1])
         return ek_cli_fail(cli, EK_MISUSE, "--html makes a page of one file");
     EK_CLI_TRY(ek_options_set(cli->options, "emit", "llvm"));
     return ek_options_set(cli->options, "emit", "asm");

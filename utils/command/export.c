@@ -112,9 +112,8 @@ static ek_status save_ranks(ek_cli *cli, ek_trace *trace, const char *infix, int
     size_t ranks = (size_t)summary->ranks;
     char **paths = (char **)ek_cli_allocated(calloc(ranks + 1, sizeof *paths));
     for (size_t i = 0; i < ranks; i++)
-        if (asprintf(&paths[i], "%s%s.%" PRId64 ".et%s", ek_cli_get(cli, EK_OPTION_OUTPUT), infix,
-                     first + (int64_t)i, packs ? ".gz" : "") < 0)
-            ek_cli_allocated(NULL);
+        paths[i] = ek_cli_format("%s%s.%" PRId64 ".et%s", ek_cli_get(cli, EK_OPTION_OUTPUT), infix,
+                     first + (int64_t)i, packs ? ".gz" : "");
 
     ek_status status =
         ek_trace_save(trace, packs ? "chakra.gz" : "chakra", (const char *const *)paths);
@@ -152,8 +151,7 @@ static ek_status export_graph(ek_cli *cli, ek_module *module, size_t position)
 
 static ek_status export_module(ek_cli *cli, ek_module *module)
 {
-    if (!ek_module_get_graph(module, 0))
-        return ek_cli_fail(cli, EK_INVALID, "'%s' exports no graph", cli->file);
+    EK_CLI_TRY(ek_cli_need_graph(cli, module));
     if (is_timeloop(cli))
         return export_timeloop(cli, module);
     for (size_t i = 0; ek_module_get_graph(module, i); i++)

@@ -1,7 +1,16 @@
 /* einkorn import */
 #include <string.h>
+#include <sys/stat.h>
 
 #include "command.h"
+
+static bool are_one_file(const char *path, const char *other)
+{
+    struct stat a, b;
+
+    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
 
 static ek_status prepare(ek_cli *cli)
 {
@@ -9,6 +18,10 @@ static ek_status prepare(ek_cli *cli)
 
     if (!path || strcmp(path, "-") == 0)
         return ek_cli_fail(cli, EK_MISUSE, "'import' needs a file to write: give -o FILE.ein");
+
+    const char *extension = strrchr(path, '.');
+    if (!(extension && strcasecmp(extension, ".ein") == 0) && are_one_file(path, cli->operands[0]))
+        return ek_cli_fail(cli, EK_MISUSE, "'import' would write source over '%s', which it reads", path);
     return EK_OK;
 }
 
@@ -17,11 +30,7 @@ static ek_status import(ek_cli *cli, ek_module *module)
     const char *paths[3] = {ek_cli_get(cli, EK_OPTION_OUTPUT)};
 
     EK_CLI_TRY(ek_module_save_source(module, paths[0], cli->options, &paths[1]));
-    for (size_t i = 0; ek_module_get_graph(module, i); i++)
-        ek_cli_put(ek_cli_add_record(cli, ek_module_get_graph(module, i)), "files",
-                   ek_cli_texts(paths));
-    EK_CLI_EACH (path, paths)
-        ek_cli_say(cli, "%s\n", *path);
+    ek_cli_list_files(cli, module, paths);
     return EK_OK;
 }
 

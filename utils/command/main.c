@@ -21,13 +21,19 @@ static ek_status first_failure(ek_status earlier, ek_status later)
     return earlier != EK_OK ? earlier : later;
 }
 
+ek_status ek_cli_need_graph(ek_cli *cli, const ek_module *module)
+{
+    if (ek_module_get_graph(module, 0))
+        return EK_OK;
+    return ek_cli_fail(cli, EK_INVALID, "'%s' exports no graph", cli->file);
+}
+
 ek_status ek_cli_each_graph(ek_cli *cli, ek_module *module,
                             ek_status (*visit)(ek_cli *cli, ek_graph *graph))
 {
     ek_status status = EK_OK;
 
-    if (!ek_module_get_graph(module, 0))
-        return ek_cli_fail(cli, EK_INVALID, "'%s' exports no graph", cli->file);
+    EK_CLI_TRY(ek_cli_need_graph(cli, module));
     for (size_t i = 0; ek_module_get_graph(module, i) && status != EK_NO_DEVICE; i++)
         status = first_failure(status, visit(cli, ek_module_get_graph(module, i)));
     return status;
@@ -110,13 +116,11 @@ static ek_status choose_cache(ek_cli *cli)
 {
     const char *base = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
     bool has_base = base && *base == '/';
-    char *folder;
 
     if (ek_cli_get(cli, EK_OPTION_NO_CACHE) || (!has_base && !(home && *home)))
         return EK_OK;
-    if (asprintf(&folder, "%s%s/einkorn", has_base ? base : home, has_base ? "" : "/.cache") < 0)
-        ek_cli_allocated(NULL);
 
+    char *folder = ek_cli_format("%s%s/einkorn", has_base ? base : home, has_base ? "" : "/.cache");
     ek_status status = ek_options_set(cli->options, "cache", folder);
     free(folder);
     return status;
@@ -130,7 +134,7 @@ static ek_status find_command(ek_cli *cli, const char *name)
             return EK_OK;
         }
     ek_cli_fail(cli, EK_MISUSE, "there is no command '%s'", name);
-    ek_cli_note(cli, "'einkorn --help' lists the commands");
+    ek_cli_note(cli, "the command comes first, and 'einkorn --help' lists them");
     return EK_MISUSE;
 }
 

@@ -24,13 +24,6 @@ static const char *get_format(const ek_cli *cli)
     return extension && strcasecmp(extension, ".einb") == 0 ? "bytecode" : "ein";
 }
 
-/* A failure stays in the stream, where main() finds it. */
-static ek_status write_to_stream(const void *bytes, size_t size, void *stream)
-{
-    fwrite(bytes, 1, size, stream);
-    return EK_OK;
-}
-
 static bool wants_bytecode(const ek_cli *cli)
 {
     return strcmp(get_format(cli), "bytecode") == 0;
@@ -71,6 +64,13 @@ static ek_status check_pass_name(ek_cli *cli, const char *item)
 
 static ek_status prepare(ek_cli *cli)
 {
+    static const ek_cli_option_id watchers[] = {EK_OPTION_PRINT_AFTER, EK_OPTION_CHANGED,
+                                                EK_OPTION_TIME_PASSES};
+
+    for (size_t i = 0; i < sizeof watchers / sizeof *watchers; i++)
+        if (ek_cli_get(cli, watchers[i]) && !ek_cli_get(cli, EK_OPTION_PASSES))
+            return ek_cli_fail(cli, EK_MISUSE, "--%s needs passes to run, as in -p default",
+                               ek_cli_options[watchers[i]].name);
     if (wants_bytecode(cli) && !ek_cli_get(cli, EK_OPTION_OUTPUT) && isatty(STDOUT_FILENO))
         return ek_cli_fail(cli, EK_MISUSE, "bytecode is not for a terminal; name a file with -o");
     EK_CLI_EACH (list, cli->values[EK_OPTION_PRINT_AFTER])
@@ -95,7 +95,7 @@ static char *fingerprint(ek_graph *graph)
     size_t size;
     FILE *stream = ek_cli_allocated(open_memstream(&text, &size));
 
-    ek_graph_write(graph, "ein", write_to_stream, stream);
+    ek_graph_write(graph, "ein", ek_cli_write_stream, stream);
     fclose(stream);
 
     char *holds = strstr(ek_cli_allocated(text), " @holds(");
@@ -119,7 +119,7 @@ static void print_ir(ek_cli *cli, ek_graph *graph, const char *when, const char 
 {
     ek_cli_progress_hide(cli);
     fprintf(stderr, "# %s %s\n", when, what);
-    ek_graph_write(graph, wants_bytecode(cli) ? "ein" : get_format(cli), write_to_stream, stderr);
+    ek_graph_write(graph, wants_bytecode(cli) ? "ein" : get_format(cli), ek_cli_write_stream, stderr);
 }
 
 static double peak_megabytes(void)
@@ -180,8 +180,7 @@ static ek_status run_pipeline(observation *seen, ek_graph *graph)
 /* One bad graph does not stop the rest. */
 static ek_status run_passes(ek_cli *cli, ek_module *module)
 {
-    if (!ek_module_get_graph(module, 0))
-        return ek_cli_fail(cli, EK_INVALID, "'%s' exports no graph", cli->file);
+    EK_CLI_TRY(ek_cli_need_graph(cli, module));
 
     observation seen = {.cli = cli, .times = json_object(), .peaks = json_object()};
     ek_status status = EK_OK;
@@ -210,7 +209,7 @@ static ek_status opt(ek_cli *cli, ek_module *module)
         EK_CLI_TRY(run_passes(cli, module));
     if (path)
         return ek_module_save(module, get_format(cli), path);
-    return ek_module_write(module, get_format(cli), write_to_stream, stdout);
+    return ek_module_write(module, get_format(cli), ek_cli_write_stream, stdout);
 }
 
 const ek_cli_command ek_cli_opt = {

@@ -2,7 +2,6 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,16 +15,38 @@ void *ek_cli_allocated(void *memory)
     exit(EXIT_FAILURE);
 }
 
+char *ek_cli_vformat(const char *format, va_list arguments)
+{
+    char *text;
+
+    return ek_cli_allocated(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *ek_cli_format(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    char *text = ek_cli_vformat(format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+ek_status ek_cli_write_stream(const void *bytes, size_t size, void *stream)
+{
+    fwrite(bytes, 1, size, stream);
+    return EK_OK;
+}
+
 void ek_cli_say(ek_cli *cli, const char *format, ...)
 {
     va_list arguments;
-    char *text;
 
     if (ek_cli_get(cli, EK_OPTION_JSON))
         return;
     ek_cli_progress_hide(cli);
     va_start(arguments, format);
-    text = ek_cli_allocated(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+    char *text = ek_cli_vformat(format, arguments);
     va_end(arguments);
 
     /* Names from a user's file must not steer the terminal. */
@@ -134,4 +155,29 @@ json_t *ek_cli_add_record(ek_cli *cli, const ek_graph *graph)
     ek_cli_put(record, "file", ek_cli_text(cli->file));
     ek_cli_put(record, "graph", ek_cli_text(ek_graph_get_name(graph)));
     return record;
+}
+
+void ek_cli_list_files(ek_cli *cli, const ek_module *module, const char *const *paths)
+{
+    for (size_t i = 0; ek_module_get_graph(module, i); i++)
+        ek_cli_put(ek_cli_add_record(cli, ek_module_get_graph(module, i)), "files",
+                   ek_cli_texts(paths));
+    EK_CLI_EACH (path, paths)
+        ek_cli_say(cli, "%s\n", *path);
+}
+
+ek_status ek_cli_put_dims(ek_cli *cli, json_t *record, const ek_signature *signature,
+                          ek_runner *runner, const char *run)
+{
+    json_t *dims = ek_cli_put(record, "dims", json_object());
+
+    EK_CLI_EACH (dim, signature->dims) {
+        int64_t value;
+
+        EK_CLI_TRY(ek_runner_get_dim(runner, (*dim)->name, &value));
+        ek_cli_put(dims, (*dim)->name, json_integer(value));
+        if (run)
+            ek_cli_note(cli, "%s = %" PRId64 " in %s", (*dim)->name, value, run);
+    }
+    return EK_OK;
 }

@@ -16,11 +16,6 @@ typedef struct reducer {
     size_t runs;
 } reducer;
 
-static ek_status write_to_stream(const void *bytes, size_t size, void *stream)
-{
-    return fwrite(bytes, 1, size, stream) == size ? EK_OK : EK_NO_MEMORY;
-}
-
 static FILE *start_source(ek_cli_source *source)
 {
     return ek_cli_allocated(open_memstream(&source->bytes, &source->size));
@@ -28,7 +23,7 @@ static FILE *start_source(ek_cli_source *source)
 
 static void finish_source(FILE *stream)
 {
-    if (fclose(stream) != 0)
+    if (ferror(stream) || fclose(stream) != 0)
         ek_cli_allocated(NULL);
 }
 
@@ -54,7 +49,7 @@ static bool rework(const char *path, const ek_cli_source *source, const size_t *
     if (status == EK_OK && way)
         status = ek_graph_shrink(graph, *way, outcome);
     if (status == EK_OK && printed && (!way || *outcome == EK_SHRUNK))
-        status = ek_module_write(module, "ein", write_to_stream, printed);
+        status = ek_module_write(module, "ein", ek_cli_write_stream, printed);
     ek_module_destroy(module);
     ek_context_destroy(cx);
     return status == EK_OK && graph;
@@ -113,7 +108,7 @@ static ek_status apply(reducer *r, ek_cli_edit *edit, bool *progress)
         bool exists = edit(&r->best, way, stream), kept;
 
         finish_source(stream);
-        if (!exists) {
+        if (!exists || ek_cli_interruption()) {
             free(candidate.bytes);
             return EK_OK;
         }
@@ -166,8 +161,7 @@ static ek_status start(reducer *r)
         (void)fclose(file);
     if (!whole)
         return ek_cli_fail(cli, EK_IO, "cannot read '%s': %s", cli->file, strerror(cause));
-    if (asprintf(&r->path, "%s.%d.ein", cli->file, (int)getpid()) < 0)
-        ek_cli_allocated(NULL);
+    r->path = ek_cli_format("%s.%d.ein", cli->file, (int)getpid());
     EK_CLI_TRY(ek_cli_try_command(cli, cli->file, 0, &r->failure));
     if (r->failure.status == 0)
         return ek_cli_fail(cli, EK_INVALID, "'%s' does not fail on '%s'%s", cli->operands[1],
@@ -182,6 +176,7 @@ static ek_status reduce(ek_cli *cli, ek_module *module)
     size_t before = r.best.size;
 
     (void)module;
+    ek_cli_catch_interruptions(); /* so that no candidate is left behind */
     if (status == EK_OK)
         status = shrink(&r);
     if (status == EK_OK)

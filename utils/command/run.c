@@ -1,5 +1,4 @@
 /* einkorn run */
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -43,19 +42,6 @@ static ek_status check_assignments(ek_cli *cli, const char *const *assignments)
     return EK_OK;
 }
 
-static ek_status prepare(ek_cli *cli)
-{
-    const char *device = ek_cli_get(cli, EK_OPTION_DEVICE);
-
-    if (is_timed(cli) && device && strcmp(device, "sim") == 0)
-        return ek_cli_fail(cli, EK_MISUSE, "the simulator gives no timings");
-    EK_CLI_TRY(ek_cli_join_job(cli));
-    EK_CLI_TRY(check_assignments(cli, cli->operands + 1));
-    EK_CLI_EACH (assignment, cli->operands + 1)
-        EK_CLI_TRY(ek_options_set(cli->options, "input", *assignment));
-    return check_assignments(cli, cli->values[EK_OPTION_EXPECT]);
-}
-
 /* With the rank's number for each mark. The caller frees it. */
 static char *path_for_rank(const char *path, size_t rank)
 {
@@ -67,6 +53,29 @@ static char *path_for_rank(const char *path, size_t rank)
         fprintf(out, "%.*s%zu", (int)(mark - path), path, rank);
     fputs(path, out);
     return ek_cli_allocated(fclose(out) == 0 ? own : NULL);
+}
+
+/* An imported model may read its sizes off the file. */
+static ek_status offer_input(ek_cli *cli, const char *assignment)
+{
+    char *own = path_for_rank(assignment, ek_cli_job_rank());
+    ek_status status = ek_options_set(cli->options, "input", own);
+
+    free(own);
+    return status;
+}
+
+static ek_status prepare(ek_cli *cli)
+{
+    const char *device = ek_cli_get(cli, EK_OPTION_DEVICE);
+
+    if (is_timed(cli) && device && strcmp(device, "sim") == 0)
+        return ek_cli_fail(cli, EK_MISUSE, "the simulator gives no timings");
+    EK_CLI_TRY(ek_cli_join_job(cli));
+    EK_CLI_TRY(check_assignments(cli, cli->operands + 1));
+    EK_CLI_EACH (assignment, cli->operands + 1)
+        EK_CLI_TRY(offer_input(cli, *assignment));
+    return check_assignments(cli, cli->values[EK_OPTION_EXPECT]);
 }
 
 /* Names and paths may both hold '=', so an assignment is matched against the names there are. */
@@ -186,16 +195,9 @@ static ek_status describe_run(job *j)
     if (info->ranks > 1)
         ek_cli_put(j->record, "ranks", json_integer((json_int_t)info->ranks));
 
-    json_t *dims = ek_cli_put(j->record, "dims", json_object());
-    EK_CLI_EACH (dim, j->signature->dims) {
-        int64_t value;
-
-        EK_CLI_TRY(ek_runner_get_dim(j->runner, (*dim)->name, &value));
-        ek_cli_put(dims, (*dim)->name, json_integer(value));
-        if (ek_cli_get(j->cli, EK_OPTION_RANDOM) && info->first_rank == 0)
-            ek_cli_note(j->cli, "%s = %" PRId64 " in this run", (*dim)->name, value);
-    }
-    return EK_OK;
+    bool is_chosen = ek_cli_get(j->cli, EK_OPTION_RANDOM) && info->first_rank == 0;
+    return ek_cli_put_dims(j->cli, j->record, j->signature, j->runner,
+                           is_chosen ? "this run" : NULL);
 }
 
 static ek_status summarise_results(job *j)
@@ -264,16 +266,13 @@ static ek_status bench(job *j)
 static ek_status save_results(job *j, size_t rank, size_t position)
 {
     const char *given = ek_cli_get(j->cli, EK_OPTION_OUTPUT);
-    char *folder = NULL;
 
     (void)position;
     if (ek_runner_get_info(j->runner)->ranks == 1)
         rank = ek_cli_job_rank(); /* the processes of a job may each run a graph alone */
-    if (rank == 0 || strstr(given, rank_mark))
-        folder = path_for_rank(given, rank);
-    else if (asprintf(&folder, "%s/rank%zu", given, rank) < 0)
-        ek_cli_allocated(NULL);
 
+    char *folder = rank == 0 || strstr(given, rank_mark) ? path_for_rank(given, rank)
+                                                         : ek_cli_format("%s/rank%zu", given, rank);
     ek_status status = ek_runner_save_results(j->runner, folder);
     free(folder);
     return status;

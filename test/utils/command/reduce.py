@@ -45,6 +45,11 @@ assert small.strip() == "const B = C;", small
 small = reduce("one\n(two) $\nthree\n", "--match", "'$'", "--", "einkorn", "check")
 assert small.strip() == "$", small
 
+# A signal leaves the smallest so far, and no candidate.
+stop = 'case "$0" in *.ein.*) kill -TERM $PPID;; esac; false'
+call("einkorn", "reduce", "big one.ein", "-o", "so far.ein", "--", "sh", "-c", stop, status=-15)
+assert Path("so far.ein").exists() and not list(Path().glob("big one.ein.*"))
+
 command = ["einkorn", "reduce", "big one.ein", "-o", "none.ein"]
 call(*command, "--", "true", status=1, says="'true' does not fail on 'big one.ein'")
 call(*command, "--", "no-such-program", status=2, says="cannot run 'no-such-program'")

@@ -117,6 +117,8 @@ parameters = ", ".join(f"inout x{name}: {name}[2]" for name in KINDS)
 body = "".join(f"weight w{n}: {n}[2]; x{n} = {n}(f32(x{n}) + f32(w{n}));" for n in KINDS)
 weights = {f"w{name}": np.array([0, 1], kind) for name, kind in KINDS.items()}
 model = einkorn.compile(f"export graph all({parameters}) -> () {{ {body} }}", weights=weights)
+with raises(einkorn.InvalidError, "is not in the dict of weights"):
+    einkorn.compile(SOURCE, "ref", weights=weights)
 arrays = [np.array([3, 5], kind) for kind in KINDS.values()]
 for array, result in zip(arrays, model(*map(Foreign, arrays)), strict=True):
     assert result.dtype == array.dtype and np.shares_memory(result, array)

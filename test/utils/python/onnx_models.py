@@ -68,7 +68,11 @@ x = np.arange(6, dtype=np.float32)
 prepared = backend.prepare(reshape)
 for shape in ([2, 3], [6, 1], [2, 3]):
     assert np.array_equal(prepared.run([x, np.array(shape)])[0], x.reshape(shape))
-assert einkorn.compile(reshape, input={"shape": [3, 2]})(x).shape == (3, 2)
+for shape in [3, 2], (3, 2), np.array([3, 2]):
+    for option in "input", "define":
+        assert einkorn.compile(reshape, "ref", **{option: {"shape": shape}})(x).shape == (3, 2)
+resize = parse("g (float[6] x, float[1] by) => (float[A] y) { y = Resize(x, , by) }")
+assert einkorn.compile(resize, "ref", input={"by": [0.5]})(x).shape == (3,)
 with raises(einkorn.InvalidError, "'shape' decide a shape"):
     einkorn.compile(reshape)
 

@@ -6,6 +6,8 @@ import warnings
 import weakref
 from collections.abc import Callable
 from ctypes import byref, c_void_p, string_at
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from ._errors import BY_STATUS, CompileWarning, Diagnostic, InternalError, MisuseError
@@ -70,6 +72,7 @@ class Context:
         c.ek_context_set_handler(self.handle, self._handler, None)
 
         self.plugins: tuple[str, ...] = ()
+        self._aliases: dict[str, str] = {}
         self._owned: list[tuple[Callable[[int], None], int]] = [(c.ek_context_destroy, self.handle)]
         self.close = weakref.finalize(self, _destroy, self._owned)
         self.close.atexit = False  # a daemon thread may still be in a call
@@ -80,9 +83,22 @@ class Context:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _with_aliases(self, report: Diagnostic) -> Diagnostic:
+        for path, alias in self._aliases.items():
+            message = report.message.replace(f"'{path}'", alias)
+            report = replace(report, message=message, file=alias if report.file == path else report.file)
+        return report
+
+    def open_memory_file(self, alias: str) -> tuple[int, Path]:
+        """Its descriptor and its path. It lasts as long as this, and reports call it `alias`."""
+        descriptor = os.memfd_create(alias)
+        self._owned.append((os.close, descriptor))
+        self._aliases[path := f"/proc/self/fd/{descriptor}"] = alias
+        return descriptor, Path(path)
+
     def check(self, status: int, warn: bool = True) -> None:
         """Raises what a call reported, or else warns of it."""
-        reports = self.reports[:]
+        reports = [self._with_aliases(report) for report in self.reports]
         self.reports.clear()
         if status:
             raise BY_STATUS.get(status, InternalError)(reports)

@@ -51,7 +51,7 @@ class Model:
         self._options: dict[str, Any] = {**options, "target": target}
         self._assumed: set[str] = set()  # the sizes that an imported model left with no bound
         self._ranges: dict[str, range] = {}  # what those have been widened to
-        self._runner: Runner | None = self._start()
+        self._runner: Runner | None = self._start({})
         self.signature: Signature = self._runner.signature
         self.target: str = decode(self._runner.info.target)
         self.device: str = decode(self._runner.info.device)
@@ -61,9 +61,9 @@ class Model:
         self._names = [port.name for port in self.signature.inputs]
         self._unset = [_UNSET] * len(self.signature.dims)
 
-    def _start(self) -> Runner:
+    def _start(self, ranges: Mapping[str, range]) -> Runner:
         context = Context()
-        options = {**self._options, "define": {**self._options.get("define", {}), **self._ranges}}
+        options = {**self._options, "define": {**(self._options.get("define") or {}), **ranges}}
         made = make_options(context, options)
         try:
             graph = only_graph(load_module(context, self._workload, made))
@@ -83,11 +83,11 @@ class Model:
             try:
                 return self._runner.call(inputs, dims, out)
             except InvalidError:
-                ranges = self._assumed and _widened(self.signature, inputs, self._assumed)
+                ranges = _widened(self.signature, inputs, self._assumed)
                 if not ranges:
                     raise
-                self._ranges.update(ranges)
-            self._runner = self._start()
+            self._runner = self._start(self._ranges | ranges)
+            self._ranges |= ranges
             self.signature = self._runner.signature
             return self._runner.call(inputs, dims, out)
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from ctypes import c_int64
 from pathlib import Path
@@ -21,7 +20,7 @@ StrPath = str | os.PathLike[str]
 class Options(TypedDict, total=False):
     """The command's options, with `_` for `-`. Those that repeat there take a list here."""
 
-    define: Mapping[str, int | float | bool | str | range]
+    define: Mapping[str, int | float | bool | str | range | Sequence[float]]
     """Sets a const, fixes a dim, or bounds one by a range."""
     input: Mapping[str, Any]
     """Arrays that fix an ONNX model's open sizes, and the inputs whose values decide a shape."""
@@ -44,6 +43,7 @@ class Options(TypedDict, total=False):
     search: bool
     retune: bool
     budget: float
+    """In seconds."""
     solver: str | Sequence[str]
     dynamic_only: bool
     max_workspace: int | str
@@ -78,6 +78,10 @@ def _spell(value: object) -> str | os.PathLike[str]:
         if value.step != 1:
             raise MisuseError(f"a dim takes every value between its ends, unlike {value}")
         return f"{value.start}..{value.stop}"
+    if isinstance(value, np.ndarray):
+        return _spell(value.tolist())
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(str(_spell(item)) for item in value)}]"
     return value if isinstance(value, os.PathLike) else str(value)
 
 
@@ -93,17 +97,18 @@ def _save_weights(context: Context, arrays: Mapping[str, Any]) -> Path:
         }
     text = json.dumps(header).encode()
     text += b" " * (-len(text) % 8)
-    descriptor = os.memfd_create("weights")
-    weakref.finalize(context, os.close, descriptor)
+    descriptor, path = context.open_memory_file("the dict of weights")
     with open(descriptor, "wb", closefd=False) as file:
         file.write(len(text).to_bytes(8, "little") + text)
         for value in values.values():
             file.write(value.reshape(-1).view(np.uint8).data)
-    return Path(f"/proc/self/fd/{descriptor}")
+    return path
 
 
 def _make_tensor(context: Context, name: str, value: Any) -> int:
-    array = as_array(np.asarray(value) if isinstance(value, int | list) else value, name)
+    if isinstance(value, int | list | tuple) and np.asarray(value).dtype.kind != "f":
+        value = np.asarray(value)  # Python's floats become f32, and its integers i64
+    array = as_array(value, name)
     dtype = list(DTYPES).index(dtype_name(array.dtype, name))
     described = (dtype, array.ndim, (c_int64 * array.ndim)(*array.shape), address_of(array))
     return context.create(c.ek_tensor_create, c.ek_tensor_destroy, context.handle, *described)
@@ -115,7 +120,7 @@ def _settings(context: Context, options: Mapping[str, Any]) -> Iterator[tuple[st
             value = _user_folder("XDG_CACHE_HOME", ".cache") if value else None
         if name == "weights" and isinstance(value, Mapping):
             value = _save_weights(context, value)
-        if name == "input":
+        if name == "input" and value is not None:
             value = list(value.items())
         if isinstance(value, Mapping):
             value = [f"{key}={_spell(item)}" for key, item in value.items()]
