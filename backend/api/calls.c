@@ -24,7 +24,7 @@ typedef struct ek_caller {
     ek_dim_values dims;
     ek_binding binding;
     EK_LIST(operand) operands;
-    const ek_tensor **inputs;
+    const ek_tensor **inputs; /* a row for each rank, as a runner's; only the first is filled */
     ek_execution *execution; /* NULL where the tensors must be copied */
 } ek_caller;
 
@@ -44,7 +44,7 @@ static ek_status read_sizes(ek_runner *r, ek_caller *c, const int64_t *sizes, si
         return EK_REFUSE(r->cx, "'%s' takes %zu extents and dims, not %zu", g->name, wanted, count);
 
     ek_tensor *inputs = EK_NEW(c->arena, ek_tensor, g->inputs.count);
-    c->inputs = EK_NEW(c->arena, const ek_tensor *, g->inputs.count);
+    c->inputs = EK_NEW(c->arena, const ek_tensor *, r->info.own_ranks * g->inputs.count);
     for (size_t i = 0; i < g->inputs.count; i++) {
         const ek_type *type = g->inputs.items[i].node->type;
 
@@ -111,12 +111,7 @@ static ek_caller *start_over(ek_runner *r)
     ek_arena_release(c->arena);
     *c = (ek_caller){c->workspace_arena, c->workspace, c->workspace_bytes, .arena = c->arena};
     c->dims = ek_dims_copy(c->arena, &r->given_dims);
-    for (size_t i = 0; i < c->dims.dims.count; i++) {
-        ek_range range = c->dims.dims.items[i]->range;
-
-        c->dims.values[i] = range.low;
-        c->dims.known[i] = range.low == range.high;
-    }
+    ek_dims_forget(&c->dims);
     c->binding = ek_dims_binding(&c->dims);
     return c;
 }
@@ -181,7 +176,7 @@ static ek_status call_with_copies(ek_runner *r, const ek_caller *c)
     /* The evaluator's results can be its very inputs, so none is overwritten until all are read. */
     ek_table values = {0};
     for (size_t i = 0; i < g->results.count; i++) {
-        const ek_tensor *result = run->results[i];
+        const ek_tensor *result = run[r->selected].results[i];
 
         ek_names_put(run->arena, &values, g->results.items[i].name,
                      ek_tensor_cast(run->arena, result, g->results.items[i].node->type->dtype));

@@ -178,7 +178,6 @@ static const ek_kernel_info *describe_kernel(ek_arena *arena, const ek_code *cod
     ek_kernel_info *info = EK_PUBLIC(arena, ek_kernel_info, .name = step->kernel->name,
                                      .answer = ek_solution_describe(arena, &step->solution),
                                      .source = ek_choice_source_name(step->source),
-
                                      .rejected = describe_losers(arena, code, step, &offers),
                                      .applicable = describe_offers(arena, &offers, controls->first),
                                      .problem = ek_problem_of(arena, step->kernel).key);

@@ -11,12 +11,15 @@
 static ek_status pack_weights(ek_program *p)
 {
     ek_arena *scratch = &p->m->cx->scratch;
-    size_t size = (size_t)p->constants.bytes;
+    size_t size = (size_t)p->constants.bytes, blocks = ek_program_count_weight_blocks(p);
     ek_options *options;
     ek_supply supply;
 
     if (p->packed.data)
         return EK_OK;
+    if (blocks > 1 && p->options->link.rank >= blocks)
+        return EK_REFUSE(p->m->cx, "RANKS is %zu, so the weights have no shards for rank %zu", blocks,
+                         p->options->link.rank);
     EK_TRY(ek_options_copy(scratch, p->options, &options));
     EK_TRY(ek_supply_open(p->graphs.items, p->graphs.count, options, &supply));
 
@@ -44,13 +47,26 @@ ek_status ek_program_get_weights(ek_program *program, const void **bytes, size_t
     EK_ENTRY(program, program->m->cx, get_weights(program, bytes, size));
 }
 
+static ek_status start_part(const ek_program *p, const ek_graph *graph, LLVMModuleRef module,
+                            ek_part *part)
+{
+    ek_context *cx = p->m->cx;
+    size_t at;
+
+    EK_TRY(ek_program_find_graph(p, graph, &at));
+    EK_NEED(cx, module);
+    *part = (ek_part){.arena = &cx->scratch,
+                      .code = p->codes.items[at],
+                      .dims = ek_graph_dims(&cx->scratch, p->graphs.items[at]),
+                      .destination = module};
+    return ek_need_shared_llvm(cx);
+}
+
 static ek_status add_kernels(ek_program *p, const ek_graph *graph, LLVMModuleRef module)
 {
-    ek_part part = {.arena = &p->m->cx->scratch, .destination = module};
+    ek_part part;
 
-    EK_TRY(ek_program_find_code(p, graph, &part.code));
-    EK_NEED(p->m->cx, module);
-    EK_TRY(ek_need_shared_llvm(p->m->cx));
+    EK_TRY(start_part(p, graph, module, &part));
     return ek_llvm_add_kernels(&part);
 }
 
@@ -62,11 +78,9 @@ ek_status ek_program_add_kernels(ek_program *program, const ek_graph *graph, LLV
 static ek_status add_function(ek_program *p, const ek_graph *graph, LLVMModuleRef module,
                               const char *name)
 {
-    ek_part part = {.arena = &p->m->cx->scratch, .destination = module};
+    ek_part part;
 
-    EK_TRY(ek_program_find_code(p, graph, &part.code));
-    EK_NEED(p->m->cx, module);
-    EK_TRY(ek_need_shared_llvm(p->m->cx));
+    EK_TRY(start_part(p, graph, module, &part));
     EK_NEED(p->m->cx, name);
     if (!*name)
         return EK_REFUSE(p->m->cx, "the function's name is empty");

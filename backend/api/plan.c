@@ -18,11 +18,11 @@ static void add_function(ek_stage_info *info, size_t number, const ek_step *step
 
 static ek_status get_plan(ek_program *p, const ek_graph *graph, const ek_plan_info **plan)
 {
-    const ek_code *code;
+    size_t at;
 
     EK_NEED(p->m->cx, plan);
-    EK_TRY(ek_program_find_code(p, graph, &code));
-    *plan = ek_plan_describe(code->plan, add_function, code);
+    EK_TRY(ek_program_find_graph(p, graph, &at));
+    *plan = ek_plan_describe(p->codes.items[at]->plan, add_function, p->codes.items[at]);
     return EK_OK;
 }
 

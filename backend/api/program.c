@@ -59,9 +59,7 @@ static ek_status create(ek_module *m, const ek_options *given, ek_program **prog
     EK_NEED(cx, program);
     EK_TRY(ek_options_copy(arena, given, &options));
     EK_TRY(ek_options_need_targets(options));
-    if (ek_target_find(options->targets.items[0])->machine == EK_MACHINE_REFERENCE)
-        return ek_fail(cx, EK_MISUSE, EK_NOWHERE,
-                       "target 'ref' is the reference evaluator, which has no kernels");
+    EK_TRY(ek_options_need_kernels(options));
     if (!m->graphs.count)
         return ek_error(cx, ek_loc_of_file(&cx->scratch, m->path), "no graph is exported");
 
@@ -85,7 +83,7 @@ void ek_program_destroy(ek_program *program)
         ek_handle_arena_free(program->arena);
 }
 
-static size_t count_weights_files(const ek_program *p)
+size_t ek_program_count_weight_blocks(const ek_program *p)
 {
     EK_EACH (code, &p->codes)
         EK_EACH_NODE (n, (*code)->plan->graph)
@@ -105,7 +103,7 @@ static ek_status write_files(ek_program *p, const char *folder, const char *cons
     EK_TRY(ek_options_copy(&cx->scratch, p->options, &options));
     EK_TRY(ek_supply_open(p->graphs.items, p->graphs.count, options, &supply));
 
-    size_t files = count_weights_files(p);
+    size_t files = ek_program_count_weight_blocks(p);
     ek_evaluation *weights = EK_NEW(&cx->scratch, ek_evaluation, files);
     for (supply.rank = 0; supply.rank < files; supply.rank++)
         weights[supply.rank] = ek_supply_evaluation(EK_COPY(&cx->scratch, &supply, 1), NULL);
@@ -114,6 +112,7 @@ static ek_status write_files(ek_program *p, const char *folder, const char *cons
                             .folder = folder,
                             .target_names = options->targets.items,
                             .target_count = options->targets.count,
+                            .graphs = p->graphs.items,
                             .codes = p->codes.items,
                             .graph_count = p->graphs.count,
                             .constants = &p->constants,
@@ -140,28 +139,25 @@ ek_status ek_program_write(ek_program *program, const char *folder, const char *
     EK_ENTRY(program, program->m->cx, write_files(program, folder, paths));
 }
 
-ek_status ek_program_find_code(const ek_program *p, const ek_graph *graph, const ek_code **code)
+ek_status ek_program_find_graph(const ek_program *p, const ek_graph *graph, size_t *at)
 {
     ek_context *cx = p->m->cx;
 
     EK_NEED(cx, graph);
     EK_TRY(ek_options_need_one_target(p->options));
-    for (size_t i = 0; i < p->graphs.count; i++)
-        if (p->m->graphs.items[i] == graph) {
-            *code = p->codes.items[i];
+    for (*at = 0; *at < p->graphs.count; ++*at)
+        if (p->m->graphs.items[*at] == graph)
             return EK_OK;
-        }
-    ek_fail(cx, EK_MISUSE, EK_NOWHERE, "graph '%s' is not of the program's module", graph->name);
-    return EK_MISUSE;
+    return EK_REFUSE(cx, "graph '%s' is not of the program's module", graph->name);
 }
 
 static ek_status explain(ek_program *p, const ek_graph *graph, const ek_explanation **explanation)
 {
-    const ek_code *code;
+    size_t at;
 
-    EK_TRY(ek_program_find_code(p, graph, &code));
+    EK_TRY(ek_program_find_graph(p, graph, &at));
     EK_NEED(p->m->cx, explanation);
-    *explanation = ek_code_explain(p->arena, code, &p->options->controls);
+    *explanation = ek_code_explain(p->arena, p->codes.items[at], &p->options->controls);
     return EK_OK;
 }
 
@@ -181,10 +177,7 @@ static ek_status write_html(ek_program *p, ek_writer *writer, void *user)
         EK_TRY(explain(p, p->m->graphs.items[i], &graphs[i].explanation));
         graphs[i].code = p->codes.items[i];
     }
-
-    ek_bytes page = ek_page_render(p->m, graphs, p->graphs.count);
-    ek_status status = writer(page.data, page.size, user);
-    return status == EK_OK ? EK_OK : ek_fail(cx, status, EK_NOWHERE, "the writer failed");
+    return ek_writer_call(cx, writer, ek_page_render(p->m, graphs, p->graphs.count), user);
 }
 
 ek_status ek_program_write_html(ek_program *program, ek_writer *writer, void *user)

@@ -14,7 +14,10 @@ struct ek_program {
     ek_bytes packed; /* the pool's block, once it has been asked for */
 };
 
-/* Fails unless the program has one target, and the graph is among its own. */
-ek_status ek_program_find_code(const ek_program *p, const ek_graph *graph, const ek_code **code);
+/* Its place in `graphs` and in `codes`. Fails unless the program has one target, and that graph. */
+ek_status ek_program_find_graph(const ek_program *p, const ek_graph *graph, size_t *at);
+
+/* One, or if any weight is sharded, one for each rank. */
+size_t ek_program_count_weight_blocks(const ek_program *p);
 
 #endif

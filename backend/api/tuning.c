@@ -33,11 +33,10 @@ static ek_status tune(ek_module *m, const ek_options *given, ek_tuning_handler *
 
     EK_TRY(ek_options_copy(&cx->scratch, given, &options));
     EK_TRY(ek_options_need_one_target(options));
+    EK_TRY(ek_options_need_kernels(options));
     options->controls.search = true;
 
     ek_pass_options passes = ek_options_for_compiling(options, 0).passes;
-    if (passes.target->machine == EK_MACHINE_REFERENCE)
-        return ek_fail(cx, EK_MISUSE, EK_NOWHERE, "target 'ref' has no kernels to tune");
     if (!ek_tuner_open_bench(passes.tuner, passes.target, &why))
         return ek_fail(cx, EK_NO_DEVICE, EK_NOWHERE, "%s", why);
     if (!m->graphs.count)

@@ -60,13 +60,11 @@ static ek_status add_model(ek_outputs *outputs, ek_c_model *model)
 static const char *weights_stem(ek_arena *arena, const ek_artefact *artefact,
                                 const char *first_graph)
 {
-    const char *path = artefact->m->path ? artefact->m->path : "";
-    const char *slash = strrchr(path, '/'), *file = slash ? slash + 1 : path;
-    const char *dot = strrchr(file, '.'), *stem = first_graph;
+    const char *file = basename(artefact->m->path), *dot = strrchr(file, '.');
 
-    if (artefact->graph_count > 1 && dot && dot > file)
-        stem = ek_file_stem(arena, ek_arena_string(arena, file, (size_t)(dot - file)));
-    return stem;
+    if (artefact->graph_count == 1 || !dot || dot == file)
+        return first_graph;
+    return ek_file_stem(arena, ek_arena_string(arena, file, (size_t)(dot - file)));
 }
 
 static const char *weights_file(ek_arena *arena, const ek_artefact *artefact, const char *stem,
@@ -99,7 +97,7 @@ ek_status ek_artefact_emit(ek_arena *arena, const ek_artefact *artefact, ek_outp
     if (!artefact->graph_count)
         return EK_OK;
     for (size_t n = 0; n < artefact->graph_count; n++)
-        names[n] = artefact->codes[n * artefact->target_count]->plan->graph->name;
+        names[n] = artefact->graphs[n]->name;
     ek_c_prefixes(arena, names, artefact->graph_count);
 
     const char *stem = weights_stem(arena, artefact, names[0]);
@@ -115,6 +113,7 @@ ek_status ek_artefact_emit(ek_arena *arena, const ek_artefact *artefact, ek_outp
         model.name = names[n];
         model.codes = &artefact->codes[n * artefact->target_count];
         model.plan = model.codes[0]->plan;
+        model.dims = ek_graph_dims(arena, artefact->graphs[n]);
         EK_TRY(add_model(outputs, &model));
     }
     for (size_t rank = 0; rank < artefact->weights_files; rank++)

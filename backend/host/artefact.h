@@ -14,7 +14,8 @@ typedef struct ek_artefact {
     const char *const *target_names;
     size_t target_count;
 
-    ek_code *const *codes; /* at `graph * target_count + target` */
+    ek_graph *const *graphs; /* typed, and as they were before compiling */
+    ek_code *const *codes;   /* at `graph * target_count + target` */
     size_t graph_count;
 
     const ek_constant_pool *constants;

@@ -224,10 +224,7 @@ static void fill_gpu(ek_fields *fields, ek_c_file *file, const ek_c_model *model
 
         fill_gpu_target(fields, file, model, code);
         most_kernels = EK_MAX(most_kernels, code->functions.count);
-        EK_EACH (first, &code->plan->steps)
-            EK_EACH_VARIANT (step, first)
-                most_arguments =
-                    EK_MAX(most_arguments, step->place_count + step->kernel->dims.count);
+        most_arguments = EK_MAX(most_arguments, ek_plan_most_arguments(code->plan));
     }
     ek_field_add(fields, "most_kernels", "%zu", most_kernels);
     ek_field_add(fields, "most_arguments", "%zu", most_arguments);

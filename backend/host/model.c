@@ -24,13 +24,6 @@ const ek_c_runtime *ek_c_runtime_of(const ek_target *target)
 void ek_c_model_describe(ek_c_model *model)
 {
     ek_arena *arena = model->arena;
-    ek_table marked = {0};
-
-    for (size_t target = 0; target < model->artefact->target_count; target++)
-        EK_EACH (dim, &model->codes[target]->plan->dims)
-            ek_size_mark_dims(arena, *dim, &marked);
-    model->dims = ek_module_marked_dims(arena, model->artefact->m, &marked);
-
     const char **members = EK_NEW(arena, const char *, model->dims.count);
 
     for (size_t n = 0; n < model->dims.count; n++)
@@ -51,8 +44,7 @@ void ek_c_model_describe(ek_c_model *model)
 
 const char *ek_c_place_text(ek_arena *arena, ek_loc loc)
 {
-    const char *path = loc.source && loc.source->path ? loc.source->path : "an unknown place";
-    const char *slash = strrchr(path, '/'), *file = slash ? slash + 1 : path;
+    const char *file = loc.source && loc.source->path ? basename(loc.source->path) : "an unknown place";
 
     return loc.line ? ek_arena_format(arena, "%s:%" PRIu32, file, loc.line) : file;
 }

@@ -23,13 +23,13 @@ typedef struct ek_c_model {
     const ek_artefact *artefact;
     ek_code *const *codes; /* by target */
     const ek_plan *plan;   /* the first target's; all have the same arguments */
+    ek_sizes dims;         /* the signature's, of which a plan may use only some */
     bool on_gpu;
     const char *name; /* the prefix of its files and functions */
     const char *weights_file;
     uint64_t layout;
 
     /* Set by ek_c_model_describe(). */
-    ek_sizes dims;
     ek_table dim_members;
     const char **io_members;
     bool has_collectives;

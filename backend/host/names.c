@@ -15,53 +15,43 @@ enum {
 static const char keywords[] =
     " alignas alignof and and_eq asm auto bitand bitor bool break case catch char class co_await"
     " co_return co_yield compl complex concept const const_cast consteval constexpr constinit"
-    " continue decltype default delete do double dynamic_cast else enum explicit export extern "
-    "false"
-    " float for friend goto if imaginary inline int long mutable namespace new noexcept noreturn "
-    "not"
-    " not_eq nullptr operator or or_eq private protected public register reinterpret_cast requires"
-    " restrict return short signed sizeof static static_assert static_cast struct switch template"
-    " this thread_local throw true try typedef typeid typename typeof typeof_unqual union unsigned"
-    " using virtual void volatile while xor xor_eq"
-    " errno i386 linux math_errhandling st_atime st_ctime st_mtime stderr stdin stdout unix"
-    " BIG_ENDIAN BUFSIZ BYTE_ORDER CHAR_BIT CHAR_MAX CHAR_MIN CLOCKS_PER_SEC DBL_MAX EAGAIN EBUSY"
-    " EDOM EEXIST EINVAL EIO ENOENT ENOMEM EOF EPERM ERANGE EXIT_FAILURE EXIT_SUCCESS FILENAME_MAX"
-    " FLT_EPSILON FLT_MAX FLT_MIN HUGE_VAL INFINITY INT16_MAX INT32_MAX INT64_MAX INT8_MAX INT_MAX"
-    " INT_MIN LITTLE_ENDIAN LONG_MAX M_E M_PI NAN NDEBUG NULL PATH_MAX RAND_MAX SEEK_CUR SEEK_END"
-    " SEEK_SET SIZE_MAX TMP_MAX UINT16_MAX UINT32_MAX UINT64_MAX UINT8_MAX UINT_MAX ";
+    " continue decltype default delete do double dynamic_cast else enum explicit export extern"
+    " false float for friend goto if imaginary inline int long mutable namespace new noexcept"
+    " noreturn not not_eq nullptr operator or or_eq private protected public register"
+    " reinterpret_cast requires restrict return short signed sizeof static static_assert"
+    " static_cast struct switch template this thread_local throw true try typedef typeid typename"
+    " typeof typeof_unqual union unsigned using virtual void volatile while xor xor_eq errno i386"
+    " linux math_errhandling st_atime st_ctime st_mtime stderr stdin stdout unix BIG_ENDIAN"
+    " BUFSIZ BYTE_ORDER CHAR_BIT CHAR_MAX CHAR_MIN CLOCKS_PER_SEC DBL_MAX EAGAIN EBUSY EDOM"
+    " EEXIST EINVAL EIO ENOENT ENOMEM EOF EPERM ERANGE EXIT_FAILURE EXIT_SUCCESS FILENAME_MAX"
+    " FLT_EPSILON FLT_MAX FLT_MIN HUGE_VAL INFINITY INT16_MAX INT32_MAX INT64_MAX INT8_MAX"
+    " INT_MAX INT_MIN LINE_MAX LITTLE_ENDIAN LONG_MAX MAX_INPUT M_E M_PI NAME_MAX NAN NDEBUG NULL"
+    " PATH_MAX RAND_MAX SEEK_CUR SEEK_END SEEK_SET SIZE_MAX TMP_MAX UINT16_MAX UINT32_MAX"
+    " UINT64_MAX UINT8_MAX UINT_MAX ";
 
 /* A type cannot be one of these: what the headers of C, POSIX and HIP declare. */
 static const char declared[] =
-    " FILE abort abs access acos acosh alarm alloca asctime asin asinh assert atan atan2 atanh "
-    "atexit"
-    " atof atoi atol bsearch calloc cbrt ceil chmod clock close copysign cos cosh ctime difftime "
-    "dim3"
-    " div double2 double4 dup erf erfc exit exp exp2 expf expm1 fabs fclose fdim feof ferror fflush"
-    " ffs fgetc fgets finite float2 float3 float4 floor fma fmax fmin fmod fopen fork fprintf fputc"
-    " fputs fread free frexp fscanf fseek fstat ftell fwrite gamma getc getchar getenv getline gets"
-    " gmtime half hypot index int2 int4 isfinite isinf isnan j0 j1 jn kill labs ldexp ldiv lgamma"
-    " link localtime log log10 log1p log2 logb logf main madvise malloc memchr memcmp memcpy "
-    "memmove memset"
-    " mkdir mktime modf nan nearbyint nextafter nice offsetof open pause perror pipe poll pow "
-    "printf"
-    " putc putchar puts qsort raise rand random read realloc remainder remove rename rewind rindex"
-    " rint round scalb scanf select signal signbit sin sinh sleep snprintf sprintf sqrt srand "
-    "sscanf"
-    " stat std strcat strchr strcmp strcpy strerror strftime strlen strncmp strncpy strrchr strspn"
-    " strstr strtod strtok strtol strtoll sync syscall system tan tanh tgamma time timespec "
-    "timeval "
-    "timezone"
-    " tm tmpfile trunc truncate uint ulong umask ushort va_list vfprintf vsnprintf wait write y0 y1"
-    " yn ";
+    " FILE abort abs access acos acosh alarm alloca asctime asin asinh assert atan atan2 atanh"
+    " atexit atof atoi atol bsearch calloc cbrt ceil chmod clock close copysign cos cosh ctime"
+    " difftime dim3 div double2 double4 dup erf erfc exit exp exp10 exp2 expm1 fabs fclose fdim"
+    " feof ferror fflush ffs fgetc fgets finite float2 float3 float4 floor fma fmax fmin fmod"
+    " fopen fork fprintf fputc fputs fread free frexp fscanf fseek fstat ftell fwrite gamma getc"
+    " getchar getenv getline gets gmtime half hypot ilogb index int2 int4 isfinite isinf isnan j0"
+    " j1 jn kill labs ldexp ldiv lgamma link llrint llround localtime log log10 log1p log2 logb"
+    " lrint lround madvise main malloc memchr memcmp memcpy memmove memset mkdir mktime mmap modf"
+    " nan nearbyint nextafter nexttoward nice offsetof open pause perror pipe poll pow printf"
+    " putc putchar puts qsort raise rand random read realloc remainder remove remquo rename"
+    " rewind rindex rint round scalb scalbln scalbn scanf select signal signbit sin sincos sinh"
+    " sleep snprintf sprintf sqrt srand sscanf stat std strcat strchr strcmp strcpy strdup"
+    " strerror strftime strlen strncmp strncpy strrchr strspn strstr strtod strtok strtol strtoll"
+    " sync syscall system tan tanh tgamma time timespec timeval timezone tm tmpfile trunc"
+    " truncate uint ulong umask ushort va_list vfprintf vsnprintf wait write y0 y1 yn ";
 
 /* With one of these as the prefix, NAME.h would hide a system header, or NAME_create a function. */
 static const char system_prefixes[] =
-    " alloca assert complex ctype cuda endian epoll errno fcntl features fenv float inttypes "
-    "limits "
-    "locale"
-    " malloc math memfd memory mpi nccl omp pthread sched search signal stdarg stdbool stddef "
-    "stdint stdio"
-    " stdlib string strings thrd threads time timer tss unistd wchar ";
+    " alloca assert complex ctype cuda endian epoll errno fcntl features fenv float inttypes"
+    " limits locale malloc math memfd memory mpi nccl omp pthread sched search signal stdarg"
+    " stdbool stddef stdint stdio stdlib string strings thrd threads time timer tss unistd wchar ";
 
 /* Everything that a build names after a prefix. */
 static const char *const suffixes[] = {"",
@@ -227,11 +217,20 @@ void ek_c_prefixes(ek_arena *arena, const char **names, size_t count)
     make_distinct(arena, names, count, safe_prefix, claim_prefix);
 }
 
+/* A function of <math.h> comes in three widths: sqrt, sqrtf and sqrtl. */
+static bool is_declared(ek_arena *arena, const char *name)
+{
+    size_t last = strlen(name) - 1;
+
+    return is_among(declared, name) || (last && strchr("fl", name[last]) &&
+                                        is_among(declared, ek_arena_string(arena, name, last)));
+}
+
 const char *ek_c_type_name(ek_arena *arena, const char *prefix)
 {
     const char *last = strrchr(prefix, '_');
 
-    if (is_reserved(prefix) || is_among(declared, prefix) || (last && strcmp(last, "_t") == 0))
+    if (is_reserved(prefix) || is_declared(arena, prefix) || (last && strcmp(last, "_t") == 0))
         return ek_arena_format(arena, "%s_", prefix);
     return prefix;
 }

@@ -81,11 +81,8 @@ static LLVMValueRef reserve_words(const host *h, size_t count)
 static void start_frame(host *h)
 {
     const ek_plan *plan = h->code->plan;
-    size_t most_arguments = 0;
+    size_t most_arguments = ek_plan_most_arguments(plan);
 
-    EK_EACH (first, &plan->steps)
-        EK_EACH_VARIANT (step, first)
-            most_arguments = EK_MAX(most_arguments, step->place_count + step->kernel->dims.count);
     h->run = reserve_words(h, RUN_WORDS);
     h->regions = reserve_words(h, REGION_WORDS * plan->arguments.count);
     h->slots = reserve_words(h, most_arguments);
@@ -99,19 +96,19 @@ static void start_frame(host *h)
 
 static void check_sizes(const host *h)
 {
-    const ek_plan *plan = h->code->plan;
-    LLVMValueRef dims = LLVMGetParam(h->e->function, DIMS);
+    const ek_sizes *dims = &h->e->kernel->dims;
+    LLVMValueRef values = LLVMGetParam(h->e->function, DIMS);
 
-    require_array(h, dims, plan->dims.count);
-    for (size_t n = 0; n < plan->dims.count; n++) {
-        LLVMValueRef value = h->e->dims[n] = load(h, h->e->index_type, dims, n);
+    require_array(h, values, dims->count);
+    for (size_t n = 0; n < dims->count; n++) {
+        LLVMValueRef value = h->e->dims[n] = load(h, h->e->index_type, values, n);
 
         require(h,
-                ek_both(h->e, compare(h, value, LLVMIntSGE, plan->dims.items[n]->range.low),
-                        compare(h, value, LLVMIntSLE, plan->dims.items[n]->range.high)),
+                ek_both(h->e, compare(h, value, LLVMIntSGE, dims->items[n]->range.low),
+                        compare(h, value, LLVMIntSLE, dims->items[n]->range.high)),
                 EK_CALL_BAD_SIZE);
     }
-    EK_EACH (requirement, &plan->graph->requirements)
+    EK_EACH (requirement, &h->code->plan->graph->requirements)
         require(h, ek_emit_expr(h->e, &EK_SCALAR_POINT, requirement->condition), EK_CALL_BAD_SIZE);
 }
 
@@ -227,11 +224,11 @@ ek_status ek_llvm_add_function(ek_part *part, const char *name, ek_bytes weights
                     .m = plan->graph->m,
                     .arena = part->arena,
                     .target = ek_cpu_target_at(0),
-                    .kernel = &(ek_kernel){.dims = plan->dims},
+                    .kernel = &(ek_kernel){.dims = part->dims},
                     .llvm = part->llvm,
                     .module = part->module,
                     .index_type = LLVMInt64TypeInContext(part->llvm),
-                    .dims = EK_NEW(part->arena, LLVMValueRef, plan->dims.count)};
+                    .dims = EK_NEW(part->arena, LLVMValueRef, part->dims.count)};
     host h = {.e = &e, .code = part->code, .pointer = LLVMPointerTypeInContext(e.llvm, 0)};
     LLVMTypeRef parameters[] = {h.pointer, h.pointer, h.pointer};
 

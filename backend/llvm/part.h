@@ -12,6 +12,7 @@
 typedef struct ek_part {
     ek_arena *arena; /* owns the LLVM context, and so the module */
     const ek_code *code;
+    ek_sizes dims; /* for a host function: the signature's, of which the plan may use only some */
     LLVMModuleRef destination;
 
     /* Set by ek_part_open(). */

@@ -113,9 +113,8 @@ ek_bytes ek_page_render(const ek_module *m, const ek_page_graph *graphs, size_t 
     ek_arena *arena = ek_arena_child(&m->cx->scratch);
     ek_page page = {.arena = arena, .fields = {.arena = arena}};
     ek_text out = {.arena = &m->cx->scratch};
-    const char *slash = strrchr(m->path, '/');
 
-    ek_html_put(ek_field(&page.fields, "file"), slash ? slash + 1 : m->path);
+    ek_html_put(ek_field(&page.fields, "file"), basename(m->path));
     ek_html_put(ek_field(&page.fields, "target"), graphs->explanation->target);
     ek_html_put(ek_field(&page.fields, "version"), EK_VERSION);
     for (size_t i = 0; i < count; i++)

@@ -136,17 +136,14 @@ static ek_status probe(cpu_device *cpu, const char *symbol, ek_probe_arguments a
     return EK_OK;
 }
 
-static ek_status measure(ek_device *device, const ek_peaks **peaks)
+static ek_status find_peaks(cpu_device *cpu)
 {
-    cpu_device *cpu = (cpu_device *)device;
+    ek_device *device = &cpu->device;
     ek_arena *scratch = &device->arena->cx->scratch;
     ek_peaks found = {.size = sizeof found};
     ek_probes probes;
     void *memory;
 
-    *peaks = &cpu->peaks;
-    if (cpu->peaks.size)
-        return EK_OK;
     EK_TRY(ek_device_allocate(device, scratch, PROBE_BYTES, &memory));
     memset(memory, 1, PROBE_BYTES);
     EK_TRY(ek_probes_compile(scratch, cpu->target, &probes));
@@ -157,6 +154,16 @@ static ek_status measure(ek_device *device, const ek_peaks **peaks)
                  (ek_probe_arguments){PROBE_BYTES / probes.bytes_per_turn / cpu->threads, memory},
                  probes.bytes_per_turn, &found.gbytes_per_s));
     cpu->peaks = found;
+    return EK_OK;
+}
+
+static ek_status measure(ek_device *device, const ek_peaks **peaks)
+{
+    cpu_device *cpu = (cpu_device *)device;
+
+    if (!cpu->peaks.size)
+        EK_TRY(find_peaks(cpu));
+    *peaks = &cpu->peaks;
     return EK_OK;
 }
 

@@ -5,16 +5,21 @@
 
 #include "ir/print/print.h"
 
+void ek_dims_forget(ek_dim_values *d)
+{
+    for (size_t i = 0; i < d->dims.count; i++) {
+        d->values[i] = d->dims.items[i]->range.low;
+        d->known[i] = d->values[i] == d->dims.items[i]->range.high;
+    }
+}
+
 ek_dim_values ek_dims_start(ek_arena *arena, const ek_graph *g)
 {
     ek_dim_values d = {.graph = g, .dims = ek_graph_dims(arena, g)};
 
     d.values = EK_NEW(arena, int64_t, d.dims.count);
     d.known = EK_NEW(arena, bool, d.dims.count);
-    for (size_t i = 0; i < d.dims.count; i++) {
-        d.values[i] = d.dims.items[i]->range.low;
-        d.known[i] = d.values[i] == d.dims.items[i]->range.high;
-    }
+    ek_dims_forget(&d);
     return d;
 }
 
@@ -108,6 +113,15 @@ static ek_status refuse_input(ek_context *cx, const ek_port *port, const ek_tens
                     ek_tensor_text(cx, input), ek_type_text(cx, port->node->type));
 }
 
+static ek_status check_type_and_rank(ek_context *cx, const ek_port *port, const ek_tensor *input)
+{
+    const ek_type *type = port->node->type;
+
+    if (input->dtype != type->dtype || input->rank != type->rank)
+        return refuse_input(cx, port, input);
+    return EK_OK;
+}
+
 static ek_status refuse_extent(const ek_dim_values *d, const ek_port *port, const ek_tensor *input,
                                int axis, size_t dim)
 {
@@ -132,8 +146,7 @@ static ek_status read_input(ek_dim_values *d, const ek_port *port, const ek_tens
 {
     const ek_type *type = port->node->type;
 
-    if (input->dtype != type->dtype || input->rank != type->rank)
-        return refuse_input(d->graph->m->cx, port, input);
+    EK_TRY(check_type_and_rank(d->graph->m->cx, port, input));
     for (int axis = 0; axis < type->rank; axis++) {
         const ek_size *extent = type->extents[axis];
         size_t dim = 0;
@@ -166,6 +179,7 @@ static ek_status check_input(const ek_dim_values *d, const ek_port *port, const 
     ek_context *cx = d->graph->m->cx;
     ek_binding binding = ek_dims_binding(d);
 
+    EK_TRY(check_type_and_rank(cx, port, input));
     for (int axis = 0; axis < input->rank; axis++) {
         const ek_size *extent = port->node->type->extents[axis];
         int64_t wanted = ek_size_evaluate(extent, &binding);

@@ -12,8 +12,10 @@ typedef struct ek_dim_values {
     bool *known;
 } ek_dim_values;
 
-/* None is known, unless its range holds one value. */
+/* After either, none is known, unless its range holds one value. */
 ek_dim_values ek_dims_start(ek_arena *arena, const ek_graph *g);
+void ek_dims_forget(ek_dim_values *dims);
+
 ek_dim_values ek_dims_copy(ek_arena *arena, const ek_dim_values *dims);
 ek_binding ek_dims_binding(const ek_dim_values *dims);
 

@@ -83,11 +83,7 @@ static ek_status add_launch(ek_arena *arena, ek_execution *x, const ek_stage *st
 static ek_status add_step(ek_arena *arena, ek_execution *x, size_t number)
 {
     const ek_code *code = x->executable->code;
-    const ek_step *step = &code->plan->steps.items[number];
-
-    while (!ek_expr_evaluate(step->when, x->binding).i)
-        step = step->otherwise;
-
+    const ek_step *step = ek_step_choose(&code->plan->steps.items[number], x->binding);
     const ek_sizes *dims = &step->kernel->dims;
     size_t count = step->place_count + dims->count;
     ek_slot *slots = EK_NEW(arena, ek_slot, count);

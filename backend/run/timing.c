@@ -61,10 +61,10 @@ static ek_status time_parts(const ek_run *run, size_t parts, double seconds, ek_
 }
 
 /* Adds the work of the variant that runs, and returns that. */
-static const ek_step *add_work(const ek_run *run, const ek_step *step, ek_timing *timing)
+static const ek_step *add_work(const ek_run *run, const ek_step *first, ek_timing *timing)
 {
-    while (!ek_expr_evaluate(step->when, &run->binding).i)
-        step = step->otherwise;
+    const ek_step *step = ek_step_choose(first, &run->binding);
+
     timing->flops += ek_kernel_flops_at(step->kernel, &run->binding);
     timing->bytes += ek_kernel_bytes_at(step->kernel, &run->binding);
     return step;

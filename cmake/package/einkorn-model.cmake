@@ -61,7 +61,7 @@ function(einkorn_add_model name)
   endif()
 
   # The build tool must know the files' names before einkorn has read the source.
-  if(NOT arg_GRAPHS)
+  if(NOT DEFINED arg_GRAPHS)
     set(arg_GRAPHS ${name})
   endif()
   set(sources "")

@@ -49,7 +49,8 @@ ek_status ek_program_add_function(ek_program *program, const ek_graph *graph,
 
 /*
  * Folds and packs the weights of all the program's graphs, as the block that launches point into.
- * It is aligned for a CPU's kernels, and lives as long as the program.
+ * It is aligned for a CPU's kernels, and lives as long as the program. Its shards are those of the
+ * rank that ek_options_set_exchange() named, or else of rank 0.
  */
 ek_status ek_program_get_weights(ek_program *program, const void **bytes, size_t *size);
 

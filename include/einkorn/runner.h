@@ -124,7 +124,8 @@ ek_status ek_runner_count(ek_runner *runner, const ek_counts *const **kernels);
 /*
  * The next two run on tensors that borrow the caller's memory. A CPU reads inputs and writes
  * results where they lie, and a call allocates nothing; other devices copy them. They ignore what
- * ek_runner_set_input() and ek_runner_set_dim() were given, and may end the last run.
+ * ek_runner_set_input() and ek_runner_set_dim() were given, and may end the last run. All of this
+ * process's ranks get the same inputs, and the results are the selected one's.
  */
 
 /*

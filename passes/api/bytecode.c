@@ -133,10 +133,7 @@ static ek_status write_type(ek_context *cx, const ek_type *type, ek_writer *writ
 {
     EK_TRY(ek_type_check(cx, type));
     EK_NEED(cx, writer);
-
-    ek_bytes bytes = ek_bytecode_of_type(cx, type);
-    ek_status status = writer(bytes.data, bytes.size, user);
-    return status == EK_OK ? EK_OK : ek_fail(cx, status, EK_NOWHERE, "the writer failed");
+    return ek_writer_call(cx, writer, ek_bytecode_of_type(cx, type), user);
 }
 
 ek_status ek_type_write(ek_context *context, const ek_type *type, ek_writer *writer, void *user)

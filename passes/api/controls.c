@@ -7,8 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Returns what follows the number, or NULL if there is none. */
-static const char *read_number(const char *text, uint64_t *number)
+const char *ek_read_number(const char *text, uint64_t *number)
 {
     char *end;
 
@@ -57,7 +56,7 @@ const char *ek_read_max_workspace(ek_arena *arena, ek_controls *controls, const 
 {
     static const char *const units[] = {"", "KiB", "MiB", "GiB"};
     uint64_t number;
-    const char *unit = read_number(value, &number);
+    const char *unit = ek_read_number(value, &number);
 
     (void)arena;
     for (size_t i = 0; unit && i < EK_COUNT(units); i++)
@@ -85,10 +84,10 @@ const char *ek_read_budget(ek_arena *arena, ek_controls *controls, const char *v
 const char *ek_read_shard(ek_arena *arena, ek_controls *controls, const char *value)
 {
     uint64_t shard, shards = 0;
-    const char *rest = read_number(value, &shard);
+    const char *rest = ek_read_number(value, &shard);
 
     (void)arena;
-    rest = rest && *rest == '/' ? read_number(rest + 1, &shards) : NULL;
+    rest = rest && *rest == '/' ? ek_read_number(rest + 1, &shards) : NULL;
     if (!rest || *rest || !shards || shard > shards)
         return "I/N, with I from 0 to N - 1 or from 1 to N";
     controls->shard = shard % shards;

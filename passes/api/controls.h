@@ -4,6 +4,9 @@
 
 #include "passes/solvers/controls.h"
 
+/* Returns what follows the number, or NULL if there is none. */
+const char *ek_read_number(const char *text, uint64_t *number);
+
 /* Returns NULL, or what the option takes. A bad value changes nothing. */
 typedef const char *ek_control_reader(ek_arena *arena, ek_controls *controls, const char *value);
 

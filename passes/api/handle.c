@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ir/graph/graph.h"
+
 ek_status ek_handle_check_context(ek_context *cx, const ek_context *owner, const char *what)
 {
     if (owner == cx)
@@ -30,6 +32,13 @@ ek_status ek_struct_take(ek_context *cx, const char *type, const void *given, si
     return EK_OK;
 }
 
+ek_status ek_writer_call(ek_context *cx, ek_writer *writer, ek_bytes bytes, void *user)
+{
+    ek_status status = writer(bytes.data, bytes.size, user);
+
+    return status == EK_OK ? EK_OK : ek_fail(cx, status, EK_NOWHERE, "the writer failed");
+}
+
 static void discard_draft(void *resource)
 {
     const ek_draft *draft = resource;
@@ -38,7 +47,7 @@ static void discard_draft(void *resource)
         draft->destroy(draft->handle);
 }
 
-ek_draft *ek_draft_start(ek_context *cx, void (*destroy)(void *handle))
+static ek_draft *start_draft(ek_context *cx, void (*destroy)(void *handle))
 {
     ek_draft *draft = EK_NEW(&cx->scratch, ek_draft, 1);
 
@@ -49,7 +58,7 @@ ek_draft *ek_draft_start(ek_context *cx, void (*destroy)(void *handle))
 
 ek_draft *ek_draft_arena(ek_context *cx)
 {
-    ek_draft *draft = ek_draft_start(cx, ek_handle_arena_free);
+    ek_draft *draft = start_draft(cx, ek_handle_arena_free);
     ek_arena *arena = malloc(sizeof *arena);
 
     if (!arena)
@@ -63,4 +72,17 @@ void ek_handle_arena_free(void *arena)
 {
     ek_arena_release(arena);
     free(arena);
+}
+
+static void free_module(void *module)
+{
+    ek_module_free(module);
+}
+
+ek_draft *ek_draft_module(ek_context *cx, const char *path)
+{
+    ek_draft *draft = start_draft(cx, free_module);
+
+    draft->handle = ek_module_new(cx, path);
+    return draft;
 }

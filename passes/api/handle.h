@@ -2,7 +2,10 @@
 #ifndef EK_PASSES_API_HANDLE_H
 #define EK_PASSES_API_HANDLE_H
 
+#include <einkorn/module.h>
+
 #include "ir/core/context.h"
+#include "ir/core/file.h"
 #include "ir/core/text.h"
 
 /* As EK_GUARDED(), where the context is reached through a handle that may be null. */
@@ -83,6 +86,9 @@ ek_status ek_struct_take(ek_context *cx, const char *type, const void *given, si
 /* Fails unless `owner` is `cx`. `what` names the handle. */
 ek_status ek_handle_check_context(ek_context *cx, const ek_context *owner, const char *what);
 
+/* Gives the bytes to a caller's writer, and reports its failure. */
+ek_status ek_writer_call(ek_context *cx, ek_writer *writer, ek_bytes bytes, void *user);
+
 /*
  * A handle that is being made. Unless `handle` is NULL again by then, it is destroyed when the
  * public call returns, so that neither an error nor a failed allocation leaks it.
@@ -92,10 +98,11 @@ typedef struct ek_draft {
     void (*destroy)(void *handle);
 } ek_draft;
 
-ek_draft *ek_draft_start(ek_context *cx, void (*destroy)(void *handle));
-
 /* A draft whose handle is a new arena, for a public handle to live in and to own. */
 ek_draft *ek_draft_arena(ek_context *cx);
 void ek_handle_arena_free(void *arena);
+
+/* A draft whose handle is a new module. */
+ek_draft *ek_draft_module(ek_context *cx, const char *path);
 
 #endif

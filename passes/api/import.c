@@ -73,16 +73,9 @@ static ek_status gather_weights(ek_module *m, const ek_options *options, ek_stor
     return EK_OK;
 }
 
-static const char *file_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-
-    return slash ? slash + 1 : path;
-}
-
 static const char *weights_beside(ek_arena *arena, const char *path)
 {
-    const char *dot = strrchr(file_name(path), '.');
+    const char *dot = strrchr(basename(path), '.');
     size_t stem = dot && strcasecmp(dot, ".ein") == 0 ? (size_t)(dot - path) : strlen(path);
 
     return ek_arena_format(arena, "%.*s.safetensors", (int)stem, path);
@@ -106,11 +99,11 @@ static ek_status save_source(ek_module *m, const char *path, const ek_options *g
         EK_TRY(ek_graph_need_shapes(*g, options));
     EK_TRY(gather_weights(m, options, &used));
 
-    *weights_path = used.all.count ? weights_beside(&m->arena, path) : NULL;
-    if (*weights_path) {
-        EK_TRY(ek_safetensors_output(arena, *weights_path, &used, &outputs[1]));
+    const char *beside = used.all.count ? weights_beside(&m->arena, path) : NULL;
+    if (beside) {
+        EK_TRY(ek_safetensors_output(arena, beside, &used, &outputs[1]));
         ek_text_put(&text, "weights ");
-        ek_string_print(&text, file_name(*weights_path));
+        ek_string_print(&text, basename(beside));
         ek_text_put(&text, m->dims.count ? ";\n" : ";\n\n");
     }
 
@@ -121,7 +114,9 @@ static ek_status save_source(ek_module *m, const char *path, const ek_options *g
         shown.graphs.items[i] = as_source(m->graphs.items[i]);
     ek_module_print(&text, &shown);
     outputs[0] = ek_output_of(path, &(ek_bytes){ek_text_get(&text), text.length}, 1);
-    return ek_files_write(m->cx, outputs, *weights_path ? 2 : 1);
+    EK_TRY(ek_files_write(m->cx, outputs, beside ? 2 : 1));
+    *weights_path = beside;
+    return EK_OK;
 }
 
 ek_status ek_module_save_source(ek_module *module, const char *path, const ek_options *options,

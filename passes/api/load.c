@@ -124,11 +124,6 @@ static ek_status keep_one_graph(ek_module *m, const char *name)
     return EK_INVALID;
 }
 
-static void free_module(void *module)
-{
-    ek_module_free(module);
-}
-
 /* Reads the file if there are no `bytes`. A model's weights stay where they are in its content. */
 static ek_status read_module(ek_context *cx, const char *path, const ek_bytes *bytes,
                              const ek_options *given, ek_module **module)
@@ -142,8 +137,8 @@ static ek_status read_module(ek_context *cx, const char *path, const ek_bytes *b
         EK_NEED(cx, bytes->data);
     EK_TRY(ek_options_copy(&cx->scratch, given, &options));
 
-    ek_draft *draft = ek_draft_start(cx, free_module);
-    ek_module *m = draft->handle = ek_module_new(cx, path);
+    ek_draft *draft = ek_draft_module(cx, path);
+    ek_module *m = draft->handle;
     ek_arena *mapping = ek_arena_child(&m->arena);
     if (!bytes)
         EK_TRY(ek_file_read(mapping, path, EK_NOWHERE, &content));
@@ -183,8 +178,7 @@ ek_status ek_module_load(ek_context *context, const char *path, const ek_options
 
 void ek_module_destroy(ek_module *module)
 {
-    if (module)
-        ek_module_free(module);
+    ek_module_free(module);
 }
 
 ek_graph *ek_module_get_graph(const ek_module *module, size_t position)

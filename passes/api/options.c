@@ -1,8 +1,6 @@
 /* The public options: a table of names, and how each value is read. */
 #include "passes/api/options.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -30,7 +28,7 @@ static ek_options defaults(ek_arena *arena)
     return (ek_options){.arena = arena, .precision = EK_F32, .tolerance = -1};
 }
 
-static const char *keep(ek_arena *arena, const char *text)
+static char *keep(ek_arena *arena, const char *text)
 {
     return text ? ek_arena_string(arena, text, strlen(text)) : NULL;
 }
@@ -45,16 +43,6 @@ static ek_status refuse(const ek_options *options, const option_row *row, const 
 {
     return ek_fail(options->arena->cx, EK_MISUSE, EK_NOWHERE, "option '%s' takes %s, not '%s'",
                    row->name, wanted, value);
-}
-
-/* Cuts the next item off a list with commas. `*list` is NULL after the last. */
-static const char *next_item(ek_arena *arena, const char **list)
-{
-    const char *item = *list;
-    size_t length = strcspn(item, ",");
-
-    *list = item[length] ? item + length + 1 : NULL;
-    return ek_arena_string(arena, item, length);
 }
 
 static ek_status set_text(ek_options *options, const option_row *row, const char *value)
@@ -77,11 +65,10 @@ static ek_status set_switch(ek_options *options, const option_row *row, const ch
 
 static ek_status set_number(ek_options *options, const option_row *row, const char *value)
 {
-    char *end;
+    uint64_t number;
+    const char *end = ek_read_number(value, &number);
 
-    errno = 0;
-    uint64_t number = strtoull(value, &end, 10);
-    if (!isdigit((unsigned char)*value) || *end || errno || number < row->low || number > row->high)
+    if (!end || *end || number < row->low || number > row->high)
         return refuse(options, row, value,
                       ek_arena_format(options->arena, "a whole number from %" PRIu64 " to %" PRIu64,
                                       row->low, row->high));
@@ -163,8 +150,8 @@ static ek_status set_targets(ek_options *options, const option_row *row, const c
     ek_options parsed = {0};
     ek_table seen = {0};
 
-    for (const char *rest = value; rest;) {
-        const char *name = next_item(options->arena, &rest);
+    for (char *rest = keep(options->arena, value); rest;) {
+        const char *name = strsep(&rest, ",");
         const ek_target *target = ek_target_find(name);
 
         if (!target && strcmp(name, "cpu") != 0)
@@ -211,8 +198,8 @@ static ek_status add_emits(ek_options *options, const option_row *row, const cha
 {
     bool llvm = false, assembly = false;
 
-    for (const char *rest = value; rest;) {
-        const char *kind = next_item(options->arena, &rest);
+    for (char *rest = keep(options->arena, value); rest;) {
+        const char *kind = strsep(&rest, ",");
 
         if (strcmp(kind, "llvm") == 0)
             llvm = true;
@@ -403,6 +390,14 @@ ek_status ek_options_need_one_target(const ek_options *options)
     return ek_fail(options->arena->cx, EK_MISUSE, EK_NOWHERE,
                    "%zu targets are given, but only a build can have several",
                    options->targets.count);
+}
+
+ek_status ek_options_need_kernels(const ek_options *options)
+{
+    if (ek_target_find(options->targets.items[0])->machine != EK_MACHINE_REFERENCE)
+        return EK_OK;
+    return EK_REFUSE(options->arena->cx,
+                     "target 'ref' is the reference evaluator, which has no kernels");
 }
 
 ek_pass_options ek_options_for_passes(const ek_options *options, size_t target)

@@ -49,6 +49,9 @@ ek_status ek_options_copy(ek_arena *arena, const ek_options *given, ek_options *
 ek_status ek_options_need_targets(const ek_options *options);
 ek_status ek_options_need_one_target(const ek_options *options);
 
+/* After either of those. Fails if the target is "ref". */
+ek_status ek_options_need_kernels(const ek_options *options);
+
 ek_pass_options ek_options_for_passes(const ek_options *options, size_t target);
 void ek_options_report(const ek_options *options, const char *activity, size_t done, size_t total);
 

@@ -105,13 +105,12 @@ static ek_status get_plan(ek_graph *g, const ek_options *given, const ek_plan_in
     EK_NEED(cx, plan);
     EK_TRY(ek_options_copy(&cx->scratch, given, &options));
     EK_TRY(ek_options_need_one_target(options));
+    EK_TRY(ek_options_need_kernels(options));
     EK_TRY(ek_graph_need_shapes(g, options));
 
     ek_pass_options passes = ek_options_for_passes(options, 0);
     ek_graph *copy = ek_graph_clone(g);
 
-    if (passes.target->machine == EK_MACHINE_REFERENCE)
-        return EK_REFUSE(cx, "target 'ref' is the reference evaluator, which has no kernels");
     EK_TRY(ek_passes_finish(copy, options->passes, &passes));
     EK_TRY(ek_plan_build(copy, passes.target, constants, &built));
     *plan = ek_plan_describe(built, NULL, NULL);

@@ -63,11 +63,6 @@ static ek_status copy_problem(ek_module *m, const ek_problem *given, ek_einsum *
     return EK_OK;
 }
 
-static void free_module(void *module)
-{
-    ek_module_free(module);
-}
-
 static ek_status from_problems(ek_context *cx, const ek_problem *const *problems, ek_dtype dtype,
                                ek_module **module)
 {
@@ -87,8 +82,8 @@ static ek_status from_problems(ek_context *cx, const ek_problem *const *problems
         EK_NEED_NAME(cx, taken[i].name);
     }
 
-    ek_draft *draft = ek_draft_start(cx, free_module);
-    ek_module *m = draft->handle = ek_module_new(cx, taken->name);
+    ek_draft *draft = ek_draft_module(cx, taken->name);
+    ek_module *m = draft->handle;
     ek_einsum *einsums = EK_NEW(&m->arena, ek_einsum, count);
 
     for (size_t i = 0; i < count; i++)

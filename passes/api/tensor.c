@@ -6,6 +6,7 @@
 
 #include "frontend/tensors/npy.h"
 #include "passes/api/handle.h"
+#include "passes/api/types.h"
 
 typedef struct tensor_handle {
     ek_tensor tensor; /* first, so that a pointer to it is one to the handle */
@@ -62,20 +63,13 @@ ek_status ek_tensor_check_handle(ek_context *cx, const ek_tensor *tensor)
     return ek_handle_check_context(cx, context_of(tensor), "the tensor");
 }
 
-static ek_status check_dtype(ek_context *cx, ek_dtype dtype)
-{
-    if ((unsigned)dtype < EK_DTYPE_COUNT)
-        return EK_OK;
-    return ek_fail(cx, EK_MISUSE, EK_NOWHERE, "%d is no element type", (int)dtype);
-}
-
 static ek_status create(ek_context *cx, ek_dtype dtype, int rank, const int64_t *extents,
                         const void *elements, ek_tensor **tensor)
 {
     ek_tensor made = {.dtype = dtype, .rank = rank, .data = (void *)elements};
 
     EK_NEED(cx, tensor);
-    EK_TRY(check_dtype(cx, dtype));
+    EK_TRY(ek_dtype_check(cx, dtype));
     if (rank < 0 || rank > EK_MAX_RANK)
         return ek_fail(cx, EK_MISUSE, EK_NOWHERE, "a rank of %d is not from 0 to %d", rank,
                        EK_MAX_RANK);
@@ -106,7 +100,8 @@ static ek_status load(ek_context *cx, const char *path, ek_dtype wanted, ek_tens
 
     EK_NEED(cx, path);
     EK_NEED(cx, tensor);
-    EK_TRY(check_dtype(cx, wanted));
+    if (wanted != EK_NO_DTYPE)
+        EK_TRY(ek_dtype_check(cx, wanted));
 
     ek_draft *draft = ek_draft_arena(cx);
     EK_TRY(ek_npy_read(draft->handle, path, wanted, &loaded));
@@ -148,7 +143,7 @@ static ek_status read_elements(const ek_tensor *tensor, int64_t first, int64_t c
 {
     ek_context *cx = context_of(tensor);
 
-    EK_TRY(check_dtype(cx, dtype));
+    EK_TRY(ek_dtype_check(cx, dtype));
     if (first < 0 || count < 0 || count > ek_tensor_elements(tensor) - first)
         return ek_fail(cx, EK_MISUSE, EK_NOWHERE,
                        "%s has no %" PRId64 " elements from number %" PRId64 " on",

@@ -41,9 +41,7 @@ static ek_status write_ir(ek_module *m, ek_graph *g, const char *format, ek_writ
 
     EK_NEED(m->cx, writer);
     EK_TRY(format_ir(m, g, format, &bytes));
-
-    ek_status status = writer(bytes.data, bytes.size, user);
-    return status == EK_OK ? EK_OK : ek_fail(m->cx, status, EK_NOWHERE, "the writer failed");
+    return ek_writer_call(m->cx, writer, bytes, user);
 }
 
 ek_status ek_module_write(ek_module *module, const char *format, ek_writer *writer, void *user)

@@ -149,3 +149,22 @@ ek_status ek_plan_build(ek_graph *g, const ek_target *target, ek_constant_pool *
     *plan = p.plan;
     return EK_OK;
 }
+
+const ek_step *ek_step_choose(const ek_step *first, const ek_binding *binding)
+{
+    const ek_step *step = first;
+
+    while (!ek_expr_evaluate(step->when, binding).i)
+        step = step->otherwise;
+    return step;
+}
+
+size_t ek_plan_most_arguments(const ek_plan *plan)
+{
+    size_t most = 0;
+
+    EK_EACH (first, &plan->steps)
+        EK_EACH_VARIANT (step, first)
+            most = EK_MAX(most, step->place_count + step->kernel->dims.count);
+    return most;
+}

@@ -76,4 +76,10 @@ typedef struct ek_plan {
 ek_status ek_plan_build(ek_graph *g, const ek_target *target, ek_constant_pool *constants,
                         ek_plan **plan);
 
+/* Of a step and those that follow it through `otherwise`, the one that runs at these dims. */
+const ek_step *ek_step_choose(const ek_step *first, const ek_binding *binding);
+
+/* That any launch takes. */
+size_t ek_plan_most_arguments(const ek_plan *plan);
+
 #endif

@@ -50,7 +50,7 @@ static void test_running(ek_context *cx, ek_graph *graph, const char *path)
 
     CHECK(ek_runner_copy_result(runner, "y", &y) == EK_OK);
     CHECK(ek_tensor_save(y, path) == EK_OK);
-    CHECK(ek_tensor_load(cx, path, EK_I32, &loaded) == EK_OK);
+    CHECK(ek_tensor_load(cx, path, EK_NO_DTYPE, &loaded) == EK_OK);
     CHECK_TEXT(ek_tensor_get_info(loaded)->type, "i32[3]");
     CHECK(((const int32_t *)ek_tensor_get_info(loaded)->elements)[1] == -4);
     CHECK(ek_runner_compare(runner, "y", loaded, NULL) == EK_OK);

@@ -53,6 +53,29 @@ static void misuse(ek_runner *runner)
     CHECK(ek_runner_call(runner, (void *[]){memory, memory + 2, memory + 3}, 3) == EK_MISUSE);
 }
 
+static void call_on_ranks(ek_context *cx)
+{
+    static const char shared[] = "const RANKS = 3;"
+                                 "export graph g(a: i32[3], b: i32[3]) -> (y) {"
+                                 "  y = reduce_scatter(a + b, axis=0);"
+                                 "}";
+    int32_t a[] = {1, 2, 3}, b[] = {10, 20, 30}, y;
+    const int64_t *extents;
+    ek_module *module;
+    ek_runner *runner;
+
+    CHECK(ek_module_parse(cx, "g.ein", shared, strlen(shared), NULL, &module) == EK_OK);
+    CHECK(ek_runner_create(ek_module_get_graph(module, 0), NULL, &runner) == EK_OK);
+    CHECK(ek_runner_prepare(runner, (int64_t[]){3, 3}, 2, &extents) == EK_OK);
+    for (size_t rank = 0; rank < 3; rank++) {
+        CHECK(ek_runner_select_rank(runner, rank) == EK_OK);
+        CHECK(ek_runner_call(runner, (void *[]){a, b, &y}, 3) == EK_OK);
+        CHECK(y == 3 * (a[rank] + b[rank]));
+    }
+    ek_runner_destroy(runner);
+    ek_module_destroy(module);
+}
+
 int main(void)
 {
     static const char *const targets[] = {"cpu", "ref", "gfx942"};
@@ -73,6 +96,7 @@ int main(void)
             call_at(runner, sizes[i]);
         ek_runner_destroy(runner);
     }
+    call_on_ranks(cx);
     ek_options_destroy(options);
     ek_module_destroy(module);
     ek_context_destroy(cx);

@@ -23,6 +23,10 @@ for label in ["Kernel 0:", "Source: scale.ein:5", "Fused:", "Solver:"]:
 
 call(*STRICT, "-O2", "out/scale.c", "out/scale_main.c", "-lamdhip64", "-o", "real")
 
+# The same weights in the same layout, but in the host's memory.
+Path("host.ein").write_text((here / "Inputs/scale.ein").read_text().replace("scale(", "host("))
+call("einkorn", "build", "host.ein", "-o", "out", "--target", "cpu", "--weights", "w.safetensors")
+
 mock = [here / "Inputs/failing_hip.c", "-D__HIP_PLATFORM_AMD__", "-I.", f"-I{here / '../../unit'}"]
-call(*COMPILER, *mock, "out/scale.c", "-o", "mocked")
+call(*COMPILER, *mock, "out/scale.c", "out/host.c", "-o", "mocked")
 call("./mocked")

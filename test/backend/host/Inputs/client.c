@@ -73,6 +73,11 @@ static void check_bad_weights(void)
         weights[at] ^= 0x80;
         CHECK(twice_create(&model, weights, size) == TWICE_STATUS_BAD_WEIGHTS && !model);
         weights[at] ^= 0x80;
+
+        /* In a block of its own, so that a sanitizer sees any read past the cut. */
+        void *cut = memcpy(malloc(at + 1), weights, at + 1);
+        CHECK(at + 1 == size || twice_create(&model, cut, at + 1) == TWICE_STATUS_BAD_WEIGHTS);
+        free(cut);
     }
 }
 

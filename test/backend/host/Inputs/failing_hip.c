@@ -2,6 +2,7 @@
 #include <hip/hip_runtime_api.h>
 
 #include "check.h"
+#include "out/host.h"
 #include "out/scale.h"
 
 static int calls_left, live, launches, current_device;
@@ -108,6 +109,16 @@ static scale_status run(const scale *model, int64_t rows)
 
 /* NOLINTEND(*-unused-parameter*) */
 
+static void check_foreign_lender(const char *weights, size_t size)
+{
+    host *lender;
+    scale *borrower;
+
+    CHECK(host_create(&lender, weights, size) == HOST_STATUS_OK);
+    CHECK(scale_create_shared(&borrower, lender) == SCALE_STATUS_WRONG_DEVICE && live == 0);
+    host_destroy(lender);
+}
+
 int main(void)
 {
     static char weights[1 << 12];
@@ -132,6 +143,7 @@ int main(void)
     CHECK(live == 0 && current_device == 1);
 
     current_device = 0;
+    check_foreign_lender(weights, size);
     architecture = "gfx1100";
     CHECK(scale_create(&model, weights, size) == SCALE_STATUS_OK);
     scale_destroy(model);
