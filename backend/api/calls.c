@@ -25,7 +25,7 @@ typedef struct ek_caller {
     ek_binding binding;
     EK_LIST(operand) operands;
     const ek_tensor **inputs; /* a row for each rank, as a runner's; only the first is filled */
-    ek_execution *execution; /* NULL where the tensors must be copied */
+    ek_execution *execution;  /* NULL where the tensors must be copied */
 } ek_caller;
 
 static void add_operand(ek_caller *c, const ek_port *port, ek_tensor tensor, bool written)

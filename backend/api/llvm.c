@@ -18,8 +18,8 @@ static ek_status pack_weights(ek_program *p)
     if (p->packed.data)
         return EK_OK;
     if (blocks > 1 && p->options->link.rank >= blocks)
-        return EK_REFUSE(p->m->cx, "RANKS is %zu, so the weights have no shards for rank %zu", blocks,
-                         p->options->link.rank);
+        return EK_REFUSE(p->m->cx, "RANKS is %zu, so the weights have no shards for rank %zu",
+                         blocks, p->options->link.rank);
     EK_TRY(ek_options_copy(scratch, p->options, &options));
     EK_TRY(ek_supply_open(p->graphs.items, p->graphs.count, options, &supply));
 

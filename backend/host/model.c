@@ -44,7 +44,8 @@ void ek_c_model_describe(ek_c_model *model)
 
 const char *ek_c_place_text(ek_arena *arena, ek_loc loc)
 {
-    const char *file = loc.source && loc.source->path ? basename(loc.source->path) : "an unknown place";
+    const char *file =
+        loc.source && loc.source->path ? basename(loc.source->path) : "an unknown place";
 
     return loc.line ? ek_arena_format(arena, "%s:%" PRIu32, file, loc.line) : file;
 }

@@ -49,8 +49,7 @@ static const ek_given_input *find_given(const ek_onnx_reader *r, const char *nam
 }
 
 /* A misspelt name would otherwise show only as a size that has no bound. */
-static void check_given(ek_onnx_reader *r, const Ekonnx__Graph *graph,
-                             const ek_given_input *given)
+static void check_given(ek_onnx_reader *r, const Ekonnx__Graph *graph, const ek_given_input *given)
 {
     size_t length = given->tensor ? strlen(given->name) : strcspn(given->name, "=");
     ek_guess guess = {.wrong = ek_arena_string(r->arena, given->name, length)};
@@ -111,7 +110,8 @@ ek_status ek_onnx_fix_input(ek_onnx_reader *r, ek_loc loc, ek_node *n)
 
     EK_TRY(load_given(r, n->name, n->type->dtype, &value));
     if (!value) {
-        ek_error(r->cx, loc, "the values of input '%s' decide a shape or a branch, so they must be known",
+        ek_error(r->cx, loc,
+                 "the values of input '%s' decide a shape or a branch, so they must be known",
                  n->name);
         ek_note(r->cx, EK_NOWHERE, "give them as in -D '%s=%s', or to 'run' as %s=FILE.npy",
                 n->name, n->type->rank ? "[1, 2]" : "1", n->name);

@@ -107,7 +107,9 @@ static void check_attribute(ek_onnx_call *c, const ek_onnx_parameter *p,
         c->spoiled = ek_error(c->r->cx, c->loc, "the attribute '%s' must be of type %s", p->name,
                               kind_names[p->kind]);
     } else if (p->is_positive && given->i < 1) {
-        c->spoiled = ek_error(c->r->cx, c->loc, "the attribute '%s' is %" PRId64 ", but must be positive", p->name, given->i);
+        c->spoiled =
+            ek_error(c->r->cx, c->loc, "the attribute '%s' is %" PRId64 ", but must be positive",
+                     p->name, given->i);
     } else if (!holds_text(given)) {
         c->spoiled = ek_error(c->r->cx, c->loc, "the attribute '%s' is not UTF-8 text", p->name);
     } else if (p->kind == STRING && p->preset) {

@@ -16,8 +16,9 @@ ek_status ek_tensor_create(ek_context *context, ek_dtype dtype, int rank, const 
                            const void *elements, ek_tensor **tensor);
 
 /*
- * Reads a `.npy` file, which must not change while the tensor lives. `wanted` may be EK_NO_DTYPE. It
- * matters only if it is a type that NumPy lacks: a file of that type's bits, or of f32, then gives it.
+ * Reads a `.npy` file, which must not change while the tensor lives. `wanted` may be EK_NO_DTYPE.
+ * It matters only if it is a type that NumPy lacks: a file of that type's bits, or of f32, then
+ * gives it.
  */
 ek_status ek_tensor_load(ek_context *context, const char *path, ek_dtype wanted,
                          ek_tensor **tensor);

@@ -15,7 +15,11 @@ def _function(m, model, nodes, made):
             given = m.choice([call.attribute, function.attribute_proto]).add()
             given.CopyFrom(attribute)
             given.name = m.name("a")
-            reference = {"name": attribute.name, "type": attribute.type, "ref_attr_name": given.name}
+            reference = {
+                "name": attribute.name,
+                "type": attribute.type,
+                "ref_attr_name": given.name,
+            }
             attribute.CopyFrom(onnx.AttributeProto(**reference))
     function.attribute.extend(a.name for a in call.attribute)
     model.functions.append(function)

@@ -49,7 +49,9 @@ class Value:
         self.varying = {(a, b) for a, b in zip(first.shape, second.shape, strict=True) if a != b}
         self.least = list(map(min, first.shape, second.shape))
         self.finite = all(np.isfinite(run).all() for run in self.runs)
-        self.largest = max(abs(np.float64(run[np.isfinite(run)])).max(initial=0) for run in self.runs)
+        self.largest = max(
+            abs(np.float64(run[np.isfinite(run)])).max(initial=0) for run in self.runs
+        )
 
     def port(self, shape):
         code = helper.np_dtype_to_tensor_dtype(self.dtype)

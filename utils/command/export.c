@@ -113,7 +113,7 @@ static ek_status save_ranks(ek_cli *cli, ek_trace *trace, const char *infix, int
     char **paths = (char **)ek_cli_allocated(calloc(ranks + 1, sizeof *paths));
     for (size_t i = 0; i < ranks; i++)
         paths[i] = ek_cli_format("%s%s.%" PRId64 ".et%s", ek_cli_get(cli, EK_OPTION_OUTPUT), infix,
-                     first + (int64_t)i, packs ? ".gz" : "");
+                                 first + (int64_t)i, packs ? ".gz" : "");
 
     ek_status status =
         ek_trace_save(trace, packs ? "chakra.gz" : "chakra", (const char *const *)paths);

@@ -21,7 +21,8 @@ static ek_status prepare(ek_cli *cli)
 
     const char *extension = strrchr(path, '.');
     if (!(extension && strcasecmp(extension, ".ein") == 0) && are_one_file(path, cli->operands[0]))
-        return ek_cli_fail(cli, EK_MISUSE, "'import' would write source over '%s', which it reads", path);
+        return ek_cli_fail(cli, EK_MISUSE, "'import' would write source over '%s', which it reads",
+                           path);
     return EK_OK;
 }
 

@@ -119,7 +119,8 @@ static void print_ir(ek_cli *cli, ek_graph *graph, const char *when, const char 
 {
     ek_cli_progress_hide(cli);
     fprintf(stderr, "# %s %s\n", when, what);
-    ek_graph_write(graph, wants_bytecode(cli) ? "ein" : get_format(cli), ek_cli_write_stream, stderr);
+    ek_graph_write(graph, wants_bytecode(cli) ? "ein" : get_format(cli), ek_cli_write_stream,
+                   stderr);
 }
 
 static double peak_megabytes(void)

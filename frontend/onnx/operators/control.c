@@ -6,8 +6,7 @@ enum { TURN_COST = 32 }; /* in nodes */
 
 void ek_onnx_spend_turns(ek_onnx_call *c, int64_t turns)
 {
-    ek_onnx_try(c,
-                ek_onnx_spend(c->r, c->loc, (size_t)EK_MIN(turns, UINT32_MAX) * TURN_COST));
+    ek_onnx_try(c, ek_onnx_spend(c->r, c->loc, (size_t)EK_MIN(turns, UINT32_MAX) * TURN_COST));
 }
 
 /* Walks the subgraph of an attribute with these inputs, and gives its outputs. */
@@ -24,8 +23,7 @@ static ek_onnx_value *call_subgraph(ek_onnx_call *c, const char *name, const ek_
         ek_onnx_fail(c, "'%s' must have %zu inputs and %zu outputs", name, input_count,
                      output_count);
     ek_onnx_try(
-        c, ek_onnx_spend(r, c->loc,
-                         TURN_COST + input_count + output_count + graph->n_initializer));
+        c, ek_onnx_spend(r, c->loc, TURN_COST + input_count + output_count + graph->n_initializer));
     ek_onnx_try(c, ek_onnx_spend_text(r, c->loc, &graph->base));
     for (size_t i = 0; i < input_count; i++)
         ek_onnx_try(c, ek_onnx_define(r, &inner, c->loc, graph->input[i]->name, inputs[i]));

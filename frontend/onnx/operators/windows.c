@@ -93,7 +93,8 @@ void ek_onnx_slide(ek_onnx_call *c)
 
 void ek_onnx_convolve(ek_onnx_call *c)
 {
-    ek_onnx_say(c, "y = conv(x, w, %s " EK_ONNX_CONV_ARGUMENTS ");", ek_onnx_has(c, "b") ? "b," : "");
+    ek_onnx_say(c, "y = conv(x, w, %s " EK_ONNX_CONV_ARGUMENTS ");",
+                ek_onnx_has(c, "b") ? "b," : "");
 }
 
 static void conv(ek_onnx_call *c)

@@ -7,7 +7,19 @@ import numpy as np
 from artefacts import COMPILER, STRICT, WARNINGS, build
 from commands import call
 
-GRAPHS = ["main", "class", "exp", "sqrtf", "features", "model", "a.b", "a_b", "A_B", "a_b_io", "../*/??/é"]
+GRAPHS = [
+    "main",
+    "class",
+    "exp",
+    "sqrtf",
+    "features",
+    "model",
+    "a.b",
+    "a_b",
+    "A_B",
+    "a_b_io",
+    "../*/??/é",
+]
 INPUTS = ["int", "int_", "NULL", "a/b", "a.b", "9", "%s*/", 'q"??/', "名"]
 
 parameters = ", ".join(f"`{name}`: f32[`new`]" for name in INPUTS)

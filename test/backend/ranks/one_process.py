@@ -23,7 +23,10 @@ call(*RUN, "-DRANKS=2", *SIM, "-o", "by{rank}")
 call(*RUN, "-DRANKS=2", *SIM, "--expect", "last=by{rank}/last.npy", says="rank 1: last: ok")
 prepare(1, 2)
 call(*RUN, "-DRANKS=2", *SIM, status=1, says="input 'x'")
-for wrong, shown in [(np.ones((3, 6, 6), "i1"), "i8[3, 6, 6]"), (np.ones((3, 6), "f4"), "f32[3, 6]")]:
+for wrong, shown in [
+    (np.ones((3, 6, 6), "i1"), "i8[3, 6, 6]"),
+    (np.ones((3, 6), "f4"), "f32[3, 6]"),
+]:
     prepare(2)
     np.save("x1.npy", wrong)
     call(*RUN, "-DRANKS=2", status=1, says=f"input 'x' is {shown}, but the graph takes")

@@ -86,7 +86,9 @@ class Context:
     def _with_aliases(self, report: Diagnostic) -> Diagnostic:
         for path, alias in self._aliases.items():
             message = report.message.replace(f"'{path}'", alias)
-            report = replace(report, message=message, file=alias if report.file == path else report.file)
+            report = replace(
+                report, message=message, file=alias if report.file == path else report.file
+            )
         return report
 
     def open_memory_file(self, alias: str) -> tuple[int, Path]:
