@@ -1,21 +1,17 @@
 /* Bump allocation from chunks that grow with the arena. */
 #include "ir/core/arena.h"
 
-#include <sanitizer/asan_interface.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "ir/core/context.h"
+#include "ir/core/poison.h"
 #include "ir/core/text.h"
 
 enum { ALIGNMENT = 16, FIRST_CHUNK = 4096, ROOM_AT_A_MARK = 1 << 16, LARGEST_CHUNK = 1 << 20 };
 
 /* Left poisoned after each block, so that the address sanitizer sees an overrun. */
-#if __has_feature(address_sanitizer) || defined(__SANITIZE_ADDRESS__)
-enum { GAP = ALIGNMENT };
-#else
-enum { GAP = 0 };
-#endif
+enum { GAP = EK_POISONS ? ALIGNMENT : 0 };
 
 struct ek_chunk {
     struct ek_chunk *older;
@@ -37,7 +33,7 @@ static char *add_chunk(ek_arena *arena, size_t size, size_t usual_size)
     *chunk = (struct ek_chunk){arena->chunks, usual_size};
     arena->chunks = chunk;
     arena->bytes += size;
-    ASAN_POISON_MEMORY_REGION(chunk + 1, size);
+    EK_POISON(chunk + 1, size);
     return (char *)(chunk + 1);
 }
 
@@ -78,7 +74,7 @@ void *ek_arena_alloc(ek_arena *arena, size_t count, size_t size)
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX / 2)
         ek_out_of_memory(arena->cx);
     char *block = take(arena, (bytes + GAP + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT);
-    ASAN_UNPOISON_MEMORY_REGION(block, bytes);
+    EK_UNPOISON(block, bytes);
     return block;
 }
 
@@ -142,9 +138,9 @@ void ek_arena_rewind(ek_arena *arena, ek_arena mark)
     if (mark.next) {
         size_t used = (size_t)((held.end == mark.end ? held.next : mark.end) - mark.next);
 
-        ASAN_UNPOISON_MEMORY_REGION(mark.next, used);
+        EK_UNPOISON(mark.next, used);
         memset(mark.next, 0, used);
-        ASAN_POISON_MEMORY_REGION(mark.next, used);
+        EK_POISON(mark.next, used);
     }
     while (held.chunks != mark.chunks) {
         struct ek_chunk *chunk = held.chunks;

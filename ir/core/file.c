@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <sanitizer/asan_interface.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +12,8 @@
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "ir/core/poison.h"
 
 #include "ir/core/context.h"
 
@@ -56,7 +57,7 @@ static void release_file(void *resource)
     ek_file *file = resource;
 
     if (file->mapping) {
-        ASAN_UNPOISON_MEMORY_REGION((char *)file->mapping + file->size, rest_of_page(file));
+        EK_UNPOISON((char *)file->mapping + file->size, rest_of_page(file));
         munmap(file->mapping, file->size);
     }
     free(file->copy);
@@ -90,7 +91,7 @@ static bool load(int descriptor, ek_file *file)
     if (mapping == MAP_FAILED)
         return false;
     *file = (ek_file){.mapping = mapping, .size = (size_t)facts.st_size};
-    ASAN_POISON_MEMORY_REGION((char *)mapping + file->size, rest_of_page(file));
+    EK_POISON((char *)mapping + file->size, rest_of_page(file));
     return true;
 }
 
