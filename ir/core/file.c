@@ -13,9 +13,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "ir/core/poison.h"
-
 #include "ir/core/context.h"
+#include "ir/core/poison.h"
 
 bool ek_bytes_start_with(ek_bytes bytes, const char *prefix)
 {

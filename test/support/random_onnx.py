@@ -22,7 +22,7 @@ NEWEST_OPSET = 26  # that ONNX Runtime takes
 MOST_ELEMENTS, LARGEST, LARGEST_F16 = 6000, 1000, 30
 
 # ONNX does not say what these make of NaNs and infinities, or ONNX Runtime loses them.
-FINITE_ONLY = """ArgMax ArgMin Hardmax TopK QuantizeLinear""".split()
+FINITE_ONLY = "ArgMax ArgMin GlobalMaxPool Hardmax MaxPool TopK QuantizeLinear".split()
 
 onnxruntime.set_default_logger_severity(4)
 
