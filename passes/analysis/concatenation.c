@@ -27,6 +27,7 @@ bool ek_concatenation_find(ek_context *cx, const ek_node *n, ek_concatenation *f
 
     const ek_type *first = n->in[n->body->slot]->type;
     const ek_size *start = ek_size_constant(cx, 0);
+    ek_table listed = {0};
 
     *found = (ek_concatenation){0};
     while (found->axis < EK_MIN(n->rank, first->rank) &&
@@ -35,10 +36,13 @@ bool ek_concatenation_find(ek_context *cx, const ek_node *n, ek_concatenation *f
     if (found->axis == n->rank)
         return false;
     for (const ek_expr *e = n->body; e && e->kind == EK_EXPR_READ; e = ek_read_fallback(e)) {
-        if (!takes_whole(cx, n, e, found->axis, start))
+        ek_node *part = n->in[e->slot];
+
+        if (ek_pointers_find(&listed, part) || !takes_whole(cx, n, e, found->axis, start))
             return false;
-        EK_PUSH(&cx->scratch, &found->parts, (ek_part){n->in[e->slot], start});
-        start = ek_size_add(cx, start, n->in[e->slot]->type->extents[found->axis]);
+        ek_pointers_put(&cx->scratch, &listed, part, part);
+        EK_PUSH(&cx->scratch, &found->parts, (ek_part){part, start});
+        start = ek_size_add(cx, start, part->type->extents[found->axis]);
     }
     return start == n->type->extents[found->axis] && found->parts.count == (size_t)n->in_count;
 }

@@ -11,7 +11,7 @@ typedef struct ek_part {
 
 typedef struct ek_concatenation {
     int axis;
-    EK_LIST(ek_part) parts; /* in order, in the scratch arena */
+    EK_LIST(ek_part) parts; /* in order and none twice, in the scratch arena */
 } ek_concatenation;
 
 bool ek_concatenation_find(ek_context *cx, const ek_node *n, ek_concatenation *found);
