@@ -86,8 +86,11 @@ static void turn_filter(ek_graph *g, const ek_usage *usage, ek_node *n)
 
 static ek_status run(ek_graph *g, const ek_pass_options *options)
 {
-    const ek_usage *usage = ek_usage_find(g);
+    /* Parts fit their whole only as they lie now, so `joins` must decide again. */
+    EK_EACH_NODE (n, g)
+        ek_notes_remove(&n->notes, "joined");
 
+    const ek_usage *usage = ek_usage_find(g);
     if (options->target && ek_images_store(g, usage, options->target))
         usage = ek_usage_find(g);
     EK_EACH_NODE (n, g) {
