@@ -44,6 +44,9 @@ static bool is_constant(ek_module *m, const ek_usage *usage, const ek_node *n)
     for (int i = 0; i < n->in_count; i++)
         if (!usage[n->in[i]->id].is_constant)
             return false;
+    /* Constants are stored row-major, and a rewrite after its layout may have made it cheap. */
+    if (ek_notes_find(n->notes, "layout"))
+        return false;
     ek_node_mark_dims(&m->cx->scratch, n, &dims);
     return ek_module_marked_dims(&m->cx->scratch, m, &dims).count == 0 &&
            is_worth_folding(m->cx, usage, n);

@@ -37,8 +37,8 @@ static bool filter_can_follow(ek_context *cx, const ek_usage *usage, const ek_no
 }
 
 /* A window over a channels-first image is read an element at a time. */
-static bool wants_channels_last(ek_context *cx, const ek_usage *usage, const ek_node *n,
-                                const ek_convolution *c)
+static bool gpu_wants_turn(ek_context *cx, const ek_usage *usage, const ek_node *n,
+                           const ek_convolution *c)
 {
     const ek_type *image = n->in[c->image->slot]->type;
     int axis = ek_axis_with(c->image, c->depth);
@@ -122,6 +122,13 @@ static bool has_much_to_gain(ek_context *cx, const ek_usage *usage, const ek_nod
     return gains;
 }
 
+static bool cpu_wants_turn(ek_context *cx, const ek_usage *usage, const ek_node *n,
+                           const ek_convolution *c)
+{
+    return c->depth >= 0 && ek_axis_with(c->image, c->depth) < ek_read_rank(c->image) - 1 &&
+           has_much_to_gain(cx, usage, n, c);
+}
+
 /* The caller gets a copy of such a result, so that the result itself can be laid out. */
 static bool free_results(ek_graph *g, const ek_usage *usage)
 {
@@ -199,7 +206,7 @@ static void lay_out_padded(ek_module *m, ek_node *padded, const ek_node *source,
 }
 
 /* Without guards, the tile reads the image in place, however short its runs are. */
-static bool pad_image(ek_graph *g, ek_node *n, const ek_convolution *c)
+static bool pad_image(ek_graph *g, const ek_usage *usage, ek_node *n, const ek_convolution *c)
 {
     const ek_expr *image = c->image;
     ek_context *cx = g->m->cx;
@@ -236,7 +243,8 @@ static bool pad_image(ek_graph *g, ek_node *n, const ek_convolution *c)
         ek_build_statement(&p.b, "padded", source->type->rank,
                            ek_build_read(&p.b, source, from, ek_read_fallback(image)));
 
-    lay_out_padded(g->m, padded, source, n, c);
+    if (!usage[source->id].is_constant)
+        lay_out_padded(g->m, padded, source, n, c);
     ek_notes_set(g->m, &padded->notes, "stored", NULL, 0);
     ek_restate_begin(&p.b, g, n);
     p.padded = ek_build_read(&p.b, padded, to, NULL);
@@ -280,11 +288,8 @@ bool ek_images_store(ek_graph *g, const ek_usage *usage, const ek_target *target
             (target->cpu && !multiplies_pixels(usage, n, &c)))
             continue;
         if (target->cpu && has_few_channels(n, &c))
-            changed |= pad_image(g, n, &c);
-        else if (target->cpu
-                     ? c.depth >= 0 && ek_axis_with(c.image, c.depth) < ek_read_rank(c.image) - 1 &&
-                           has_much_to_gain(cx, usage, n, &c)
-                     : wants_channels_last(cx, usage, n, &c))
+            changed |= pad_image(g, usage, n, &c);
+        else if ((target->cpu ? cpu_wants_turn : gpu_wants_turn)(cx, usage, n, &c))
             changed |= turn_image(g, usage, n, &c, copies);
     }
     ek_graph_sweep(g);
