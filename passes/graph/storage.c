@@ -2,16 +2,17 @@
  * The `storage` pass. Afterwards every update can overwrite its input, every result has a buffer
  * to itself, and an `inout` result lies in its parameter's buffer. It copies only where it must.
  */
-#include <string.h>
-
 #include "passes/analysis/analysis.h"
 #include "passes/manager/pass.h"
+
+/* Nodes that all the hoisting may visit. Past that, updates copy, or it could be quadratic. */
+enum { BASE_BUDGET = 1 << 20, BUDGET_PER_NODE = 16 };
 
 /*
  * Moves the later readers of an update's old value ahead of it, unless one needs an update first.
  * Only nodes that update nothing move, so no other order is upset.
  */
-static bool hoist_readers(ek_graph *g, const ek_usage *usage, ek_node *update)
+static bool hoist_readers(ek_graph *g, const ek_usage *usage, ek_node *update, size_t *budget)
 {
     ek_arena *scratch = &g->m->cx->scratch;
     const ek_nodes *readers = &usage[update->in[0]->id].readers;
@@ -27,8 +28,9 @@ static bool hoist_readers(ek_graph *g, const ek_usage *usage, ek_node *update)
         }
         EK_EACH (earlier, &n->after)
             stays |= ek_pointers_find(&held_back, *earlier) != NULL;
-        if (stays && reads_old && n != update)
+        if ((stays && reads_old && n != update) || *budget == 0)
             return false;
+        --*budget;
         if (stays)
             ek_pointers_put(scratch, &held_back, n, n);
         else
@@ -50,26 +52,24 @@ static ek_node *copy_of(ek_graph *g, ek_node *source, ek_node *before)
 
 static void free_updates(ek_graph *g)
 {
+    ek_arena *scratch = &g->m->cx->scratch;
     const ek_usage *usage = ek_usage_find(g);
+    size_t budget = BASE_BUDGET + BUDGET_PER_NODE * ek_graph_number(g);
     bool moved = false;
 
-    EK_EACH_NODE (n, g)
-        if (ek_is_update(n) && !ek_may_overwrite(usage, n))
-            moved |= hoist_readers(g, usage, n);
+    EK_EACH_NODE (n, g) {
+        if (!ek_is_update(n) || ek_may_overwrite(usage, n))
+            continue;
+
+        ek_arena mark = ek_arena_mark(scratch);
+        moved |= hoist_readers(g, usage, n, &budget);
+        ek_arena_rewind(scratch, mark);
+    }
     if (moved)
         usage = ek_usage_find(g);
     EK_EACH_NODE (n, g)
         if (ek_is_update(n) && !ek_may_overwrite(usage, n))
             n->in[0] = copy_of(g, n->in[0], n);
-}
-
-static ek_node *parameter_named(const ek_graph *g, const char *name)
-{
-    const ek_port *port = g->inputs.items;
-
-    while (strcmp(port->name, name) != 0)
-        port++;
-    return port->node;
 }
 
 static ek_node *write_back(ek_graph *g, ek_node *old, ek_node *value)
@@ -93,6 +93,10 @@ static void place_results(ek_graph *g)
     const ek_usage *usage = ek_usage_find(g);
     bool *returned = EK_NEW(scratch, bool, ek_graph_number(g));
     bool *is_home = EK_NEW(scratch, bool, g->results.count);
+    ek_table parameters = {0};
+
+    EK_EACH (port, &g->inputs)
+        ek_names_put(scratch, &parameters, port->name, port->node);
 
     /* Every copy comes before any write-back, so two `inout` parameters can swap. */
     for (size_t i = 0; i < g->results.count; i++) {
@@ -101,7 +105,7 @@ static void place_results(ek_graph *g)
         bool needs_copy = ek_is_leaf(owner) || returned[owner->id];
 
         if (port->inout) {
-            is_home[i] = owner == parameter_named(g, port->name);
+            is_home[i] = owner == ek_names_find(&parameters, port->name);
             needs_copy = usage[owner->id].is_inout && !is_home[i];
         } else {
             returned[owner->id] = true;
@@ -114,8 +118,8 @@ static void place_results(ek_graph *g)
         if (!port->inout || is_home[i])
             continue;
 
-        ek_node *latest = usage[parameter_named(g, port->name)->id].latest;
-        port->node = write_back(g, latest, port->node);
+        const ek_node *parameter = ek_names_find(&parameters, port->name);
+        port->node = write_back(g, usage[parameter->id].latest, port->node);
     }
 }
 
