@@ -15,6 +15,20 @@ static bool has_exclusions(const ek_kernel *k, const ek_exclusions *excluded)
     return false;
 }
 
+/* Offers are large and last for the whole pass, so the room that their list grew through does not.
+ */
+static ek_offers ask_solvers(const ek_kernel *k, const ek_pass_options *options)
+{
+    ek_arena *scratch = &k->m->cx->scratch, *working = ek_arena_child(scratch);
+    ek_offers offers =
+        ek_solvers_ask(working, k, options->target, options->excluded, options->controls);
+
+    offers.items = EK_COPY(scratch, offers.items, offers.count);
+    offers.capacity = offers.count;
+    ek_arena_release(working);
+    return offers;
+}
+
 /* A network repeats its layers, so the solvers are asked only once about each problem. */
 static void gather_offers(const ek_pass_options *options, ek_table *asked, ek_choice *choice)
 {
@@ -23,9 +37,7 @@ static void gather_offers(const ek_pass_options *options, ek_table *asked, ek_ch
     bool shares = !has_exclusions(k, options->excluded);
     const ek_offers *known = shares ? ek_names_find(asked, choice->problem.key) : NULL;
 
-    choice->offers =
-        known ? *known
-              : ek_solvers_ask(scratch, k, options->target, options->excluded, options->controls);
+    choice->offers = known ? *known : ask_solvers(k, options);
     if (shares)
         ek_names_put(scratch, asked, choice->problem.key, &choice->offers);
 }

@@ -107,7 +107,7 @@ static ek_status run(ek_graph *g, const ek_pass_options *options)
 {
     ek_kernels kernels;
 
-    if (options->controls && options->controls->dynamic_only)
+    if (!g->m->dims.count || (options->controls && options->controls->dynamic_only))
         return EK_OK;
     EK_TRY(ek_kernels_build(g, options->target, &kernels));
     EK_EACH (k, &kernels) {
