@@ -1,7 +1,6 @@
 /* Prepares, measures and joins PTX. What PTX cannot say about a kernel is put in comments. */
 #include "backend/compile/ptx.h"
 
-#include <assert.h>
 #include <llvm-c/BitWriter.h>
 #include <llvm-c/Target.h>
 #include <stdio.h>
@@ -52,8 +51,12 @@ static void make_shared_memory_dynamic(LLVMModuleRef module, const char *symbol)
         LLVMAddGlobalInAddressSpace(module, LLVMArrayType2(byte, 0), text, SHARED_SPACE);
 
     LLVMSetAlignment(block, SHARED_ALIGNMENT);
-    for (LLVMValueRef variable; (variable = LLVMGetFirstGlobal(module)) != block;) {
-        assert(LLVMGetPointerAddressSpace(LLVMTypeOf(variable)) == SHARED_SPACE);
+    for (LLVMValueRef next = LLVMGetFirstGlobal(module); next != block;) {
+        LLVMValueRef variable = next;
+
+        next = LLVMGetNextGlobal(variable);
+        if (LLVMGetPointerAddressSpace(LLVMTypeOf(variable)) != SHARED_SPACE)
+            continue;
         size = (size + SHARED_ALIGNMENT - 1) / SHARED_ALIGNMENT * SHARED_ALIGNMENT;
 
         LLVMValueRef offset = LLVMConstInt(LLVMInt64TypeInContext(llvm), size, false);
@@ -69,11 +72,32 @@ static void make_shared_memory_dynamic(LLVMModuleRef module, const char *symbol)
     add_line(module, text);
 }
 
+static void name_after_kernel(LLVMValueRef global, const char *symbol, int *count)
+{
+    char name[2 * EK_SYMBOL_LENGTH];
+
+    if (LLVMGetLinkage(global) == LLVMInternalLinkage)
+        LLVMSetValueName2(global, name,
+                          (size_t)snprintf(name, sizeof name, "%s_%d", symbol, ++*count));
+}
+
+/* The texts are only put end to end, so even what is internal needs a name of its own. */
+static void name_internals(LLVMModuleRef module, const char *symbol)
+{
+    int count = 0;
+
+    for (LLVMValueRef f = LLVMGetFirstFunction(module); f; f = LLVMGetNextFunction(f))
+        name_after_kernel(f, symbol, &count);
+    for (LLVMValueRef v = LLVMGetFirstGlobal(module); v; v = LLVMGetNextGlobal(v))
+        name_after_kernel(v, symbol, &count);
+}
+
 void ek_ptx_prepare(LLVMModuleRef module, const char *symbol, bool for_simulator)
 {
     if (for_simulator)
         embed_bitcode(module, symbol);
     make_shared_memory_dynamic(module, symbol);
+    name_internals(module, symbol);
 }
 
 /* What follows the first `mark`, or NULL. A line always ends after it. */

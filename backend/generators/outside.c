@@ -40,17 +40,22 @@ static bool suits_target(const ek_target *target, const char *intrinsic)
     return true;
 }
 
-static ek_status check_functions(ek_emitter *e)
+/* Each kernel has its own copy of a helper or a table, since they are linked together. */
+static ek_status check_globals(ek_emitter *e)
 {
     for (LLVMValueRef f = LLVMGetFirstFunction(e->module); f; f = LLVMGetNextFunction(f)) {
         const char *name = LLVMGetValueName2(f, &(size_t){0});
 
         if (LLVMIsDeclaration(f) && !(LLVMGetIntrinsicID(f) && suits_target(e->target, name)))
             return EK_REFUSE(e->cx, "a kernel for %s cannot call '%s'", e->target->name, name);
-
-        /* Each kernel has its own copy of a helper, and they are linked together. */
         if (!LLVMIsDeclaration(f) && f != e->function)
             LLVMSetLinkage(f, LLVMInternalLinkage);
+    }
+    for (LLVMValueRef v = LLVMGetFirstGlobal(e->module); v; v = LLVMGetNextGlobal(v)) {
+        if (LLVMIsDeclaration(v))
+            return EK_REFUSE(e->cx, "a kernel cannot use '%s', which its module does not define",
+                             LLVMGetValueName2(v, &(size_t){0}));
+        LLVMSetLinkage(v, LLVMInternalLinkage);
     }
     return EK_OK;
 }
@@ -67,7 +72,7 @@ void ek_generate_outside(ek_emitter *e)
     if (status == EK_OK)
         status = check_builder(e);
     if (status == EK_OK)
-        status = check_functions(e);
+        status = check_globals(e);
     if (status != EK_OK)
         ek_abandon(e->cx,
                    ek_callback_failed(e->cx, status, errors, e->kernel->anchor->loc,

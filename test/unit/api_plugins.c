@@ -1,4 +1,5 @@
-// RUN: test-api_plugins
+// RUN: test-api_plugins %t
+// RUN: FileCheck %s < %t/twice.sm_90.ptx
 /* Definitions and callbacks that are wrong: each gives a status and a message, and no more. */
 #include <einkorn/emitter.h>
 #include <llvm-c/Core.h>
@@ -94,6 +95,25 @@ static void call(LLVMBuilderRef b, const char *name, LLVMTypeRef result)
     LLVMBuildCall2(b, type, LLVMAddFunction(module, name, type), NULL, 0, "");
 }
 
+/* Reads a table through a function, both of which the module defines. */
+static void use_helper(LLVMBuilderRef b, LLVMTypeRef i32, bool defines_table)
+{
+    LLVMBasicBlockRef here = LLVMGetInsertBlock(b);
+    LLVMModuleRef module = LLVMGetGlobalParent(LLVMGetBasicBlockParent(here));
+    LLVMValueRef table = LLVMAddGlobal(module, i32, "table");
+
+    if (defines_table)
+        LLVMSetInitializer(table, LLVMConstInt(i32, 7, false));
+    LLVMSetGlobalConstant(table, true);
+    call(b, "helper", LLVMVoidTypeInContext(LLVMGetTypeContext(i32)));
+    LLVMPositionBuilderAtEnd(
+        b, LLVMAppendBasicBlockInContext(LLVMGetTypeContext(i32),
+                                         LLVMGetNamedFunction(module, "helper"), ""));
+    LLVMSetVolatile(LLVMBuildLoad2(b, i32, table, ""), true);
+    LLVMBuildRetVoid(b);
+    LLVMPositionBuilderAtEnd(b, here);
+}
+
 static void misbehave(ek_emitter *e, LLVMBuilderRef b, LLVMValueRef row)
 {
     LLVMTypeRef i32 = LLVMInt32TypeInContext(LLVMGetTypeContext(LLVMTypeOf(row)));
@@ -108,6 +128,8 @@ static void misbehave(ek_emitter *e, LLVMBuilderRef b, LLVMValueRef row)
         call(b, "rand", i32);
     if (is("other intrinsic"))
         call(b, "llvm.nvvm.read.ptx.sreg.tid.x", i32);
+    if (is("helper") || is("library variable"))
+        use_helper(b, i32, is("helper"));
     if (is("bad assembly")) {
         LLVMTypeRef type = LLVMFunctionType(i32, NULL, 0, false);
         LLVMValueRef code = LLVMGetInlineAsm(type, "", 0, "={nowhere}", 10, true, false,
@@ -216,6 +238,7 @@ static void test_callbacks(ek_context *cx)
         {"no contraction", EK_INTERNAL, "is no contraction"},
         {"library call", EK_INTERNAL, "cannot call 'rand'"},
         {"other intrinsic", EK_INTERNAL, "cannot call 'llvm.nvvm"},
+        {"library variable", EK_INTERNAL, "cannot use 'table'"},
         {"bad assembly", EK_INTERNAL, "LLVM cannot compile"},
         {"returns", EK_INTERNAL, "not in an open block"},
         {"emitter gives up", EK_INTERNAL, "the solver 'plain' failed"},
@@ -252,6 +275,34 @@ static void test_effects(ek_context *cx)
     CHECK(ek_graph_run_passes(graph, "default,meddle", options) == EK_OK);
     CHECK(strstr(text_of(graph), "@plan(\"plain\", a=1, b=5)"));
     ek_options_destroy(options);
+    ek_module_destroy(module);
+}
+
+/*
+ * Each kernel has its own helpers, even in PTX, which no linker joins.
+ *
+ * CHECK:     .u32 ek_twice_x_{{.*}} = 7;
+ * CHECK-NOT: helper
+ * CHECK:     .u32 ek_twice_y_{{.*}} = 7;
+ */
+static void test_helpers(ek_context *cx, const char *folder)
+{
+    ek_module *module = parse(cx, "export graph twice(a: f32[3], b: f32[5]) -> (x, y) {\n"
+                                  "  x = a + 1; y = b * 2;\n"
+                                  "}\n");
+
+    fault = "helper";
+    for (const char *const *target = (const char *const[]){"cpu", "gfx942", "sm_90", NULL}; *target;
+         target++) {
+        ek_options *options = OPTIONS(cx, "target", *target, "solver", "plain");
+        ek_program *program;
+        const char *const *paths;
+
+        CHECK(ek_program_create(module, options, &program) == EK_OK);
+        CHECK(ek_program_write(program, folder, &paths) == EK_OK);
+        ek_program_destroy(program);
+        ek_options_destroy(options);
+    }
     ek_module_destroy(module);
 }
 
@@ -297,7 +348,7 @@ static void test_definitions(ek_context *cx)
     CHECK(ek_context_register_pass(cx, &longer.known) == EK_OK);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     ek_context *cx = make_context(), *other = make_context();
     ek_module *module;
@@ -310,6 +361,8 @@ int main(void)
     test_definitions(cx);
     test_callbacks(cx);
     test_effects(cx);
+    CHECK(argc == 2);
+    test_helpers(cx, argv[1]);
     ek_context_destroy(other);
     ek_context_destroy(cx);
     return 0;
