@@ -112,9 +112,14 @@ void ek_copy_along_own(ek_emitter *e, const ek_blocking *b, const ek_operand *op
         for (ek_vectors v = ek_vectors_of(e, &head, lanes, 1); ek_vectors_next(e, &v);) {
             ek_point point = ek_vectors_point(e, &v, &line, 0);
             LLVMValueRef address = column_address(e, b, to, k, column);
-            LLVMValueRef kept = ek_read(e, vector_type(e, b), address);
 
-            ek_write(e, address, evaluate(e, b, operand, &point, kept));
+            /* Its idle lanes may lie on the next step of k. A masked store is slow on some cores.
+             */
+            if (to->shared)
+                ek_write_lanes(e, address, evaluate(e, b, operand, &point, NULL), point.active);
+            else
+                ek_write(e, address,
+                         evaluate(e, b, operand, &point, ek_read(e, vector_type(e, b), address)));
         }
     for (ek_vectors v = ek_vectors_of(e, &body, lanes, 1); ek_vectors_next(e, &v);) {
         ek_point point = ek_vectors_point(e, &v, &line, 0);

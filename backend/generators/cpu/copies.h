@@ -8,6 +8,7 @@
 typedef struct ek_destination {
     LLVMValueRef start, stride;
     int width;
+    bool shared; /* other threads write the steps of k that lie beyond the block */
 } ek_destination;
 
 /* Fills `count` rows of the staging buffer, as [row][k]. `own` is the operand's m or n. */

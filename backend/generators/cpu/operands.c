@@ -36,7 +36,7 @@ static ek_panels staged_panels(ek_emitter *e, const ek_blocking *b)
 
 static ek_panels copy_rhs(ek_emitter *e, const ek_blocking *b, ek_panels panels)
 {
-    ek_destination to = {panels.start, panels.stride, b->tiling.panel};
+    ek_destination to = {panels.start, panels.stride, b->tiling.panel, b->tiling.staged};
 
     if (b->tiling.rhs == EK_ROUTE_ALONG_K)
         ek_copy_transposed(e, b, &to);
@@ -177,7 +177,7 @@ ek_tile_rows ek_lhs_fetch(ek_emitter *e, const ek_blocking *b, const ek_span *ro
     } else if (t->lhs == EK_ROUTE_ALONG_OWN) {
         lhs.step = t->staging_count / t->staging_stride;
         ek_copy_along_own(e, b, operand, &b->c->m, rows,
-                          &(ek_destination){b->staging, ek_int(e, 0), lhs.step});
+                          &(ek_destination){b->staging, ek_int(e, 0), .width = lhs.step});
         lhs.start = b->staging;
         lhs.stride = ek_int(e, 1);
     }

@@ -36,24 +36,34 @@ LLVMValueRef ek_element(ek_emitter *e, LLVMTypeRef type, LLVMValueRef array, LLV
     return LLVMBuildGEP2(e->builder, type, array, &position, 1, "");
 }
 
-static void align_to_element(ek_emitter *e, LLVMValueRef access, LLVMTypeRef type)
+static unsigned element_alignment(ek_emitter *e, LLVMTypeRef type)
 {
     if (LLVMGetTypeKind(type) == LLVMVectorTypeKind)
         type = LLVMGetElementType(type);
-    LLVMSetAlignment(access, LLVMABIAlignmentOfType(LLVMGetModuleDataLayout(e->module), type));
+    return LLVMABIAlignmentOfType(LLVMGetModuleDataLayout(e->module), type);
 }
 
 LLVMValueRef ek_read(ek_emitter *e, LLVMTypeRef type, LLVMValueRef address)
 {
     LLVMValueRef load = LLVMBuildLoad2(e->builder, type, address, "");
 
-    align_to_element(e, load, type);
+    LLVMSetAlignment(load, element_alignment(e, type));
     return load;
 }
 
 void ek_write(ek_emitter *e, LLVMValueRef address, LLVMValueRef value)
 {
-    align_to_element(e, LLVMBuildStore(e->builder, value, address), LLVMTypeOf(value));
+    LLVMSetAlignment(LLVMBuildStore(e->builder, value, address),
+                     element_alignment(e, LLVMTypeOf(value)));
+}
+
+void ek_write_lanes(ek_emitter *e, LLVMValueRef address, LLVMValueRef value, LLVMValueRef active)
+{
+    LLVMTypeRef overloads[] = {LLVMTypeOf(value), LLVMTypeOf(address)};
+    LLVMValueRef args[] = {value, address, active};
+    LLVMValueRef store = ek_emit_intrinsic(e, "llvm.masked.store", overloads, 2, args, 3);
+
+    LLVMSetInstrParamAlignment(store, 2, element_alignment(e, overloads[0]));
 }
 
 LLVMValueRef ek_scale(ek_emitter *e, LLVMValueRef a, int64_t factor)

@@ -13,6 +13,8 @@ LLVMValueRef ek_element(ek_emitter *e, LLVMTypeRef type, LLVMValueRef array, LLV
 /* A scalar or a vector, at an address that is aligned for one element. */
 LLVMValueRef ek_read(ek_emitter *e, LLVMTypeRef type, LLVMValueRef address);
 void ek_write(ek_emitter *e, LLVMValueRef address, LLVMValueRef value);
+/* Touches no memory for the other lanes. */
+void ek_write_lanes(ek_emitter *e, LLVMValueRef address, LLVMValueRef value, LLVMValueRef active);
 
 LLVMValueRef ek_scale(ek_emitter *e, LLVMValueRef a, int64_t factor);
 LLVMValueRef ek_ceil_div(ek_emitter *e, LLVMValueRef a, LLVMValueRef b);
