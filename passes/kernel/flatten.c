@@ -1,6 +1,5 @@
 /* Inlines statements into expressions over buffers. */
 #include "passes/kernel/internal.h"
-#include "passes/plan/plan.h"
 
 int ek_flat_buffer(ek_flattener *f, ek_node *n)
 {

@@ -21,6 +21,13 @@
 
 enum { EK_MAX_REDUCTIONS = 8 };
 
+/*
+ * Offsets in the arena and among the constants are multiples of EK_BLOCK_ALIGNMENT, and each of the
+ * two blocks must start on a multiple of EK_BASE_ALIGNMENT. So must a GPU's inputs and results; a
+ * CPU's need only their elements' alignment.
+ */
+enum { EK_BLOCK_ALIGNMENT = 256, EK_BASE_ALIGNMENT = 16 };
+
 /* Indices (EK_SIZE_INDEX), ordered so that the last moves through memory fastest. */
 typedef struct ek_axes {
     const ek_size *const *items;

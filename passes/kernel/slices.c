@@ -4,7 +4,6 @@
  */
 #include "passes/analysis/concatenation.h"
 #include "passes/kernel/internal.h"
-#include "passes/plan/plan.h"
 
 /* The leading subscripts that every access so far has had in common, all of them constants. */
 typedef struct slice {

@@ -2,15 +2,8 @@
 #ifndef EK_PASSES_PLAN_H
 #define EK_PASSES_PLAN_H
 
-#include "passes/plan/variants.h"
 #include "passes/schedule/streams.h"
-
-/*
- * Offsets in the arena and among the constants are multiples of EK_BLOCK_ALIGNMENT, and each of the
- * two blocks must start on a multiple of EK_BASE_ALIGNMENT. So must a GPU's inputs and results; a
- * CPU's need only their elements' alignment.
- */
-enum { EK_BLOCK_ALIGNMENT = 256, EK_BASE_ALIGNMENT = 16 };
+#include "passes/solvers/variants.h"
 
 /* One pointer that the caller passes: the inputs, then the results that are not `inout`. */
 typedef struct ek_argument {

@@ -1,9 +1,9 @@
 /* The `memory` pass: places intermediates and solver workspace in one arena. */
 #include "passes/analysis/analysis.h"
 #include "passes/manager/pass.h"
-#include "passes/plan/plan.h"
 #include "passes/schedule/edges.h"
 #include "passes/schedule/tenancy.h"
+#include "passes/solvers/variants.h"
 
 /* Where a block's offset is noted. */
 typedef struct tenant {

@@ -7,7 +7,7 @@
 #include "passes/kernel/codes.h"
 #include "passes/kernel/resize.h"
 #include "passes/manager/pass.h"
-#include "passes/plan/variants.h"
+#include "passes/solvers/variants.h"
 
 /* Graphs have no nodes in common, so a constant goes by the stored weight that it comes from. */
 static const char *key_of(const ek_kernel *k, const ek_target *target, const ek_operand *operand)

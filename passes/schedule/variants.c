@@ -3,12 +3,11 @@
  * better at either end of the dims' ranges, the kernel gets that one too, and the host picks by
  * size. There are never more than three, so neither code size nor compile time follows a bound.
  */
-#include "passes/plan/variants.h"
-
 #include <math.h>
 
 #include "passes/kernel/resize.h"
 #include "passes/manager/pass.h"
+#include "passes/solvers/variants.h"
 
 /* Another plan costs compile time, so it must save this much at the end of the range. */
 static const double least_ratio = 1.5, least_saving_us = 5;

@@ -1,5 +1,5 @@
 /* Reads a kernel's plans from its notes. */
-#include "passes/plan/variants.h"
+#include "passes/solvers/variants.h"
 
 #include "passes/kernel/resize.h"
 
