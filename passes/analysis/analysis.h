@@ -31,10 +31,17 @@ static inline bool ek_is_joined(const ek_node *n)
     return ek_notes_find(n->notes, "joined") != NULL;
 }
 
+static inline bool ek_is_prim(const ek_expr *e, ek_prim prim)
+{
+    return e->kind == EK_EXPR_PRIM && e->prim == prim;
+}
+
 static inline bool ek_is_product(const ek_expr *e)
 {
-    return e->kind == EK_EXPR_PRIM && e->prim == EK_PRIM_MUL;
+    return ek_is_prim(e, EK_PRIM_MUL);
 }
+
+bool ek_is_op(const ek_node *n, const char *name);
 
 /* How the graph uses a node. */
 typedef struct ek_usage {
@@ -86,10 +93,19 @@ uint64_t ek_moving_indices(const ek_node *n);
 /* The product of the extents of some of a statement's indices. */
 const ek_size *ek_points_of(ek_context *cx, const ek_node *n, uint64_t indices);
 
-/* The index that a subscript of `n` is, if indices of extent 1 count as 0; else -1. */
+/* A subscript of `n`, with its indices of extent 1 as 0. NULL if it depends on data. */
+const ek_size *ek_plain_subscript(ek_context *cx, const ek_node *n, const ek_expr *subscript);
+
+/* The index that a plain subscript is; else -1. */
 int ek_lone_index(ek_context *cx, const ek_node *n, const ek_expr *subscript);
 
+/* Whether a subscript is sure to lie inside an axis. */
+bool ek_subscript_stays_inside(ek_context *cx, const ek_expr *subscript, const ek_size *extent);
+
 bool ek_read_depends_on_data(const ek_expr *read);
+
+/* Whether a read takes, for each element of `n`, the element in the same place. */
+bool ek_read_is_elementwise(ek_context *cx, const ek_node *n, const ek_expr *read);
 
 /* Whether a statement of its own could hold what an unguarded read takes, in no more room. */
 bool ek_read_is_compact(ek_context *cx, const ek_node *n, const ek_expr *read);

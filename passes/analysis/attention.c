@@ -16,11 +16,6 @@ typedef struct matcher {
     bool failed;
 } matcher;
 
-static bool is_prim(const ek_expr *e, ek_prim prim)
-{
-    return e->kind == EK_EXPR_PRIM && e->prim == prim;
-}
-
 const ek_expr *ek_summed_product(const ek_node *n)
 {
     if (!ek_is_reduction(n) || n->body->prim != EK_PRIM_ADD ||
@@ -28,7 +23,7 @@ const ek_expr *ek_summed_product(const ek_node *n)
         return NULL;
 
     const ek_expr *product = ek_strip_widening(n->body->args[0]);
-    return is_prim(product, EK_PRIM_MUL) ? product : NULL;
+    return ek_is_product(product) ? product : NULL;
 }
 
 bool ek_attention_hides(const ek_attention_match *match, const ek_node *n)
@@ -209,13 +204,13 @@ static const ek_expr *strip_rounding(ek_attention_match *match, const ek_expr *e
 /* Looks through select(share != share, 0, share), which PyTorch puts after a masked softmax. */
 static const ek_expr *strip_nan_test(ek_attention_match *match, const ek_expr *e)
 {
-    if (!is_prim(e, EK_PRIM_SELECT) || !is_prim(e->args[0], EK_PRIM_NE))
+    if (!ek_is_prim(e, EK_PRIM_SELECT) || !ek_is_prim(e->args[0], EK_PRIM_NE))
         return e;
 
     const ek_expr *test = e->args[0], *zero = e->args[1], *share = e->args[2];
     match->drops_nans = test->args[0] == share && test->args[1] == share &&
                         zero->kind == EK_EXPR_CONSTANT && zero->value.f == 0 &&
-                        is_prim(strip_rounding(match, share), EK_PRIM_DIV);
+                        ek_is_prim(strip_rounding(match, share), EK_PRIM_DIV);
     return match->drops_nans ? strip_rounding(match, share) : e;
 }
 
@@ -235,7 +230,7 @@ static bool match_dot(matcher *m, const ek_expr *score)
     match->depth = ek_size_index(m->m->cx, EK_MAX_INDICES - 1, dot->indices[own].extent);
 
     const ek_expr *product = term_of(m, EK_ATTENTION_DOT, read, match->depth);
-    if (!product || !is_prim(product, EK_PRIM_MUL))
+    if (!product || !ek_is_product(product))
         return false;
     return !(product->args[0]->indices & product->args[1]->indices & match->key->indices) &&
            is_outside(m, product->args[0]) && is_outside(m, product->args[1]);
@@ -245,13 +240,13 @@ static bool match_power(matcher *m, const ek_expr *power)
 {
     ek_attention_match *match = m->match;
 
-    if (!is_prim(power, EK_PRIM_EXP) || !is_prim(power->args[0], EK_PRIM_SUB) ||
+    if (!ek_is_prim(power, EK_PRIM_EXP) || !ek_is_prim(power->args[0], EK_PRIM_SUB) ||
         ek_dtype_computed(power->dtype) != EK_F32)
         return false;
 
     const ek_expr *score = ek_strip_widening(power->args[0]->args[0]);
     const ek_expr *peak = ek_strip_widening(power->args[0]->args[1]);
-    if (is_prim(peak, EK_PRIM_MAXIMUM) && peak->args[1]->kind == EK_EXPR_CONSTANT &&
+    if (ek_is_prim(peak, EK_PRIM_MAXIMUM) && peak->args[1]->kind == EK_EXPR_CONSTANT &&
         isfinite(peak->args[1]->value.f)) {
         match->floor = peak->args[1]->value.f;
         peak = peak->args[0];
@@ -303,7 +298,7 @@ static bool match_mix(matcher *m)
 
     const ek_expr *power = strip_nan_test(match, strip_rounding(match, sides[!v_side]));
     const ek_expr *total = NULL;
-    match->normalised = is_prim(power, EK_PRIM_DIV);
+    match->normalised = ek_is_prim(power, EK_PRIM_DIV);
     if (match->normalised && !match->divider) {
         total = ek_strip_widening(power->args[1]);
         power = ek_strip_widening(power->args[0]);

@@ -47,8 +47,8 @@ int ek_axis_with(const ek_expr *read, int index)
 static const ek_expr *read_in(const ek_expr *factor)
 {
     factor = ek_strip_widening(factor);
-    if (factor->kind == EK_EXPR_PRIM && factor->prim == EK_PRIM_SELECT &&
-        !ek_expr_has(factor->args[0], EK_EXPR_READ) && !ek_expr_has(factor->args[2], EK_EXPR_READ))
+    if (ek_is_prim(factor, EK_PRIM_SELECT) && !ek_expr_has(factor->args[0], EK_EXPR_READ) &&
+        !ek_expr_has(factor->args[2], EK_EXPR_READ))
         factor = ek_strip_widening(factor->args[1]);
     return factor->kind == EK_EXPR_READ ? factor : NULL;
 }

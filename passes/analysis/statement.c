@@ -1,5 +1,12 @@
 /* What one node says about itself: its notes, its indices, its form. */
+#include <string.h>
+
 #include "passes/analysis/analysis.h"
+
+bool ek_is_op(const ek_node *n, const char *name)
+{
+    return strcmp(n->op->name, name) == 0;
+}
 
 bool ek_layout_get(const ek_node *n, int *order)
 {
@@ -71,18 +78,28 @@ const ek_size *ek_points_of(ek_context *cx, const ek_node *n, uint64_t indices)
     return points;
 }
 
-int ek_lone_index(ek_context *cx, const ek_node *n, const ek_expr *subscript)
+const ek_size *ek_plain_subscript(ek_context *cx, const ek_node *n, const ek_expr *subscript)
 {
     const ek_size *zeros[EK_MAX_INDICES] = {0}, *size = ek_expr_as_size(cx, subscript);
+    uint64_t still = size ? size->indices & ~ek_moving_indices(n) : 0;
 
-    if (!size)
-        return -1;
-    uint64_t still = size->indices & ~ek_moving_indices(n);
     EK_EACH_INDEX (index, still)
         zeros[index] = ek_size_constant(cx, 0);
-    if (still)
-        size = ek_size_substitute(cx, size, zeros);
-    return size->kind == EK_SIZE_INDEX ? (int)size->value : -1;
+    return still ? ek_size_substitute(cx, size, zeros) : size;
+}
+
+int ek_lone_index(ek_context *cx, const ek_node *n, const ek_expr *subscript)
+{
+    const ek_size *size = ek_plain_subscript(cx, n, subscript);
+
+    return size && size->kind == EK_SIZE_INDEX ? (int)size->value : -1;
+}
+
+bool ek_subscript_stays_inside(ek_context *cx, const ek_expr *subscript, const ek_size *extent)
+{
+    const ek_size *size = ek_expr_as_size(cx, subscript);
+
+    return size && ek_size_is_inside(cx, size, extent);
 }
 
 bool ek_read_depends_on_data(const ek_expr *read)
@@ -91,6 +108,18 @@ bool ek_read_depends_on_data(const ek_expr *read)
         if (read->args[axis]->count)
             return true;
     return false;
+}
+
+bool ek_read_is_elementwise(ek_context *cx, const ek_node *n, const ek_expr *read)
+{
+    const ek_type *source = n->in[read->slot]->type;
+
+    for (int axis = 0; axis < source->rank && source->rank == n->rank; axis++)
+        if (source->extents[axis] != n->type->extents[axis] ||
+            (!ek_size_is(source->extents[axis], 1) &&
+             ek_lone_index(cx, n, read->args[axis]) != axis))
+            return false;
+    return source->rank == n->rank && !read->guarded;
 }
 
 bool ek_read_is_compact(ek_context *cx, const ek_node *n, const ek_expr *read)

@@ -103,11 +103,11 @@ ek_usage *ek_usage_find(ek_graph *g)
         usage[n->id].is_constant = is_constant(g->m, usage, n);
         usage[n->id].is_decoded = is_decoded(usage, n);
     }
-    for (ek_node *n = g->last; n; n = n->prev)
+    for (ek_node *n = g->last; n; n = n->prev) {
         usage[n->id].latest = usage[n->id].update ? usage[usage[n->id].update->id].latest : n;
-    for (ek_node *n = g->last; n; n = n->prev)
         if (ek_is_joined(n))
             place_parts(cx, usage, n);
+    }
     return usage;
 }
 

@@ -97,7 +97,7 @@ static void add_read(finder *f, const ek_node *tensor, const ek_expr *read)
 
 static void add_factors(finder *f, const ek_node *n, const ek_expr *e)
 {
-    bool selects = e->kind == EK_EXPR_PRIM && e->prim == EK_PRIM_SELECT;
+    bool selects = ek_is_prim(e, EK_PRIM_SELECT);
     ek_exprs reads = {0};
 
     if (!ek_expr_has(e, EK_EXPR_READ)) {

@@ -18,17 +18,12 @@ typedef struct needs {
     bool is_score;     /* it goes into a softmax, and may hold a mask of -3.4e38 */
 } needs;
 
-static bool is_op(const ek_node *n, const char *name)
-{
-    return strcmp(n->op->name, name) == 0;
-}
-
 static bool is_contraction(const ek_node *n)
 {
     static const char *const names[] = {"matmul", "linear", "conv", "conv_transpose", "attention"};
 
     for (size_t i = 0; i < EK_COUNT(names); i++)
-        if (is_op(n, names[i]))
+        if (ek_is_op(n, names[i]))
             return true;
     if (n->op->kind != EK_OP_INDEX || !ek_expr_has(n->body, EK_EXPR_REDUCE))
         return false;
@@ -79,9 +74,9 @@ static void find_steps(ek_context *cx, const ek_node *n, needs *all)
 static bool takes_score(const ek_node *n, int slot, const needs *all)
 {
     if (is_contraction(n))
-        return is_op(n, "attention") && slot == ATTENTION_MASK;
-    return all[n->id].is_score || is_op(n, "softmax") || is_op(n, "log_softmax") ||
-           is_op(n, "reduce_max") || (ek_is_reduction(n) && n->body->prim == EK_PRIM_MAXIMUM);
+        return ek_is_op(n, "attention") && slot == ATTENTION_MASK;
+    return all[n->id].is_score || ek_is_op(n, "softmax") || ek_is_op(n, "log_softmax") ||
+           ek_is_op(n, "reduce_max") || (ek_is_reduction(n) && n->body->prim == EK_PRIM_MAXIMUM);
 }
 
 static const needs *find_needs(ek_graph *g)

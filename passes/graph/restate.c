@@ -29,8 +29,6 @@ void ek_restate_as(ek_builder *b, ek_node *n, int rank, const ek_expr *body)
 
     n->type = made->type;
     n->rank = made->rank;
-    n->indices = made->indices;
-    n->index_count = made->index_count;
     take_over(n, made);
 }
 

@@ -30,15 +30,12 @@ static const ek_expr *moving_read(ek_context *cx, const ek_usage *usage, const e
 
         if (usage[source->id].is_constant)
             continue;
-        if (moving || source->type != n->type || usage[source->id].update)
+        if (moving || source->type != n->type || usage[source->id].update ||
+            !ek_read_is_elementwise(cx, n, *read))
             return NULL;
         moving = *read;
-        for (int axis = 0; axis < n->rank; axis++)
-            if (!ek_size_is(n->type->extents[axis], 1) &&
-                ek_lone_index(cx, n, moving->args[axis]) != axis)
-                return NULL;
     }
-    return moving && !moving->guarded ? moving : NULL;
+    return moving;
 }
 
 /* Extends `l`, which is the value of `x`, to that of `e`. False if that is no line. */

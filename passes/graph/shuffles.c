@@ -29,16 +29,6 @@ static const ek_size *shuffled(ek_context *cx, const ek_size *i, int64_t groups,
                        ek_size_div(cx, i, count));
 }
 
-/* With the indices of extent 1 as 0. NULL if it depends on data. */
-static const ek_size *plain_subscript(ek_context *cx, const ek_node *n, const ek_expr *subscript)
-{
-    const ek_size *zeros[EK_MAX_INDICES] = {0}, *size = ek_expr_as_size(cx, subscript);
-
-    EK_EACH_INDEX (index, subscript->indices & ~ek_moving_indices(n))
-        zeros[index] = ek_size_constant(cx, 0);
-    return size ? ek_size_substitute(cx, size, zeros) : NULL;
-}
-
 /* The shuffle of one of the result's axes that a subscript is, if any. */
 static shuffle shuffle_in(ek_context *cx, const ek_node *n, const ek_size *at)
 {
@@ -72,7 +62,7 @@ static bool find_shuffle(const mover *v, ek_context *cx, const ek_node *n, shuff
             !ek_read_depends_on_data(*read))
             continue;
         for (int axis = 0; axis < ek_read_rank(*read); axis++) {
-            shuffle own = shuffle_in(cx, n, plain_subscript(cx, n, (*read)->args[axis]));
+            shuffle own = shuffle_in(cx, n, ek_plain_subscript(cx, n, (*read)->args[axis]));
 
             *found = found->groups ? *found : own;
             if (!own.groups || own.axis != found->axis || own.groups != found->groups)
@@ -86,7 +76,6 @@ static bool find_shuffle(const mover *v, ek_context *cx, const ek_node *n, shuff
 static bool readers_can_follow(const mover *v, ek_context *cx, const ek_node *n, int axis)
 {
     const ek_usage *use = &v->usage[n->id];
-    const ek_type *line = ek_type_tensor(cx, EK_BOOL, 1, &n->type->extents[axis]);
 
     EK_EACH (reader, &use->readers) {
         ek_exprs reads = ek_reads_of(cx, *reader);
@@ -95,7 +84,7 @@ static bool readers_can_follow(const mover *v, ek_context *cx, const ek_node *n,
             return false;
         EK_EACH (read, &reads)
             if ((*reader)->in[(*read)->slot] == n &&
-                !ek_subscripts_inside(cx, line, &(*read)->args[axis]))
+                !ek_subscript_stays_inside(cx, (*read)->args[axis], n->type->extents[axis]))
                 return false;
     }
     return ek_may_choose_layout(v->usage, n) && !ek_notes_find(n->notes, "layout");
@@ -114,7 +103,7 @@ static const ek_expr *follow_source(const ek_expr *e, const ek_expr *const *args
     for (int i = 0; i < e->count; i++)
         at[i] = args[i];
     at[s.axis] = ek_expr_size(
-        m, shuffled(m->cx, plain_subscript(m->cx, v->n, args[s.axis]), s.groups, s.extent));
+        m, shuffled(m->cx, ek_plain_subscript(m->cx, v->n, args[s.axis]), s.groups, s.extent));
     return ek_expr_rebuild(m, e, at);
 }
 
@@ -128,7 +117,7 @@ static const ek_expr *unshuffle(const ek_expr *e, const ek_expr *const *args, vo
     const ek_size *by[EK_MAX_INDICES] = {0};
 
     if (e->kind == EK_EXPR_SIZE) {
-        shuffle own = shuffle_in(m->cx, v->n, plain_subscript(m->cx, v->n, e));
+        shuffle own = shuffle_in(m->cx, v->n, ek_plain_subscript(m->cx, v->n, e));
 
         by[s.axis] = shuffled(m->cx, channel, s.extent / s.groups, s.extent);
         return own.groups == s.groups && own.axis == s.axis ? ek_expr_size(m, channel)

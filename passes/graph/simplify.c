@@ -1,6 +1,4 @@
 /* The `simplify` pass. No rewrite here assumes that values are finite. */
-#include <string.h>
-
 #include "passes/analysis/analysis.h"
 #include "passes/manager/pass.h"
 
@@ -69,11 +67,6 @@ static void merge_equal_nodes(ek_graph *g)
 enum { X, GAIN, SHIFT, MEAN, VARIANCE };
 enum { WEIGHT = 1, BIAS };
 
-static bool is_op(const ek_node *n, const char *name)
-{
-    return strcmp(n->op->name, name) == 0;
-}
-
 static bool reads_only_constants(const ek_usage *usage, const ek_node *n)
 {
     for (int i = 1; i < n->in_count; i++)
@@ -85,13 +78,13 @@ static bool reads_only_constants(const ek_usage *usage, const ek_node *n)
 /* Narrow weights would lose bits or range; their norm's scale goes into the epilogue instead. */
 static bool can_fold_norm(const ek_usage *usage, const ek_node *norm)
 {
-    if (!is_op(norm, "batch_norm") || ek_dtype_computed(norm->type->dtype) != norm->type->dtype)
+    if (!ek_is_op(norm, "batch_norm") || ek_dtype_computed(norm->type->dtype) != norm->type->dtype)
         return false;
 
     const ek_node *layer = norm->in[X];
     int64_t axis = ek_node_int(norm, "axis");
-    bool scales_outputs = (is_op(layer, "conv") && axis == 1) ||
-                          (is_op(layer, "linear") && axis == norm->type->rank - 1 &&
+    bool scales_outputs = (ek_is_op(layer, "conv") && axis == 1) ||
+                          (ek_is_op(layer, "linear") && axis == norm->type->rank - 1 &&
                            layer->in[WEIGHT]->type->rank == 2);
     return scales_outputs && usage[layer->id].readers.count == 1 && !usage[layer->id].is_result &&
            !usage[layer->id].is_awaited && !is_marked(norm) && reads_only_constants(usage, norm) &&

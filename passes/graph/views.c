@@ -26,10 +26,7 @@ static const ek_expr *view_read(const ek_node *n)
     if (read->kind != EK_EXPR_READ ||
         (read->guarded && ek_read_fallback(read)->kind != EK_EXPR_CONSTANT))
         return NULL;
-    for (int axis = 0; axis < ek_read_rank(read); axis++)
-        if (read->args[axis]->count)
-            return NULL;
-    return read;
+    return ek_read_depends_on_data(read) ? NULL : read;
 }
 
 /* The subscripts of `outer` that may leave the view. They must leave its source at the same time.
@@ -39,12 +36,10 @@ static uint64_t straying_axes(ek_context *cx, const ek_node *view, const ek_expr
 {
     uint64_t straying = 0;
 
-    for (int axis = 0; axis < view->rank; axis++) {
-        const ek_type *line = ek_type_tensor(cx, EK_BOOL, 1, &view->type->extents[axis]);
+    for (int axis = 0; axis < view->rank; axis++)
         if (!ek_expr_as_size(cx, at[axis]) ||
-            (outer->guarded && !ek_subscripts_inside(cx, line, &at[axis])))
+            (outer->guarded && !ek_subscript_stays_inside(cx, at[axis], view->type->extents[axis])))
             straying |= EK_INDEX_BIT(axis);
-    }
     return straying;
 }
 

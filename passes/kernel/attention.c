@@ -102,7 +102,7 @@ static const ek_expr *strip_mask(ek_module *m, ek_attention *a, const ek_expr *s
     if (score->kind == EK_EXPR_CAST && ek_dtype_bytes(score->dtype) > 1 &&
         ek_dtype_is(score->args[0]->dtype, EK_CLASS_FLOAT))
         return ek_expr_cast(m, score->dtype, strip_mask(m, a, score->args[0]));
-    if (score->kind != EK_EXPR_PRIM || score->prim != EK_PRIM_SELECT ||
+    if (!ek_is_prim(score, EK_PRIM_SELECT) ||
         is_dropped(score->args[1]) == is_dropped(score->args[2]))
         return score;
 
@@ -111,18 +111,6 @@ static const ek_expr *strip_mask(ek_module *m, ek_attention *a, const ek_expr *s
                              score->args[2]};
     args[2 - keeps] = strip_mask(m, a, args[2 - keeps]);
     return ek_expr_prim(m, EK_PRIM_SELECT, args);
-}
-
-static ek_axes rows_led_by(const ek_kernel *k, uint64_t indices, uint64_t leaders)
-{
-    const ek_size *items[EK_MAX_INDICES];
-    size_t count = 0;
-
-    for (int leading = 1; leading >= 0; leading--)
-        EK_EACH (index, &k->rows)
-            if ((*index)->indices & indices & (leading ? leaders : ~leaders))
-                items[count++] = *index;
-    return ek_axes_of(k->m, items, count);
 }
 
 /* The weights may be rounded to a narrow type if the program rounds them, or all it stores, to it.
@@ -180,12 +168,12 @@ void ek_kernel_read_attention(ek_kernel *k, const ek_attention_match *match)
 
     uint64_t staged = a->k.value->indices | a->v.value->indices;
     uint64_t scored = dot->indices | score->indices;
-    a->batch = rows_led_by(k, staged & scored, 0);
-    a->value = rows_led_by(k, staged & ~scored, 0);
-    a->query = rows_led_by(k, ~staged, 0);
+    a->batch = ek_rows_among(k, staged & scored, 0);
+    a->value = ek_rows_among(k, staged & ~scored, 0);
+    a->query = ek_rows_among(k, ~staged, 0);
     a->score = strip_slope(a, strip_mask(k->m, a, score));
     if (!a->visible)
         a->visible = a->key.points;
-    a->query = rows_led_by(k, ~staged, a->visible->indices);
+    a->query = ek_rows_among(k, ~staged, a->visible->indices);
     a->multiplied = choose_multiplied(k, a, match->share);
 }

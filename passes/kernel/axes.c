@@ -19,6 +19,18 @@ ek_axes ek_axes_of(ek_module *m, const ek_size *const *items, size_t count)
     return axes;
 }
 
+ek_axes ek_rows_among(const ek_kernel *k, uint64_t indices, uint64_t leaders)
+{
+    const ek_size *items[EK_MAX_INDICES];
+    size_t count = 0;
+
+    for (int leading = 1; leading >= 0; leading--)
+        EK_EACH (index, &k->rows)
+            if ((*index)->indices & indices & (leading ? leaders : ~leaders))
+                items[count++] = *index;
+    return ek_axes_of(k->m, items, count);
+}
+
 /* Replaces `dropped` axes from position `at` by new ones. */
 static void splice(ek_module *m, ek_axes *axes, size_t at, size_t dropped,
                    const ek_size *const *added, size_t added_count)

@@ -50,7 +50,8 @@ static int64_t count_steps(ek_module *m, const ek_expr *load, const ek_size *axi
     return (axis->extent->value - 1) / ek_load_period(m, load, axis) + 1;
 }
 
-int ek_load_word(const ek_kernel *k, const ek_expr *load, int word)
+/* The bytes that lie side by side when this load is packed with a word of `word`. */
+static int load_word(const ek_kernel *k, const ek_expr *load, int word)
 {
     return ek_dtype_bytes(load->dtype) == 1 && count_steps(k->m, load, last_depth(k)) % word == 0
                ? word
@@ -97,7 +98,7 @@ static ek_node *build_packed(const ek_kernel *k, const ek_expr *load, const ek_s
     const ek_contraction *c = k->contraction;
     const ek_size *by[EK_MAX_INDICES] = {0}, *at[EK_MAX_RANK];
     const ek_size *panel = ek_size_constant(cx, c->rhs.packing.panel);
-    const ek_size *word = ek_size_constant(cx, ek_load_word(k, load, c->rhs.packing.word));
+    const ek_size *word = ek_size_constant(cx, load_word(k, load, c->rhs.packing.word));
     const ek_size *column = ek_axes_position(cx, &c->n), *last = NULL, *step = NULL;
     ek_graph apart = {.m = k->m};
     ek_builder b;

@@ -16,9 +16,6 @@ bool ek_rhs_is_quantised(const ek_kernel *k);
 /* How many neighbours along an axis load one element: 2 for `w[k // 2]`, all if it is not used. */
 int64_t ek_load_period(ek_module *m, const ek_expr *load, const ek_size *axis);
 
-/* The bytes that lie side by side when this load is packed with a word of `word`. */
-int ek_load_word(const ek_kernel *k, const ek_expr *load, int word);
-
 /* Packs each of those loads as the rhs's packing says, and makes the rhs read the packed ones. */
 void ek_codes_pack(ek_kernel *k);
 

@@ -57,17 +57,6 @@ static bool find_sides(ek_module *m, const ek_expr *product, uint64_t rows, cons
     return are_two_sides(sides, rows);
 }
 
-static ek_axes rows_among(const ek_kernel *k, uint64_t indices)
-{
-    const ek_size *items[EK_MAX_INDICES];
-    size_t count = 0;
-
-    EK_EACH (index, &k->rows)
-        if ((*index)->indices & indices)
-            items[count++] = *index;
-    return ek_axes_of(k->m, items, count);
-}
-
 bool ek_is_weight_load(const ek_kernel *k, const ek_expr *value)
 {
     ek_context *cx = k->m->cx;
@@ -104,13 +93,13 @@ void ek_kernel_find_contraction(ek_kernel *k)
         return;
 
     uint64_t unshared = sides[0]->indices ^ sides[1]->indices;
-    ek_axes outer = rows_among(k, unshared);
+    ek_axes outer = ek_rows_among(k, unshared, 0);
     int right = !(sides[0]->indices & outer.items[outer.count - 1]->indices);
     ek_contraction *c = k->contraction = EK_NEW(&k->m->arena, ek_contraction, 1);
 
-    c->batch = rows_among(k, ~unshared);
-    c->m = rows_among(k, unshared & sides[!right]->indices);
-    c->n = rows_among(k, unshared & sides[right]->indices);
+    c->batch = ek_rows_among(k, ~unshared, 0);
+    c->m = ek_rows_among(k, unshared & sides[!right]->indices, 0);
+    c->n = ek_rows_among(k, unshared & sides[right]->indices, 0);
     c->k = k->sweeps.items[0].axes;
     c->lhs = (ek_operand){.value = sides[!right], .constant = can_pack(k, c, &c->m, sides[!right])};
     c->rhs = (ek_operand){.value = sides[right], .constant = can_pack(k, c, &c->n, sides[right])};

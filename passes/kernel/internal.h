@@ -41,6 +41,9 @@ void ek_sweeps_of_special(ek_flattener *f);
 const ek_size *ek_axes_add(ek_kernel *k, ek_axes *axes, const ek_size *extent);
 ek_axes ek_axes_of(ek_module *m, const ek_size *const *items, size_t count);
 
+/* The rows that are among `indices`, in their order but with the `leaders` first. */
+ek_axes ek_rows_among(const ek_kernel *k, uint64_t indices, uint64_t leaders);
+
 /* Writes each dim that the graph requires to be a multiple as one, so that loads can be wide. */
 void ek_kernel_align_dims(ek_kernel *k, const ek_graph *g);
 

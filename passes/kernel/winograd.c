@@ -39,7 +39,7 @@ static double power(int outputs, int point, int exponent, int highest)
     return result;
 }
 
-double ek_winograd_filter(int outputs, int point, int tap)
+static double filter_weight(int outputs, int point, int tap)
 {
     double factor = power(outputs, point, tap, EK_WINOGRAD_TAPS - 1);
 
@@ -65,7 +65,7 @@ static const ek_expr *filter_factor(ek_module *m, int outputs, const ek_size *po
     const ek_expr *factor = NULL;
 
     for (int i = 0; i < ek_winograd_points(outputs); i++) {
-        const ek_expr *own = ek_expr_number(m, EK_F32, ek_winograd_filter(outputs, i, tap));
+        const ek_expr *own = ek_expr_number(m, EK_F32, filter_weight(outputs, i, tap));
         const ek_expr *here = ek_expr_compare(m, EK_PRIM_EQ, point, ek_size_constant(m->cx, i));
 
         factor = factor ? ek_expr_select(m, here, own, factor) : own;

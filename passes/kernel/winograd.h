@@ -19,9 +19,8 @@ static inline int ek_winograd_points(int outputs)
     return outputs + EK_WINOGRAD_TAPS - 1;
 }
 
-/* Factors of the three transforms. All but the filter's are exact in f32. */
+/* Factors of the two transforms that kernels make. They are exact in f32. */
 double ek_winograd_input(int outputs, int point, int input);
-double ek_winograd_filter(int outputs, int point, int tap);
 double ek_winograd_output(int outputs, int point, int output);
 
 /* Whether k is the rows and columns of a 3 by 3 filter, and then its channels. */

@@ -10,17 +10,11 @@
 static ek_status resolve(ek_context *cx, const ek_groups *groups, const ek_dependencies *edges,
                          ek_task *order)
 {
-    const ek_edge_kinds all = EK_DATA_EDGES | EK_CONTROL_EDGES;
-    ek_resolver *resolver = ek_resolver_over(&cx->scratch, edges, all);
-    size_t count = 0;
-
-    for (size_t ready; ek_resolver_take(resolver, &ready); ek_resolver_finish(resolver, ready))
-        order[count++] = (ek_task)ready;
-    if (count == groups->count)
+    if (ek_tasks_sort(&cx->scratch, edges, EK_ALL_EDGES, order))
         return EK_OK;
 
     const ek_node *n =
-        groups->items[ek_cycle_find(&cx->scratch, edges, all).tasks.items[0]].items[0];
+        groups->items[ek_cycle_find(&cx->scratch, edges, EK_ALL_EDGES).tasks.items[0]].items[0];
     return ek_error(cx, n->loc, "the kernel of '%s' waits on a cycle of kernels", n->name);
 }
 

@@ -264,19 +264,6 @@ static void group_forwards(fuser *f, ek_module *m, ek_node *n)
         f->alignments[n->id] = ek_alignment_of_anchor(n);
 }
 
-/* Whether a read of `source` by `reader` takes, for each element, the element in the same place. */
-static bool is_elementwise(ek_context *cx, const ek_node *reader, const ek_expr *read)
-{
-    const ek_type *source = reader->in[read->slot]->type;
-
-    for (int axis = 0; axis < source->rank && source->rank == reader->rank; axis++)
-        if (source->extents[axis] != reader->type->extents[axis] ||
-            (!ek_size_is(source->extents[axis], 1) &&
-             ek_lone_index(cx, reader, read->args[axis]) != axis))
-            return false;
-    return source->rank == reader->rank && !read->guarded;
-}
-
 /* Adds what `reader` would ask of `n` if it computed it. False if it cannot. */
 static bool add_demand(const fuser *f, const ek_node *n, const ek_node *reader, member *demand)
 {
@@ -303,7 +290,7 @@ static bool add_demand(const fuser *f, const ek_node *n, const ek_node *reader, 
                                    ? typical_points(reader, (*read)->indices)
                                    : by->evaluations;
         demand->copies += by->copies;
-        demand->at_root &= by->at_root && is_elementwise(f->cx, reader, *read);
+        demand->at_root &= by->at_root && ek_read_is_elementwise(f->cx, reader, *read);
         demand->in_loader |= by->in_loader;
     }
     return true;
@@ -317,7 +304,7 @@ static bool updates_itself(ek_context *cx, const ek_node *n, const ek_node *stor
     if (store->op->kind != EK_OP_STORE || store->in[1] != n || store->type != n->type)
         return false;
     EK_EACH (read, &reads)
-        if (n->in[(*read)->slot] == store->in[0] && !is_elementwise(cx, n, *read))
+        if (n->in[(*read)->slot] == store->in[0] && !ek_read_is_elementwise(cx, n, *read))
             return false;
     return true;
 }

@@ -7,8 +7,6 @@
 
 #include <stdlib.h>
 
-#define ALL_EDGES (EK_DATA_EDGES | EK_CONTROL_EDGES)
-
 typedef struct orderer {
     ek_arena *arena;
     const ek_demand *demand;
@@ -66,7 +64,7 @@ static int greatest_excess_first(const void *a, const void *b)
 static void weigh(const orderer *o, subtree *trees, ek_task task)
 {
     subtree *tree = &trees[task];
-    ek_parent_walk walk = ek_parents_of(&o->demand->edges, ALL_EDGES, task);
+    ek_parent_walk walk = ek_parents_of(&o->demand->edges, EK_ALL_EDGES, task);
     double held = 0;
 
     for (ek_task parent; ek_parent_next(&walk, &parent);)
@@ -198,7 +196,7 @@ const ek_task *ek_order_lighten(ek_arena *arena, const ek_demand *demand, const 
                  .demand = demand,
                  .count = demand->edges.count,
                  .takes = EK_NEW(arena, double, demand->edges.count),
-                 .followers = ek_followers_gather(arena, &demand->edges, ALL_EDGES)};
+                 .followers = ek_followers_gather(arena, &demand->edges, EK_ALL_EDGES)};
     EK_LIST(ek_edge) uses = {0};
 
     for (size_t tensor = 0; tensor < demand->tensors.count; tensor++) {

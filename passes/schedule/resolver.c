@@ -162,6 +162,18 @@ ek_status ek_resolver_finish(ek_resolver *resolver, size_t position)
     return EK_OK;
 }
 
+bool ek_tasks_sort(ek_arena *arena, const ek_dependencies *d, ek_edge_kinds kinds, ek_task *order)
+{
+    ek_arena *working = ek_arena_child(arena);
+    ek_resolver *resolver = ek_resolver_over(working, d, kinds);
+    size_t count = 0;
+
+    for (size_t ready; ek_resolver_take(resolver, &ready); ek_resolver_finish(resolver, ready))
+        order[count++] = (ek_task)ready;
+    ek_arena_release(working);
+    return count == d->count;
+}
+
 ek_arena *ek_resolver_arena(const ek_resolver *r)
 {
     return r->arena;

@@ -85,6 +85,9 @@ ek_task_lists ek_followers_gather(ek_arena *arena, const ek_dependencies *d, ek_
 /* ek_resolver_take() and ek_resolver_finish() are the public calls. */
 ek_resolver *ek_resolver_over(ek_arena *arena, const ek_dependencies *d, ek_edge_kinds kinds);
 
+/* Lists the tasks, the lowest that is ready first. False if a cycle leaves some out. */
+bool ek_tasks_sort(ek_arena *arena, const ek_dependencies *d, ek_edge_kinds kinds, ek_task *order);
+
 /* For a scheduler that makes its own choice: the lowest ready task from `start` on, or none. */
 ek_task ek_resolver_next_ready(const ek_resolver *r, size_t start);
 void ek_resolver_claim(ek_resolver *r, size_t ready_task);

@@ -79,7 +79,7 @@ static frontier reduce(const timetable *t, const uint32_t *latest)
 
 static frontier find_needs(const timetable *t, const ek_dependencies *d, size_t task)
 {
-    ek_parent_walk walk = ek_parents_of(d, EK_DATA_EDGES | EK_CONTROL_EDGES, task);
+    ek_parent_walk walk = ek_parents_of(d, EK_ALL_EDGES, task);
     uint32_t latest[EK_MAX_STREAMS] = {FORK};
 
     for (ek_task parent; ek_parent_next(&walk, &parent);) {

@@ -14,8 +14,8 @@ static const double least_ratio = 1.5, least_saving_us = 5;
 
 enum { CROSSOVER_STEPS = 4 };
 
-/* With all its parameters fixed. The kernel is read as it lies if it would be packed otherwise. */
-static ek_offer replan(const ek_kernel *k, const ek_pass_options *options, const ek_solution *s,
+/* The time of just this plan, with the dims shifted. It must serve the kernel as it is, too. */
+static double estimate(const ek_kernel *k, const ek_pass_options *options, const ek_solution *s,
                        double shift)
 {
     ek_request request = {.solver = s->solver,
@@ -26,18 +26,11 @@ static ek_offer replan(const ek_kernel *k, const ek_pass_options *options, const
     ek_offer offer = ek_solver_ask(k, options->target, &request);
 
     if (offer.refusal)
-        return offer;
-    k = ek_solution_fits_packing(&offer.best, k) ? k->unpacked : ek_kernel_as_it_lies(k);
-    offer = ek_solver_ask(k, options->target, &request);
-    return offer.refusal ? offer
-                         : ek_solver_ask(ek_kernel_resized(k, shift), options->target, &request);
-}
-
-static double estimate(const ek_kernel *k, const ek_pass_options *options, const ek_solution *s,
-                       double shift)
-{
-    ek_offer offer = replan(k, options, s, shift);
-
+        return INFINITY;
+    k = ek_kernel_for_solution(k, &offer.best)->unpacked;
+    if (ek_solver_ask(k, options->target, &request).refusal)
+        return INFINITY;
+    offer = ek_solver_ask(ek_kernel_resized(k, shift), options->target, &request);
     return offer.refusal ? INFINITY : offer.best.estimated_us;
 }
 

@@ -18,24 +18,23 @@ const ek_size *ek_kernel_work(const ek_kernel *k)
     return ek_size_div(cx, points, ek_size_constant(cx, ek_size_divisor(points)));
 }
 
-bool ek_solution_fits_packing(const ek_solution *solution, const ek_kernel *k)
+const ek_kernel *ek_kernel_for_solution(const ek_kernel *k, const ek_solution *solution)
 {
     static const ek_contraction plain;
     const ek_contraction *c = k->contraction ? k->contraction : &plain;
+    bool fits = ek_packing_equal(&solution->lhs, &c->lhs.packing) &&
+                ek_packing_equal(&solution->rhs, &c->rhs.packing);
 
-    return ek_packing_equal(&solution->lhs, &c->lhs.packing) &&
-           ek_packing_equal(&solution->rhs, &c->rhs.packing);
+    return fits ? k : ek_kernel_as_it_lies(k);
 }
 
-/* A plan that would pack the kernel's weights in another way reads them as they lie. */
-static ek_status read_plan(const ek_kernel *k, const ek_target *t, const ek_annotation *note,
-                           ek_variant *variant)
+/* Gives a variant that has its solution the kernel that it runs. Another kernel is planned anew. */
+static ek_status settle_kernel(const ek_kernel *k, const ek_target *t, const ek_annotation *note,
+                               ek_variant *variant)
 {
-    variant->kernel = k;
-    EK_TRY(ek_solution_of_note(k, t, note, NULL, &variant->solution));
-    if (ek_solution_fits_packing(&variant->solution, k))
+    variant->kernel = ek_kernel_for_solution(k, &variant->solution);
+    if (variant->kernel == k)
         return EK_OK;
-    variant->kernel = ek_kernel_as_it_lies(k);
     return ek_solution_of_note(variant->kernel, t, note, NULL, &variant->solution);
 }
 
@@ -55,17 +54,17 @@ static ek_status add_variant(const ek_kernel *k, const ek_target *t, ek_annotati
                                  ek_expr_compare(m, above ? EK_PRIM_LT : EK_PRIM_GT, work, limit));
     note.values.items++;
     note.values.count--;
-    return read_plan(k, t, &note, added);
+    EK_TRY(ek_solution_of_note(k, t, &note, NULL, &added->solution));
+    return settle_kernel(k, t, &note, added);
 }
 
 ek_status ek_variants_read(const ek_kernel *k, const ek_target *t, ek_variants *variants)
 {
     ek_variant *first = variants->items;
 
-    *variants = (ek_variants){{{k, .when = ek_expr_bool(k->m, true)}}, .count = 1};
+    *variants = (ek_variants){{{.when = ek_expr_bool(k->m, true)}}, .count = 1};
     EK_TRY(ek_choice_read(k, t, &first->solution, &variants->source));
-    if (!ek_solution_fits_packing(&first->solution, k))
-        EK_TRY(read_plan(k, t, ek_notes_find(k->anchor->notes, "plan"), first));
+    EK_TRY(settle_kernel(k, t, ek_notes_find(k->anchor->notes, "plan"), first));
     for (int above = 0; above < 2; above++) {
         const ek_annotation *note = ek_notes_find(k->anchor->notes, ek_variant_note_name(above));
         if (note)

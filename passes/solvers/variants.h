@@ -24,8 +24,8 @@ const char *ek_variant_note_name(bool above);
 /* What a limit is set against: the points of its first sweep, less their constant factor. */
 const ek_size *ek_kernel_work(const ek_kernel *k);
 
-/* Whether the solution wants the kernel's operands packed just as they are. */
-bool ek_solution_fits_packing(const ek_solution *solution, const ek_kernel *k);
+/* `k` itself; but a plan that would pack its weights in another way reads them as they lie. */
+const ek_kernel *ek_kernel_for_solution(const ek_kernel *k, const ek_solution *solution);
 
 ek_status ek_variants_read(const ek_kernel *k, const ek_target *t, ek_variants *variants);
 

@@ -20,19 +20,6 @@ typedef struct ek_analysis {
     ek_live_tensor tensor;
 } analysis;
 
-/* False if a cycle leaves some nodes out. */
-static bool find_order(const ek_trace *t, ek_edge_kinds kinds, ek_task *order)
-{
-    ek_arena *working = ek_arena_child(&t->arena->cx->scratch);
-    ek_resolver *resolver = ek_resolver_over(working, &t->edges, kinds);
-    size_t steps = 0;
-
-    for (size_t ready; ek_resolver_take(resolver, &ready); ek_resolver_finish(resolver, ready))
-        order[steps++] = (ek_task)ready;
-    ek_arena_release(working);
-    return steps == t->edges.count;
-}
-
 static double end_of(const ek_trace *t, const double *start_us, ek_task node)
 {
     return node == EK_NO_TASK ? 0 : start_us[node] + t->records.items[node].duration_us;
@@ -85,7 +72,7 @@ static void add_control_edges(const ek_trace *t, analysis *a)
     ek_task *order = EK_NEW(working, ek_task, t->edges.count);
 
     a->found.all_edges_us = -1;
-    if (find_order(t, EK_ALL_EDGES, order))
+    if (ek_tasks_sort(working, &t->edges, EK_ALL_EDGES, order))
         a->found.all_edges_us =
             end_of(t, a->start_us, find_starts(t, EK_ALL_EDGES, order, false, a->start_us));
     else
@@ -170,7 +157,7 @@ static ek_status analyse(ek_trace *t)
     analysis *a = EK_NEW(t->arena, analysis, 1);
     a->found.size = sizeof a->found;
     a->order = EK_NEW(t->arena, ek_task, count);
-    if (!find_order(t, kinds, a->order))
+    if (!ek_tasks_sort(&t->arena->cx->scratch, &t->edges, kinds, a->order))
         return ek_trace_report_cycle(t, kinds, EK_ERROR);
 
     a->start_us = EK_NEW(t->arena, double, count);
