@@ -1,9 +1,10 @@
 """How each pass's time and memory grow with the graph, up to a million nodes."""
 
-import math
 import re
+import resource
 import subprocess
 import tempfile
+import textwrap
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +14,9 @@ from .harness import BenchError, Settings
 
 SIZES = (10_000, 100_000, 1_000_000)
 TARGETS = ("cpu", "gfx942")
-LEAST_MS, LEAST_MB = 5.0, 5.0  # below these, a ratio shows only the caches and the allocator
+GOAL = 13  # times the cost, for ten times the nodes
+LEAST_MS, LEAST_MB = 50.0, 50.0  # of the larger graph; below these, a ratio is mostly noise
+WHOLE = "whole"
 
 
 def graph(statements: Iterable[str]) -> str:
@@ -41,7 +44,17 @@ def views(nodes: int) -> str:
     return graph([f"for i in 0..{nodes // 2} {{ {turn} }}"])
 
 
-SHAPES: dict[str, Callable[[int], str]] = {f.__name__: f for f in (chain, fan, layers, views)}
+def updates(nodes: int) -> str:
+    """Each update's old value is read only after the last."""
+    steps = range(nodes // 2)
+    stores = (f"v{i} = y; y = store(y, row, at=[1, 0]);" for i in steps)
+    row = "row = slice(x, axis=0, start=0, stop=1);"
+    return graph([row, *stores, *(f"y = y * v{i};" for i in steps)])
+
+
+SHAPES: dict[str, Callable[[int], str]] = {
+    f.__name__: f for f in (chain, fan, layers, views, updates)
+}
 
 
 @dataclass(frozen=True)
@@ -50,14 +63,23 @@ class Cost:
     megabytes: float  # at the process's peak so far
 
 
+def children_ms() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return 1e3 * (usage.ru_utime + usage.ru_stime)
+
+
 def run_passes(settings: Settings, source: Path, target: str) -> dict[str, Cost]:
+    """Each pass by the wall clock, and the whole command by the steadier CPU time."""
     command: list[str | Path] = [settings.einkorn, "opt", source, "--target", target, "--no-db"]
     command += ["-p", "default", "--time-passes"]
+    start = children_ms()
     done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
     if done.returncode != 0:
         raise BenchError(f"einkorn ended with status {done.returncode}:\n{done.stderr}")
     rows = re.findall(r"([\d.]+) ms  (\S+) +([\d.]+) MB", done.stderr)
-    return {name: Cost(float(ms), float(megabytes)) for ms, name, megabytes in rows}
+    passes = {name: Cost(float(ms), float(megabytes)) for ms, name, megabytes in rows}
+    peak = max(cost.megabytes for cost in passes.values())
+    return passes | {WHOLE: Cost(children_ms() - start, peak)}
 
 
 def costs(settings: Settings, source: Path, target: str, rounds: int) -> dict[str, Cost]:
@@ -71,31 +93,34 @@ def costs(settings: Settings, source: Path, target: str, rounds: int) -> dict[st
     return {name: min((run[name] for run in runs), key=lambda cost: cost.ms) for name in runs[0]}
 
 
-def worst(ratios: dict[str, float]) -> str:
-    name = max(ratios, key=lambda name: ratios[name], default=None)
-    return f"{ratios[name]:8.1f} {name:<10}" if name else f"{math.nan:8} {'':<10}"
+def misses(what: str, ratios: dict[str, float]) -> str:
+    worst_first = sorted(ratios.items(), key=lambda item: -item[1])
+    listed = ", ".join(f"{name}={ratio:.1f}" for name, ratio in worst_first if ratio > GOAL)
+    text = textwrap.fill(
+        listed, 100, initial_indent=f"  {what} over {GOAL}: ", subsequent_indent="    "
+    )
+    return f"\n{text}" if listed else ""
 
 
 def compare(small: dict[str, Cost], large: dict[str, Cost], empty: dict[str, Cost]) -> str:
-    """Memory is counted above what a graph of ten nodes takes."""
+    """Both are counted above what a graph of ten nodes takes."""
     times, memories = {}, {}
-    for name, cost in small.items():
-        base = empty[name].megabytes
-        if cost.ms >= LEAST_MS:
-            times[name] = large[name].ms / cost.ms
-        if cost.megabytes - base >= LEAST_MB:
-            memories[name] = (large[name].megabytes - base) / (cost.megabytes - base)
-    total = sum(cost.ms for cost in large.values())
-    ratio = total / sum(cost.ms for cost in small.values())
-    peak = max(cost.megabytes for cost in large.values())
-    return f"{total / 1e3:9.2f}{peak:9.0f}{ratio:8.1f}{worst(times)}{worst(memories)}"
+    for name, cost in large.items():
+        base = empty[name]
+        if cost.ms - base.ms >= LEAST_MS or name == WHOLE:
+            times[name] = (cost.ms - base.ms) / max(small[name].ms - base.ms, 1e-3)
+        if cost.megabytes - base.megabytes >= LEAST_MB or name == WHOLE:
+            above = max(small[name].megabytes - base.megabytes, 0.1)
+            memories[name] = (cost.megabytes - base.megabytes) / above
+    whole = large[WHOLE]
+    figures = f"{whole.ms / 1e3:12.2f}{whole.megabytes:9.0f}"
+    figures += f"{times.pop(WHOLE):8.1f}{memories.pop(WHOLE):8.1f}"
+    return figures + misses("time", times) + misses("memory", memories)
 
 
 def report(pattern: re.Pattern[str], settings: Settings) -> None:
-    print(
-        f"\n{'growth, from a tenth the nodes':<32}{'seconds':>9}{'peak MB':>9}{'time':>8}", end=""
-    )
-    print(f"{'worst time':>13}{'worst memory':>21}")
+    heading = "growth, from a tenth the nodes"
+    print(f"\n{heading:<32}{'CPU seconds':>12}{'peak MB':>9}{'time':>8}{'memory':>8}")
     with tempfile.TemporaryDirectory(prefix="einkorn-bench-") as folder:
         source = Path(folder) / "main.ein"
 
@@ -111,4 +136,4 @@ def report(pattern: re.Pattern[str], settings: Settings) -> None:
                 for size in sorted({10, nodes // 10, nodes} - known.keys()):
                     known[size] = cost_at(shape, target, size)
                 figures = compare(known[nodes // 10], known[nodes], known[10])
-                print(f"{title:<32}{figures}".rstrip(), flush=True)
+                print(f"{title:<32}{figures}", flush=True)
