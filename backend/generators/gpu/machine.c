@@ -25,6 +25,24 @@ LLVMValueRef ek_emit_group_number(ek_emitter *e, const ek_size *groups, ek_branc
     return number;
 }
 
+ek_own_rows ek_own_rows_begin(ek_emitter *e, int width)
+{
+    int64_t block = e->solution->stages[e->stage].block;
+    const ek_size *groups = ek_size_ceil_div(e->cx, e->kernel->rows.points, block * width);
+    ek_own_rows rows;
+    LLVMValueRef thread = ek_mul(e, ek_emit_group_number(e, groups, &rows.spare), ek_int(e, block));
+
+    rows.first = ek_mul(e, ek_add(e, thread, ek_emit_thread_id(e)), ek_int(e, width));
+    rows.inside = ek_if(e, ek_less(e, rows.first, ek_emit_points(e, &e->kernel->rows)));
+    return rows;
+}
+
+void ek_own_rows_end(ek_emitter *e, ek_own_rows *rows)
+{
+    ek_end_if(e, &rows->inside);
+    ek_end_if(e, &rows->spare);
+}
+
 LLVMValueRef ek_emit_part_start(ek_emitter *e, LLVMValueRef count, int parts, LLVMValueRef part)
 {
     LLVMValueRef each = ek_div(e, count, ek_int(e, parts));

@@ -11,6 +11,15 @@
  */
 LLVMValueRef ek_emit_group_number(ek_emitter *e, const ek_size *groups, ek_branch *spare);
 
+/* A stage that gives each thread `width` neighbouring rows. Threads past the last skip its body. */
+typedef struct ek_own_rows {
+    LLVMValueRef first;
+    ek_branch spare, inside;
+} ek_own_rows;
+
+ek_own_rows ek_own_rows_begin(ek_emitter *e, int width);
+void ek_own_rows_end(ek_emitter *e, ek_own_rows *rows);
+
 /* Renumbers workgroups so that those on one chiplet, which share an L2, are consecutive. */
 LLVMValueRef ek_emit_chiplet_order(ek_emitter *e, LLVMValueRef group, LLVMValueRef groups);
 

@@ -343,23 +343,16 @@ static LLVMValueRef sum_parts(ek_emitter *e, const ek_mma_plan *plan, LLVMValueR
 static void combine(ek_emitter *e, const ek_mma_plan *plan)
 {
     const ek_contraction *c = e->kernel->contraction;
-    int64_t block = e->solution->stages[e->stage].block;
-    const ek_size *groups = ek_size_ceil_div(e->cx, e->kernel->rows.points, block * plan->width);
     ek_point point = EK_SCALAR_POINT;
-    ek_branch spare;
-
-    LLVMValueRef first = ek_mul(e, ek_emit_group_number(e, groups, &spare), ek_int(e, block));
-    LLVMValueRef position =
-        ek_mul(e, ek_add(e, first, ek_emit_thread_id(e)), ek_int(e, plan->width));
-    ek_branch inside = ek_if(e, ek_less(e, position, ek_emit_points(e, &e->kernel->rows)));
+    ek_own_rows own = ek_own_rows_begin(e, plan->width);
+    LLVMValueRef position = own.first;
     LLVMValueRef sums = sum_parts(e, plan, position);
     LLVMValueRef n = ek_take_digit(e, &position, ek_emit_points(e, &c->n));
     LLVMValueRef m = ek_take_digit(e, &position, ek_emit_points(e, &c->m));
 
     ek_point_place(e, &point, &c->batch, position);
     epilogue(e, plan, point, m, n, sums);
-    ek_end_if(e, &inside);
-    ek_end_if(e, &spare);
+    ek_own_rows_end(e, &own);
 }
 
 void ek_generate_contract_mma(ek_emitter *e)

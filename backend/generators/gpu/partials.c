@@ -47,21 +47,14 @@ static ek_softmax merge_parts(ek_emitter *e, const ek_attention_plan *plan, LLVM
 void ek_partials_combine(ek_emitter *e, const ek_attention_plan *plan)
 {
     const ek_attention *a = e->kernel->attention;
-    int64_t block = EK_ATTENTION_COMBINE_BLOCK;
-    const ek_size *groups = ek_size_ceil_div(e->cx, e->kernel->rows.points, block * plan->width);
     ek_point point = EK_SCALAR_POINT;
-    ek_branch spare;
-
-    LLVMValueRef first = ek_mul(e, ek_emit_group_number(e, groups, &spare), ek_int(e, block));
-    LLVMValueRef position =
-        ek_mul(e, ek_add(e, first, ek_emit_thread_id(e)), ek_int(e, plan->width));
-    ek_branch inside = ek_if(e, ek_less(e, position, ek_emit_points(e, &e->kernel->rows)));
+    ek_own_rows own = ek_own_rows_begin(e, plan->width);
+    LLVMValueRef position = own.first;
     LLVMValueRef row = position, value = ek_take_digit(e, &row, ek_emit_points(e, &a->value));
     ek_softmax whole = merge_parts(e, plan, row, position);
 
     ek_point_place(e, &point, &a->query, ek_take_digit(e, &row, ek_emit_points(e, &a->query)));
     ek_point_place(e, &point, &a->batch, row);
     ek_softmax_finish(e, point, value, ek_get(e, whole.total), ek_get(e, whole.mixes[0]));
-    ek_end_if(e, &inside);
-    ek_end_if(e, &spare);
+    ek_own_rows_end(e, &own);
 }

@@ -93,11 +93,7 @@ static const char *refuse(const ek_kernel *k, const ek_target *t)
 {
     if (!t->cpu)
         return "not a CPU";
-    if (!k->contraction)
-        return "not a contraction";
-    if (!ek_dtype_is(k->contraction->accumulator, EK_CLASS_NUMBER))
-        return "its sum is not of numbers";
-    return NULL;
+    return k->contraction ? NULL : "not a contraction";
 }
 
 /* For each depth, the rhs block fills half of L2, and partial sums take the rest of the stack. */
@@ -123,7 +119,8 @@ static void offer_depths(const ek_kernel *k, const ek_target *t, ek_params param
 
         ek_tiling least = ek_tiling_of(k, t, &params);
         int64_t spare_rows = (EK_STACK_BYTES - stack_bytes(&least)) / (least.block_n * bytes);
-        int64_t tallest = least.splits_k ? EK_MIN(rows + spare_rows, EK_MAX_BLOCK) : EK_MAX_BLOCK;
+        int64_t tallest =
+            least.splits_k ? EK_MIN(rows + spare_rows, EK_MAX_CACHE_BLOCK) : EK_MAX_CACHE_BLOCK;
 
         if (spare_rows < 0)
             continue;
@@ -246,7 +243,6 @@ static const char *add_staging(const ek_kernel *k, const ek_target *t, const ek_
 
 static const char *plan(const ek_kernel *k, const ek_target *t, ek_solution *solution)
 {
-    ek_context *cx = k->m->cx;
     const ek_contraction *c = k->contraction;
     const char *fault = ek_tile_params_check(t->cpu, &solution->params);
 
@@ -267,16 +263,9 @@ static const char *plan(const ek_kernel *k, const ek_target *t, ek_solution *sol
     if (c->rhs.constant)
         solution->rhs = (ek_packing){
             .panel = tiling.panel, .depth = 1, .dtype = rhs_packed_type(&c->rhs, tiling.dtype)};
-
-    ek_cpu_work work = {
-        .rows = k->rows.points,
-        .each = c->k.points,
-        .pieces = ek_tiling_pieces(cx, &tiling, c->batch.points),
-        .cycles = ek_size_typical(c->batch.points) * count_cycles(k, t->cpu, &tiling),
-        .bytes = ek_kernel_bytes(k) * memory_waste(k, t->cpu, &tiling),
-    };
-
-    ek_cpu_add_stage(solution, k, t, NULL, &work);
+    ek_tiling_add_stage(solution, k, t, &tiling,
+                        ek_size_typical(c->batch.points) * count_cycles(k, t->cpu, &tiling),
+                        ek_kernel_bytes(k) * memory_waste(k, t->cpu, &tiling));
     return NULL;
 }
 

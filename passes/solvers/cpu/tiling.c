@@ -50,7 +50,7 @@ const char *ek_tile_params_check(const ek_cpu *cpu, const ek_params *params)
     if ((values[EK_TILE_ROWS] + 1) * values[EK_TILE_VECTORS] >= cpu->vector_registers)
         return "the tile does not fit in the vector registers";
     for (int block = EK_BLOCK_M; block <= EK_BLOCK_K; block++)
-        if (values[block] < 1 || values[block] > EK_MAX_BLOCK)
+        if (values[block] < 1 || values[block] > EK_MAX_CACHE_BLOCK)
             return "a block must be from 1 to 4096";
     return NULL;
 }
@@ -137,9 +137,19 @@ double ek_tiling_cycles(const ek_tiling *t, const ek_cpu *cpu, double depth)
     return tiles * panels * (depth * step + visits * (VISIT_CYCLES + 2 * height * width));
 }
 
-const ek_size *ek_tiling_pieces(ek_context *cx, const ek_tiling *t, const ek_size *items)
+void ek_tiling_add_stage(ek_solution *solution, const ek_kernel *k, const ek_target *target,
+                         const ek_tiling *t, double cycles, double bytes)
 {
-    const ek_size *counts[] = {items, t->tiles, ek_size_ceil_div(cx, t->n, t->panel)};
+    ek_context *cx = k->m->cx;
+    const ek_contraction *c = k->contraction;
+    const ek_size *counts[] = {c->batch.points, t->tiles, ek_size_ceil_div(cx, t->n, t->panel)};
+    ek_cpu_work work = {
+        .rows = k->rows.points,
+        .each = c->k.points,
+        .pieces = ek_size_product(cx, counts, EK_COUNT(counts)),
+        .cycles = cycles,
+        .bytes = bytes,
+    };
 
-    return ek_size_product(cx, counts, EK_COUNT(counts));
+    ek_cpu_add_stage(solution, k, target, NULL, &work);
 }

@@ -10,7 +10,7 @@ enum { EK_MAX_TILE_ROWS = 16, EK_MAX_TILE_VECTORS = 8 };
 enum { EK_TILE_ROWS, EK_TILE_VECTORS, EK_BLOCK_M, EK_BLOCK_N, EK_BLOCK_K };
 
 enum {
-    EK_MAX_BLOCK = 4096,
+    EK_MAX_CACHE_BLOCK = 4096,
     EK_STACK_BYTES = 496 << 10 /* leaves room for spills within 512 KiB */
 };
 
@@ -80,8 +80,9 @@ int64_t ek_even_block(const ek_size *extent, int64_t limit, int step);
 /* To multiply one item of the batch, once its operands are at hand. */
 double ek_tiling_cycles(const ek_tiling *t, const ek_cpu *cpu, double depth);
 
-/* The tiles that threads can share. */
-const ek_size *ek_tiling_pieces(ek_context *cx, const ek_tiling *t, const ek_size *items);
+/* Adds the stage in which threads share the tiles. */
+void ek_tiling_add_stage(ek_solution *solution, const ek_kernel *k, const ek_target *target,
+                         const ek_tiling *t, double cycles, double bytes);
 
 static inline int64_t ek_round_up(int64_t value, int64_t step)
 {

@@ -195,16 +195,9 @@ static const char *plan(const ek_kernel *k, const ek_target *t, ek_solution *sol
         return "the blocks need more than 512 KiB of stack";
     solution->rhs =
         (ek_packing){.panel = s.tiling.panel, .depth = 1, .dtype = EK_F32, .winograd = s.side};
-
-    ek_cpu_work work = {
-        .rows = k->rows.points,
-        .each = c->k.points,
-        .pieces = ek_tiling_pieces(cx, &s.tiling, c->batch.points),
-        .cycles = LEAST_SAVING + items * count_cycles(k, t->cpu, &s),
-        .bytes = ek_kernel_bytes(k) + added_bytes(k, &s),
-    };
-
-    ek_cpu_add_stage(solution, k, t, NULL, &work);
+    ek_tiling_add_stage(solution, k, t, &s.tiling,
+                        LEAST_SAVING + items * count_cycles(k, t->cpu, &s),
+                        ek_kernel_bytes(k) + added_bytes(k, &s));
     return NULL;
 }
 

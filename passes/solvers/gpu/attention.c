@@ -13,6 +13,7 @@ enum {
     MOST_MATRIX_STEPS = 256, /* unrolled multiplications; more would be slow to compile */
     MOST_PLAIN_STEPS = 1536,
     SOFTMAX_INSTRUCTIONS = 8, /* for each score */
+    COMBINE_BLOCK = 64,
     BARRIER_CYCLES = 100,
     SPARE_REGISTERS = 40
 };
@@ -191,26 +192,34 @@ static ek_effort main_effort(const ek_kernel *k, const ek_target *t, const ek_at
                        .bytes = ek_kernel_bytes(k)};
 }
 
-static const char *plan_combine(const ek_kernel *k, const ek_target *t,
-                                const ek_attention_plan *plan, ek_solution *solution)
+static ek_tiled_launch main_launch(const ek_kernel *k, const ek_target *t,
+                                   const ek_attention_plan *plan)
+{
+    return (ek_tiled_launch){
+        .groups = plan->groups,
+        .threads = plan->threads,
+        .registers = registers(k, t->gpu, plan),
+        .lds_bytes = plan->lds_bytes,
+        .too_long =
+            steps(plan) > (plan->op.call == EK_CALL_PLAIN ? MOST_PLAIN_STEPS : MOST_MATRIX_STEPS),
+        .effort = main_effort(k, t, plan)};
+}
+
+static ek_combining_launch combining(const ek_kernel *k, const ek_attention_plan *plan)
 {
     ek_context *cx = k->m->cx;
     const ek_size *floats =
         ek_size_add(cx, k->rows.points, ek_size_affine(cx, plan->partial_rows, 2, 0));
     const ek_size *bytes = ek_size_affine(cx, floats, (int64_t)sizeof(float) * plan->split, 0);
     const ek_size *groups =
-        ek_size_ceil_div(cx, k->rows.points, (int64_t)EK_ATTENTION_COMBINE_BLOCK * plan->width);
-    double count = fmax(ek_size_typical(groups), 1);
-    double busy = ek_size_typical(bytes) / count / t->gpu->l2_bytes_per_cycle;
-    ek_effort effort = {.groups = count,
-                        .resident = ek_gpu_occupancy(t->gpu, EK_ATTENTION_COMBINE_BLOCK, 64, 0),
-                        .busy = busy,
-                        .alone = busy + (1 + plan->split / 4.0) * t->gpu->memory_cycles,
-                        .bytes = 2 * ek_size_typical(bytes)};
+        ek_size_ceil_div(cx, k->rows.points, (int64_t)COMBINE_BLOCK * plan->width);
 
-    ek_solution_add_stage(cx, solution, "combine", groups, EK_ATTENTION_COMBINE_BLOCK);
-    ek_solution_add_effort(t, solution, &effort);
-    return ek_solution_set_workspace(solution, bytes);
+    return (ek_combining_launch){.groups = groups,
+                                 .workspace = bytes,
+                                 .threads = COMBINE_BLOCK,
+                                 .split = plan->split,
+                                 .group_bytes =
+                                     ek_size_typical(bytes) / fmax(ek_size_typical(groups), 1)};
 }
 
 static const char *attention_plan(const ek_kernel *k, const ek_target *t, ek_solution *solution)
@@ -220,20 +229,10 @@ static const char *attention_plan(const ek_kernel *k, const ek_target *t, ek_sol
 
     if (fault)
         return fault;
-    if (plan.lds_bytes > t->gpu->lds_bytes)
-        return "the tiles do not fit in LDS";
-
-    ek_effort effort = main_effort(k, t, &plan);
-    effort.resident =
-        ek_gpu_occupancy(t->gpu, plan.threads, registers(k, t->gpu, &plan), plan.lds_bytes);
-    if (!effort.resident)
-        return "the tiles do not fit in registers";
-    if (steps(&plan) > (plan.op.call == EK_CALL_PLAIN ? MOST_PLAIN_STEPS : MOST_MATRIX_STEPS))
-        return "the main loop would be too long";
-
-    ek_solution_add_stage(k->m->cx, solution, NULL, plan.groups, plan.threads);
-    ek_solution_add_effort(t, solution, &effort);
-    return plan.split > 1 ? plan_combine(k, t, &plan, solution) : NULL;
+    fault = ek_solution_add_tiles(k->m->cx, t, solution, main_launch(k, t, &plan));
+    if (fault || plan.split == 1)
+        return fault;
+    return ek_solution_add_combining(k->m->cx, t, solution, combining(k, &plan));
 }
 
 /* Splitting the keys is for filling idle units, and each part must be worth a workgroup. */

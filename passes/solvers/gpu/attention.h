@@ -6,8 +6,6 @@
 #include "passes/solvers/gpu/launch.h"
 #include "passes/solvers/gpu/staging.h"
 
-enum { EK_ATTENTION_COMBINE_BLOCK = 64 };
-
 typedef struct ek_attention_plan {
     ek_matrix_op op;
     int queries, keys, values; /* in a tile */

@@ -56,6 +56,38 @@ void ek_solution_add_effort(const ek_target *t, ek_solution *solution, const ek_
     solution->estimated_us += t->launch_us + longest + (busy + waiting + memory - longest) / 8;
 }
 
+const char *ek_solution_add_tiles(ek_context *cx, const ek_target *t, ek_solution *solution,
+                                  ek_tiled_launch launch)
+{
+    if (launch.lds_bytes > t->gpu->lds_bytes)
+        return "the tiles do not fit in LDS";
+    launch.effort.resident =
+        ek_gpu_occupancy(t->gpu, launch.threads, launch.registers, launch.lds_bytes);
+    if (!launch.effort.resident)
+        return "the tiles do not fit in registers";
+    if (launch.too_long)
+        return "the main loop would be too long";
+    ek_solution_add_stage(cx, solution, NULL, launch.groups, launch.threads);
+    ek_solution_add_effort(t, solution, &launch.effort);
+    return NULL;
+}
+
+const char *ek_solution_add_combining(ek_context *cx, const ek_target *t, ek_solution *solution,
+                                      ek_combining_launch launch)
+{
+    enum { REGISTERS = 64 };
+    double busy = launch.group_bytes / t->gpu->l2_bytes_per_cycle;
+    ek_effort effort = {.groups = fmax(ek_size_typical(launch.groups), 1),
+                        .resident = ek_gpu_occupancy(t->gpu, launch.threads, REGISTERS, 0),
+                        .busy = busy,
+                        .alone = busy + (1 + launch.split / 4.0) * t->gpu->memory_cycles,
+                        .bytes = 2 * ek_size_typical(launch.workspace)};
+
+    ek_solution_add_stage(cx, solution, "combine", launch.groups, launch.threads);
+    ek_solution_add_effort(t, solution, &effort);
+    return ek_solution_set_workspace(solution, launch.workspace);
+}
+
 bool ek_is_power_of_two(int64_t value, int64_t least, int64_t most)
 {
     return value >= least && value <= most && (value & (value - 1)) == 0;

@@ -29,6 +29,28 @@ typedef struct ek_effort {
 /* Adds a launch to the estimate. The first one names the bound. */
 void ek_solution_add_effort(const ek_target *t, ek_solution *solution, const ek_effort *effort);
 
+/* What each workgroup of a tiled launch holds, and whether its unrolled loop is too long. */
+typedef struct ek_tiled_launch {
+    const ek_size *groups;
+    int threads, registers, lds_bytes;
+    bool too_long;
+    ek_effort effort; /* but for `resident` */
+} ek_tiled_launch;
+
+/* Adds the main stage and its estimate, or gives the reason why it cannot be run. */
+const char *ek_solution_add_tiles(ek_context *cx, const ek_target *t, ek_solution *solution,
+                                  ek_tiled_launch launch);
+
+/* The launch that merges the `split` partial results of a sum, which fill the workspace. */
+typedef struct ek_combining_launch {
+    const ek_size *groups, *workspace;
+    int threads, split;
+    double group_bytes; /* that one workgroup reads */
+} ek_combining_launch;
+
+const char *ek_solution_add_combining(ek_context *cx, const ek_target *t, ek_solution *solution,
+                                      ek_combining_launch launch);
+
 bool ek_is_power_of_two(int64_t value, int64_t least, int64_t most);
 int ek_log2(int power_of_two);
 

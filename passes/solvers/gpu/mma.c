@@ -254,25 +254,28 @@ static ek_effort main_effort(const ek_kernel *k, const ek_target *t, const ek_mm
     };
 }
 
-/* Each part of k leaves its sums in the workspace, as [part][batch][m][n]. */
-static const char *plan_combine(const ek_kernel *k, const ek_target *t, const ek_mma_plan *plan,
-                                ek_solution *solution)
+static ek_tiled_launch main_launch(const ek_kernel *k, const ek_target *t, const ek_mma_plan *plan)
 {
-    ek_context *cx = k->m->cx;
+    return (ek_tiled_launch){.groups = plan->groups,
+                             .threads = plan->threads,
+                             .registers = registers(k, t->gpu, plan),
+                             .lds_bytes = plan->lds_bytes,
+                             .too_long = steps(plan) > MOST_STEPS,
+                             .effort = main_effort(k, t, plan)};
+}
+
+/* Each part of k leaves its sums in the workspace, as [part][batch][m][n]. */
+static ek_combining_launch combining(const ek_kernel *k, const ek_mma_plan *plan)
+{
     int64_t point_bytes = (int64_t)plan->split * ek_dtype_bytes(plan->op.accumulator);
     int64_t group_points = (int64_t)COMBINE_BLOCK * plan->width;
-    double points = ek_size_typical(k->rows.points);
-    double busy = (double)(group_points * point_bytes) / t->gpu->l2_bytes_per_cycle;
-    ek_effort effort = {.groups = ceil(points / (double)group_points),
-                        .resident = ek_gpu_occupancy(t->gpu, COMBINE_BLOCK, 64, 0),
-                        .busy = busy,
-                        .alone = busy + (1 + plan->split / 4.0) * t->gpu->memory_cycles,
-                        .bytes = 2 * points * (double)point_bytes};
 
-    ek_solution_add_stage(cx, solution, "combine",
-                          ek_size_ceil_div(cx, k->rows.points, group_points), COMBINE_BLOCK);
-    ek_solution_add_effort(t, solution, &effort);
-    return ek_solution_set_workspace(solution, ek_size_affine(cx, k->rows.points, point_bytes, 0));
+    return (ek_combining_launch){.groups = ek_size_ceil_div(k->m->cx, k->rows.points, group_points),
+                                 .workspace =
+                                     ek_size_affine(k->m->cx, k->rows.points, point_bytes, 0),
+                                 .threads = COMBINE_BLOCK,
+                                 .split = plan->split,
+                                 .group_bytes = (double)(group_points * point_bytes)};
 }
 
 static const char *mma_plan(const ek_kernel *k, const ek_target *t, ek_solution *solution)
@@ -282,22 +285,12 @@ static const char *mma_plan(const ek_kernel *k, const ek_target *t, ek_solution 
 
     if (fault)
         return fault;
-    if (plan.lds_bytes > t->gpu->lds_bytes)
-        return "the tiles do not fit in LDS";
-
-    ek_effort effort = main_effort(k, t, &plan);
-    effort.resident =
-        ek_gpu_occupancy(t->gpu, plan.threads, registers(k, t->gpu, &plan), plan.lds_bytes);
-    if (!effort.resident)
-        return "the tiles do not fit in registers";
-    if (steps(&plan) > MOST_STEPS)
-        return "the main loop would be too long";
-
     solution->lhs = plan.m.staging.reading.packing;
     solution->rhs = plan.n.staging.reading.packing;
-    ek_solution_add_stage(k->m->cx, solution, NULL, plan.groups, plan.threads);
-    ek_solution_add_effort(t, solution, &effort);
-    return plan.split > 1 ? plan_combine(k, t, &plan, solution) : NULL;
+    fault = ek_solution_add_tiles(k->m->cx, t, solution, main_launch(k, t, &plan));
+    if (fault || plan.split == 1)
+        return fault;
+    return ek_solution_add_combining(k->m->cx, t, solution, combining(k, &plan));
 }
 
 /* Halves the longer side of a wave's share until there are enough waves. */
