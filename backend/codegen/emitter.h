@@ -66,6 +66,7 @@ LLVMValueRef ek_less(ek_emitter *e, LLVMValueRef a, LLVMValueRef b);
 
 /* Conditions, where NULL is true. */
 LLVMValueRef ek_both(ek_emitter *e, LLVMValueRef a, LLVMValueRef b);
+LLVMValueRef ek_or_zero(ek_emitter *e, LLVMValueRef condition, LLVMValueRef value);
 
 /* `base + offset`, in elements of `dtype`. */
 LLVMValueRef ek_emit_address(ek_emitter *e, LLVMValueRef base, ek_dtype dtype, LLVMValueRef offset);
@@ -96,6 +97,10 @@ void ek_end_if(ek_emitter *e, ek_branch *branch);
 /* Where this function runs. On a GPU: its workgroup along an axis, and its thread in that. */
 LLVMValueRef ek_emit_group_id(ek_emitter *e, int axis);
 LLVMValueRef ek_emit_thread_id(ek_emitter *e);
+
+/* Where part number `part` starts, when `count` items are cut into `parts` as evenly as can be. */
+LLVMValueRef ek_emit_part_start(ek_emitter *e, LLVMValueRef count, LLVMValueRef part,
+                                LLVMValueRef parts);
 
 /* On a CPU: this thread's run of `count` items. */
 void ek_emit_share(ek_emitter *e, LLVMValueRef count, LLVMValueRef *start, LLVMValueRef *stop);
@@ -134,6 +139,12 @@ void ek_emit_stores(ek_emitter *e, const ek_point *point, const ek_sweep *sweep)
 /* On held values of one shape. This also combines a reducer's partial results. */
 LLVMValueRef ek_emit_prim(ek_emitter *e, ek_prim prim, ek_dtype dtype, const LLVMValueRef *args);
 LLVMValueRef ek_emit_cast(ek_emitter *e, LLVMValueRef held, ek_dtype from, ek_dtype to);
+
+/* Likewise, but a scalar may meet a vector. `a * b + c` is rounded once. */
+LLVMValueRef ek_emit_on_two(ek_emitter *e, ek_prim prim, ek_dtype dtype, LLVMValueRef a,
+                            LLVMValueRef b);
+LLVMValueRef ek_emit_multiply_add(ek_emitter *e, ek_dtype dtype, LLVMValueRef a, LLVMValueRef b,
+                                  LLVMValueRef c);
 
 /* A reduction's starting value, and the result over a vector's lanes. */
 LLVMValueRef ek_emit_identity(ek_emitter *e, const ek_reduction *reduction, int lanes);

@@ -283,10 +283,8 @@ static LLVMValueRef combine(ek_evaluation *v, const ek_reduction *reduction, LLV
     if (reduction->reducer == EK_PRIM_ADD && is_float_product(reduction->value))
         return multiply_add(v, reduction->value, total);
 
-    LLVMValueRef args[] = {total, ek_value_held(v, reduction->value)};
-
-    ek_match_lanes(v->e, args, 2);
-    return ek_emit_prim(v->e, reduction->reducer, ek_dtype_computed(reduction->value->dtype), args);
+    return ek_emit_on_two(v->e, reduction->reducer, ek_dtype_computed(reduction->value->dtype),
+                          total, ek_value_held(v, reduction->value));
 }
 
 void ek_emit_accumulate(ek_emitter *e, const ek_point *point, const ek_sweep *sweep,

@@ -127,14 +127,17 @@ LLVMValueRef ek_emit_thread_id(ek_emitter *e)
     return LLVMBuildZExt(e->builder, id, e->index_type, "");
 }
 
+LLVMValueRef ek_emit_part_start(ek_emitter *e, LLVMValueRef count, LLVMValueRef part,
+                                LLVMValueRef parts)
+{
+    LLVMValueRef each = ek_div(e, count, parts), longer = ek_rem(e, count, parts);
+    LLVMValueRef base = ek_mul(e, each, part);
+
+    return ek_add(e, base, ek_min(e, part, longer));
+}
+
 void ek_emit_share(ek_emitter *e, LLVMValueRef count, LLVMValueRef *start, LLVMValueRef *stop)
 {
-    LLVMValueRef each = ek_div(e, count, e->threads);
-    LLVMValueRef spare = ek_rem(e, count, e->threads);
-    LLVMValueRef next = ek_add(e, e->thread, ek_int(e, 1));
-    LLVMValueRef base = ek_mul(e, e->thread, each);
-
-    *start = ek_add(e, base, ek_min(e, e->thread, spare));
-    base = ek_add(e, base, each);
-    *stop = ek_add(e, base, ek_min(e, next, spare));
+    *start = ek_emit_part_start(e, count, e->thread, e->threads);
+    *stop = ek_emit_part_start(e, count, ek_add(e, e->thread, ek_int(e, 1)), e->threads);
 }

@@ -1,4 +1,4 @@
-/* What the emitter's files share among themselves. Generators need only emitter.h. */
+/* The layer below emitter.h: what its files share, and generators that handle lanes themselves. */
 #ifndef EK_BACKEND_CODEGEN_INTERNAL_H
 #define EK_BACKEND_CODEGEN_INTERNAL_H
 

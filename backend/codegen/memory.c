@@ -139,11 +139,6 @@ static bool has_safe_start(const ek_emitter *e, const ek_access *access, int ele
     return !buffer_of(e, access)->written && buffer_of(e, access)->elements->range.low >= elements;
 }
 
-static LLVMValueRef or_zero(ek_emitter *e, LLVMValueRef condition, LLVMValueRef value)
-{
-    return LLVMBuildSelect(e->builder, condition, value, LLVMConstNull(LLVMTypeOf(value)), "");
-}
-
 /* A CPU chooses between addresses without a branch, which it cannot do between vectors. */
 static LLVMValueRef load_or_zeros(ek_emitter *e, const ek_access *access, LLVMTypeRef type)
 {
@@ -176,8 +171,8 @@ static LLVMValueRef load_run(ek_emitter *e, ek_access access, int elements)
     if (e->target->cpu && elements > 1)
         return load_or_zeros(e, &access, type);
     if (has_safe_start(e, &access, elements)) {
-        access.offset = or_zero(e, access.condition, access.offset);
-        return or_zero(e, access.condition, load_always(e, &access, type));
+        access.offset = ek_or_zero(e, access.condition, access.offset);
+        return ek_or_zero(e, access.condition, load_always(e, &access, type));
     }
 
     LLVMValueRef result = ek_variable(e, LLVMConstNull(type));
@@ -197,7 +192,7 @@ static LLVMValueRef load_shared(ek_emitter *e, ek_access access, int lanes)
 
     LLVMValueRef value = load_run(e, access, 1);
 
-    return mask ? or_zero(e, mask, ek_emit_splat(e, value, lanes)) : value;
+    return mask ? ek_or_zero(e, mask, ek_emit_splat(e, value, lanes)) : value;
 }
 
 static LLVMValueRef load_gathered(ek_emitter *e, const ek_access *access, int lanes)
@@ -209,13 +204,13 @@ static LLVMValueRef load_gathered(ek_emitter *e, const ek_access *access, int la
         ek_access one = one_lane(e, access, lane);
 
         if (zero_together) {
-            one.offset = or_zero(e, one.condition, one.offset);
+            one.offset = ek_or_zero(e, one.condition, one.offset);
             one.condition = NULL;
         }
         result =
             LLVMBuildInsertElement(e->builder, result, load_run(e, one, 1), ek_int(e, lane), "");
     }
-    return zero_together ? or_zero(e, access->condition, result) : result;
+    return zero_together ? ek_or_zero(e, access->condition, result) : result;
 }
 
 /* Every other element, from two runs that overlap by one, so that neither passes the last. */

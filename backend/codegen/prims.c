@@ -258,3 +258,23 @@ LLVMValueRef ek_emit_prim(ek_emitter *e, ek_prim prim, ek_dtype dtype, const LLV
         return emit_on_floats(e, prim, a, b);
     return emit_on_integers(e, prim, ek_dtype_is(dtype, EK_CLASS_SIGNED), a, b);
 }
+
+LLVMValueRef ek_emit_on_two(ek_emitter *e, ek_prim prim, ek_dtype dtype, LLVMValueRef a,
+                            LLVMValueRef b)
+{
+    LLVMValueRef args[] = {a, b};
+
+    ek_match_lanes(e, args, 2);
+    return ek_emit_prim(e, prim, dtype, args);
+}
+
+LLVMValueRef ek_emit_multiply_add(ek_emitter *e, ek_dtype dtype, LLVMValueRef a, LLVMValueRef b,
+                                  LLVMValueRef c)
+{
+    LLVMValueRef args[] = {a, b, c};
+
+    ek_match_lanes(e, args, 3);
+    if (ek_dtype_is(dtype, EK_CLASS_FLOAT))
+        return ek_emit_intrinsic(e, "llvm.fma", (LLVMTypeRef[]){LLVMTypeOf(args[0])}, 1, args, 3);
+    return ek_add(e, ek_mul(e, args[0], args[1]), args[2]);
+}

@@ -220,6 +220,13 @@ LLVMValueRef ek_both(ek_emitter *e, LLVMValueRef a, LLVMValueRef b)
     return arithmetic(e, LLVMAnd, a, b);
 }
 
+LLVMValueRef ek_or_zero(ek_emitter *e, LLVMValueRef condition, LLVMValueRef value)
+{
+    if (!condition)
+        return value;
+    return LLVMBuildSelect(e->builder, condition, value, LLVMConstNull(LLVMTypeOf(value)), "");
+}
+
 LLVMValueRef ek_emit_address(ek_emitter *e, LLVMValueRef base, ek_dtype dtype, LLVMValueRef offset)
 {
     return LLVMBuildGEP2(e->builder, ek_stored_type(e, dtype, 1), base, &offset, 1, "");

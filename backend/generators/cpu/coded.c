@@ -28,24 +28,6 @@ typedef struct coded_tile {
     LLVMValueRef sums[EK_MOST_CODED_ROWS + 1][EK_MOST_CODED_VECTORS];
 } coded_tile;
 
-static LLVMValueRef apply(ek_emitter *e, ek_prim prim, ek_dtype dtype, LLVMValueRef a,
-                          LLVMValueRef b)
-{
-    LLVMValueRef args[] = {a, b};
-
-    ek_match_lanes(e, args, 2);
-    return ek_emit_prim(e, prim, dtype, args);
-}
-
-static LLVMValueRef multiply_add(ek_emitter *e, ek_dtype dtype, LLVMValueRef a, LLVMValueRef b,
-                                 LLVMValueRef addend)
-{
-    LLVMValueRef args[] = {a, b, addend};
-
-    ek_match_lanes(e, args, 3);
-    return ek_multiply_add(e, dtype, args);
-}
-
 typedef struct loading {
     ek_emitter *e;
     const coded_tile *tile;
@@ -169,7 +151,7 @@ static void multiply_decoded(ek_emitter *e, const coded_tile *tile, LLVMValueRef
         const LLVMValueRef *sums = tile->sums[step % tile->copies * tile->height + r];
 
         for (int v = 0; v < d->vectors; v++)
-            ek_set(e, sums[v], multiply_add(e, dtype, x, weights[v], ek_get(e, sums[v])));
+            ek_set(e, sums[v], ek_emit_multiply_add(e, dtype, x, weights[v], ek_get(e, sums[v])));
     }
 }
 
@@ -231,7 +213,8 @@ static LLVMValueRef read_fact(ek_emitter *e, const coded_tile *tile, int row, in
 
 static LLVMValueRef less_product(ek_emitter *e, LLVMValueRef sum, LLVMValueRef a, LLVMValueRef b)
 {
-    return apply(e, EK_PRIM_SUB, EK_I32, sum, apply(e, EK_PRIM_MUL, EK_I32, a, b));
+    return ek_emit_on_two(e, EK_PRIM_SUB, EK_I32, sum,
+                          ek_emit_on_two(e, EK_PRIM_MUL, EK_I32, a, b));
 }
 
 static LLVMValueRef total_address(ek_emitter *e, const ek_decoder *t, int64_t row, int64_t vector)
@@ -259,19 +242,19 @@ static void finish_segment(ek_emitter *e, const coded_tile *tile, int v)
         LLVMValueRef address = total_address(e, t, r, v);
 
         for (int copy = 1; copy < tile->copies; copy++)
-            sum = apply(e, EK_PRIM_ADD, d->dots ? EK_I32 : dtype, sum,
-                        ek_get(e, tile->sums[copy * tile->height + r][v]));
+            sum = ek_emit_on_two(e, EK_PRIM_ADD, d->dots ? EK_I32 : dtype, sum,
+                                 ek_get(e, tile->sums[copy * tile->height + r][v]));
         if (d->dots) {
             sum = less_product(e, sum, zero, read_fact(e, tile, r, EK_CODE_SUM, EK_I32));
             if (codes)
                 sum = less_product(e, sum, codes, read_fact(e, tile, r, EK_CODE_ZERO, EK_I32));
             sum = ek_emit_cast(e, sum, EK_I32, dtype);
             if (d->lhs.scale)
-                both = apply(e, EK_PRIM_MUL, dtype, scale,
-                             read_fact(e, tile, r, EK_CODE_SCALE, dtype));
+                both = ek_emit_on_two(e, EK_PRIM_MUL, dtype, scale,
+                                      read_fact(e, tile, r, EK_CODE_SCALE, dtype));
         }
         ek_write(e, address,
-                 multiply_add(e, dtype, sum, both, ek_read(e, LLVMTypeOf(sum), address)));
+                 ek_emit_multiply_add(e, dtype, sum, both, ek_read(e, LLVMTypeOf(sum), address)));
     }
 }
 

@@ -1,16 +1,6 @@
 /* Steps that the generators of products share. */
 #include "backend/generators/cpu/products.h"
 
-LLVMValueRef ek_multiply_add(ek_emitter *e, ek_dtype dtype, LLVMValueRef *args)
-{
-    LLVMTypeRef type = LLVMTypeOf(args[0]);
-
-    if (ek_dtype_is(dtype, EK_CLASS_FLOAT))
-        return ek_emit_intrinsic(e, "llvm.fma", &type, 1, args, 3);
-    return ek_emit_prim(e, EK_PRIM_ADD, dtype,
-                        (LLVMValueRef[]){ek_emit_prim(e, EK_PRIM_MUL, dtype, args), args[2]});
-}
-
 ek_point ek_point_across(ek_emitter *e, const ek_point *base, const ek_axes *axes,
                          LLVMValueRef first, LLVMValueRef last, int lanes)
 {

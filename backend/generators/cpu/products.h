@@ -4,9 +4,6 @@
 
 #include "backend/generators/cpu/walk.h"
 
-/* args[0] * args[1] + args[2], rounded once. */
-LLVMValueRef ek_multiply_add(ek_emitter *e, ek_dtype dtype, LLVMValueRef *args);
-
 /* `base`, with a lane to each position in `axes` from `first` on. Those past `last` repeat it. */
 ek_point ek_point_across(ek_emitter *e, const ek_point *base, const ek_axes *axes,
                          LLVMValueRef first, LLVMValueRef last, int lanes);

@@ -36,8 +36,7 @@ static LLVMValueRef stage_codes(ek_emitter *e, const ek_decoder *t, const ek_poi
 
     if (t->flips_lhs)
         codes = LLVMBuildXor(e->builder, codes, ek_integers(bytes, INT8_MIN), "");
-    if (point->active)
-        codes = LLVMBuildSelect(e->builder, point->active, codes, LLVMConstNull(bytes), "");
+    codes = ek_or_zero(e, point->active, codes);
     ek_set(e, sum,
            LLVMBuildAdd(e->builder, ek_get(e, sum),
                         ek_emit_cast(e, codes, is_signed ? EK_I8 : EK_U8, EK_I32), ""));

@@ -54,10 +54,7 @@ void ek_sheet_evaluate(ek_emitter *e, const ek_sheet *sheet, const ek_point *poi
         ek_point at = ek_vectors_point(e, &v, &line, 0);
         LLVMValueRef value = ek_emit_expr(e, &at, ek_expr_convert(e->m, EK_F32, expr));
 
-        if (at.active)
-            value =
-                LLVMBuildSelect(e->builder, at.active, value, LLVMConstNull(LLVMTypeOf(value)), "");
-        ek_write(e, ek_emit_address(e, start, EK_F32, v.offset), value);
+        ek_write(e, ek_emit_address(e, start, EK_F32, v.offset), ek_or_zero(e, at.active, value));
     }
     ek_runs_end(e, &runs);
     ek_points_end(e, &row);

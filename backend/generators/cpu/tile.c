@@ -1,7 +1,6 @@
 /* Emits a register tile in the few shapes that the extents can call for. */
 #include "backend/generators/cpu/tile.h"
 #include "backend/generators/cpu/prefetch.h"
-#include "backend/generators/cpu/products.h"
 
 /* With more tiles than this, a row that is computed in vain is too rare to matter. */
 enum { MANY_TILES = 64 };
@@ -91,11 +90,6 @@ bool ek_tile_next_shape(ek_emitter *e, ek_tile *t)
     return true;
 }
 
-static LLVMValueRef add(ek_emitter *e, ek_dtype dtype, LLVMValueRef a, LLVMValueRef b)
-{
-    return ek_emit_prim(e, EK_PRIM_ADD, dtype, (LLVMValueRef[]){a, b});
-}
-
 /* The outer product of step `first + later`. Kept apart, `later` becomes a displacement. */
 static void multiply_once(ek_emitter *e, const ek_tile *t, const ek_tile_run *run,
                           LLVMValueRef first, int64_t later)
@@ -127,11 +121,10 @@ static void multiply_once(ek_emitter *e, const ek_tile *t, const ek_tile_run *ru
                                       ek_emit_address(e, row, tiling->dtype, further));
         LLVMValueRef broadcast = ek_emit_splat(e, scalar, tiling->lanes);
 
-        for (int v = 0; v < t->shape.vectors; v++) {
-            LLVMValueRef args[] = {broadcast, vectors[v], ek_get(e, t->totals[r][v])};
-
-            ek_set(e, t->totals[r][v], ek_multiply_add(e, tiling->dtype, args));
-        }
+        for (int v = 0; v < t->shape.vectors; v++)
+            ek_set(e, t->totals[r][v],
+                   ek_emit_multiply_add(e, tiling->dtype, broadcast, vectors[v],
+                                        ek_get(e, t->totals[r][v])));
     }
 }
 
@@ -191,8 +184,8 @@ void ek_tile_save(ek_emitter *e, const ek_tile *t, LLVMValueRef sums, int stride
         for (int r = 0; r < t->shape.rows; r++)
             for (int v = 0; v < t->shape.vectors; v++)
                 ek_set(e, t->totals[r][v],
-                       add(e, tiling->dtype, ek_get(e, t->totals[r][v]),
-                           ek_read(e, type, addresses[r][v])));
+                       ek_emit_on_two(e, EK_PRIM_ADD, tiling->dtype, ek_get(e, t->totals[r][v]),
+                                      ek_read(e, type, addresses[r][v])));
         ek_end_if(e, &later);
     }
     for (int r = 0; r < t->shape.rows; r++)

@@ -122,12 +122,10 @@ ek_span ek_span_all(ek_emitter *e, LLVMValueRef count)
 
 ek_span ek_span_part(ek_emitter *e, LLVMValueRef count, LLVMValueRef part, LLVMValueRef parts)
 {
-    LLVMValueRef each = ek_div(e, count, parts), longer = ek_rem(e, count, parts);
-    LLVMValueRef next = ek_add(e, part, ek_int(e, 1));
-    LLVMValueRef start = ek_add(e, ek_mul(e, part, each), ek_min(e, part, longer));
-    LLVMValueRef stop = ek_add(e, ek_mul(e, next, each), ek_min(e, next, longer));
+    LLVMValueRef start = ek_emit_part_start(e, count, part, parts);
 
-    return (ek_span){.start = start, .stop = stop};
+    return (ek_span){.start = start,
+                     .stop = ek_emit_part_start(e, count, ek_add(e, part, ek_int(e, 1)), parts)};
 }
 
 int64_t ek_span_multiple(const ek_span *span, const ek_size *count)

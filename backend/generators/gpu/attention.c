@@ -343,8 +343,9 @@ static void run_share(ek_emitter *e, const ek_attention_plan *plan)
 
     LLVMValueRef tiles =
         ek_div(e, ek_add(e, s.seen_by_any, ek_int(e, plan->keys - 1)), ek_int(e, plan->keys));
-    LLVMValueRef start = ek_emit_part_start(e, tiles, plan->split, s.part);
-    LLVMValueRef stop = ek_emit_part_start(e, tiles, plan->split, ek_add(e, s.part, ek_int(e, 1)));
+    LLVMValueRef parts = ek_int(e, plan->split),
+                 start = ek_emit_part_start(e, tiles, s.part, parts);
+    LLVMValueRef stop = ek_emit_part_start(e, tiles, ek_add(e, s.part, ek_int(e, 1)), parts);
     ek_branch has_tiles = ek_if(e, ek_less(e, start, stop));
     if (s.a->key.points->range.high > 0)
         stream(e, &s, start, stop);

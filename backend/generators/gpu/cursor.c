@@ -27,11 +27,6 @@ ek_cursor ek_cursor_make(ek_emitter *e, const ek_axes *axes, LLVMValueRef positi
     return cursor;
 }
 
-static LLVMValueRef or_zero(ek_emitter *e, LLVMValueRef condition, LLVMValueRef value)
-{
-    return condition ? LLVMBuildSelect(e->builder, condition, value, ek_int(e, 0), "") : value;
-}
-
 /* A borrow is a word of ones, since LLVM is clumsy with conditions in scalar registers. */
 void ek_cursor_step_back(ek_emitter *e, const ek_cursor *cursor, LLVMValueRef moving)
 {
@@ -41,7 +36,7 @@ void ek_cursor_step_back(ek_emitter *e, const ek_cursor *cursor, LLVMValueRef mo
     for (size_t axis = cursor->axes->count; axis-- > 0;) {
         LLVMValueRef index = ek_add(e, ek_get(e, cursor->indices[axis]), borrow);
 
-        index = ek_sub(e, index, or_zero(e, moving, cursor->steps[axis]));
+        index = ek_sub(e, index, ek_or_zero(e, moving, cursor->steps[axis]));
         if (axis > 0) {
             borrow = LLVMBuildAShr(e->builder, index, sign_bit, "");
             index = ek_add(e, index,
@@ -60,6 +55,6 @@ void ek_cursor_place(ek_emitter *e, const ek_cursor *cursor, LLVMValueRef ahead,
         LLVMValueRef index = ek_get(e, cursor->indices[axis]);
         if (axis == axes->count - 1)
             index = ek_add(e, index, ahead);
-        point->indices[axes->items[axis]->value] = or_zero(e, inside, index);
+        point->indices[axes->items[axis]->value] = ek_or_zero(e, inside, index);
     }
 }

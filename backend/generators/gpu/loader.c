@@ -308,33 +308,26 @@ void ek_loader_fetch_before(ek_emitter *e, ek_loader *loader, LLVMValueRef lates
     fetch(e, loader, tile, loader->depth.points->range.low < depth);
 }
 
-static LLVMValueRef or_zero(ek_emitter *e, LLVMValueRef condition, LLVMValueRef value)
-{
-    if (!condition)
-        return value;
-    return LLVMBuildSelect(e->builder, condition, value, LLVMConstNull(LLVMTypeOf(value)), "");
-}
-
 /* The operand's vector, in the tile's type. Padding comes last, since f(0) need not be 0. */
 static LLVMValueRef land(ek_emitter *e, const ek_loader *l, flight *f)
 {
     int width = ek_staging_width(l->staging);
 
     if (l->value->kind == EK_EXPR_REDUCED) {
-        LLVMValueRef kept = or_zero(e, ek_both(e, f->inside, f->guards[0]), f->loaded[0]);
+        LLVMValueRef kept = ek_or_zero(e, ek_both(e, f->inside, f->guards[0]), f->loaded[0]);
         return ek_vector_pick(e, kept, l->early[0].run.elements, width);
     }
 
     for (int slot = 0; slot < l->early_count; slot++) {
         const early_load *early = &l->early[slot];
         LLVMValueRef held =
-            ek_emit_widen(e, or_zero(e, f->guards[slot], f->loaded[slot]), early->load->dtype);
+            ek_emit_widen(e, ek_or_zero(e, f->guards[slot], f->loaded[slot]), early->load->dtype);
         f->point.reduced[slot] = ek_vector_pick(e, held, early->run.elements, width);
     }
     f->point.lanes = width;
     f->point.along = width > 1 ? (int)l->axis->value : -1;
     f->point.aligned = true;
-    return or_zero(e, f->inside, ek_emit_stored(e, &f->point, l->value));
+    return ek_or_zero(e, f->inside, ek_emit_stored(e, &f->point, l->value));
 }
 
 /* Writes a patch whose vectors, one for each column, lie along its rows. */

@@ -43,14 +43,6 @@ void ek_own_rows_end(ek_emitter *e, ek_own_rows *rows)
     ek_end_if(e, &rows->spare);
 }
 
-LLVMValueRef ek_emit_part_start(ek_emitter *e, LLVMValueRef count, int parts, LLVMValueRef part)
-{
-    LLVMValueRef each = ek_div(e, count, ek_int(e, parts));
-    LLVMValueRef left_over = ek_rem(e, count, ek_int(e, parts));
-
-    return ek_add(e, ek_mul(e, each, part), ek_min(e, part, left_over));
-}
-
 LLVMValueRef ek_emit_points(ek_emitter *e, const ek_axes *axes)
 {
     return ek_emit_size(e, NULL, axes->points);
@@ -70,7 +62,7 @@ LLVMValueRef ek_emit_chiplet_order(ek_emitter *e, LLVMValueRef group, LLVMValueR
     LLVMValueRef chiplet = ek_rem(e, group, ek_int(e, chiplets));
     LLVMValueRef turn = ek_div(e, group, ek_int(e, chiplets));
 
-    return ek_add(e, ek_emit_part_start(e, groups, chiplets, chiplet), turn);
+    return ek_add(e, ek_emit_part_start(e, groups, chiplet, ek_int(e, chiplets)), turn);
 }
 
 LLVMValueRef ek_emit_bit_map(ek_emitter *e, const ek_bit_map *map, LLVMValueRef number, int limit)
@@ -190,21 +182,11 @@ LLVMValueRef ek_emit_exp2(ek_emitter *e, LLVMValueRef value)
     return ek_vector_join(e, powers, lanes);
 }
 
-static LLVMValueRef multiply_add(ek_emitter *e, ek_dtype dtype, LLVMValueRef a, LLVMValueRef b,
-                                 LLVMValueRef c)
-{
-    LLVMTypeRef type = LLVMTypeOf(c);
-
-    if (ek_dtype_is(dtype, EK_CLASS_FLOAT))
-        return ek_emit_intrinsic(e, "llvm.fma", &type, 1, (LLVMValueRef[]){a, b, c}, 3);
-    return LLVMBuildAdd(e->builder, LLVMBuildMul(e->builder, a, b, ""), c, "");
-}
-
 LLVMValueRef ek_emit_matrix_op(ek_emitter *e, const ek_matrix_op *op, LLVMValueRef a,
                                LLVMValueRef b, LLVMValueRef c)
 {
     if (op->call == EK_CALL_PLAIN)
-        return multiply_add(e, op->accumulator, a, b, c);
+        return ek_emit_multiply_add(e, op->accumulator, a, b, c);
     return instructions(e)->matrix_op(e, op, a, b, c);
 }
 

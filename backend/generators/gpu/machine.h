@@ -23,9 +23,6 @@ void ek_own_rows_end(ek_emitter *e, ek_own_rows *rows);
 /* Renumbers workgroups so that those on one chiplet, which share an L2, are consecutive. */
 LLVMValueRef ek_emit_chiplet_order(ek_emitter *e, LLVMValueRef group, LLVMValueRef groups);
 
-/* Where part number `part` starts, when `count` items are cut into `parts` as evenly as can be. */
-LLVMValueRef ek_emit_part_start(ek_emitter *e, LLVMValueRef count, int parts, LLVMValueRef part);
-
 LLVMValueRef ek_emit_points(ek_emitter *e, const ek_axes *axes);
 
 /* Splits the fastest digit off a number. */

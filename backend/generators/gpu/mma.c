@@ -184,9 +184,9 @@ static void multiply(ek_emitter *e, const share *s)
     if (tiles->range.high <= 0)
         return;
 
-    LLVMValueRef count = ek_emit_size(e, NULL, tiles);
-    LLVMValueRef start = ek_emit_part_start(e, count, split, s->part);
-    LLVMValueRef stop = ek_emit_part_start(e, count, split, ek_add(e, s->part, ek_int(e, 1)));
+    LLVMValueRef count = ek_emit_size(e, NULL, tiles), parts = ek_int(e, split);
+    LLVMValueRef start = ek_emit_part_start(e, count, s->part, parts);
+    LLVMValueRef stop = ek_emit_part_start(e, count, ek_add(e, s->part, ek_int(e, 1)), parts);
     ek_branch has_tiles = ek_if(e, tiles->range.low < split ? ek_less(e, start, stop) : NULL);
 
     pipeline(e, s, start, stop, tiles->range.high <= split);

@@ -11,14 +11,6 @@ static LLVMValueRef number(ek_emitter *e, double value)
     return ek_floats(ek_held_type(e, EK_F32, 1), value);
 }
 
-static LLVMValueRef apply(ek_emitter *e, ek_prim prim, LLVMValueRef a, LLVMValueRef b)
-{
-    LLVMValueRef args[] = {a, b};
-
-    ek_match_lanes(e, args, 2);
-    return ek_emit_prim(e, prim, EK_F32, args);
-}
-
 /* Any peak will do for a row with a NaN, and saying so saves an instruction for each score. */
 static LLVMValueRef higher(ek_emitter *e, LLVMValueRef a, LLVMValueRef b)
 {
@@ -30,7 +22,7 @@ static LLVMValueRef higher(ek_emitter *e, LLVMValueRef a, LLVMValueRef b)
 
 static LLVMValueRef plus(ek_emitter *e, LLVMValueRef a, LLVMValueRef b)
 {
-    return apply(e, EK_PRIM_ADD, a, b);
+    return ek_emit_on_two(e, EK_PRIM_ADD, EK_F32, a, b);
 }
 
 ek_softmax ek_softmax_make(ek_emitter *e, int mix_count, int lanes)
@@ -56,7 +48,7 @@ LLVMValueRef ek_softmax_lifted_powers(ek_emitter *e, const ek_softmax *row, LLVM
     LLVMValueRef args[] = {below, slope, ek_floats(type, lift)};
 
     return ek_emit_exp2(e, lift ? ek_emit_intrinsic(e, "llvm.fma", &type, 1, args, EK_COUNT(args))
-                                : apply(e, EK_PRIM_MUL, below, slope));
+                                : ek_emit_on_two(e, EK_PRIM_MUL, EK_F32, below, slope));
 }
 
 LLVMValueRef ek_softmax_powers(ek_emitter *e, const ek_softmax *row, LLVMValueRef scores)
@@ -66,9 +58,10 @@ LLVMValueRef ek_softmax_powers(ek_emitter *e, const ek_softmax *row, LLVMValueRe
 
 static void scale(ek_emitter *e, const ek_softmax *row, LLVMValueRef factor)
 {
-    ek_set(e, row->total, apply(e, EK_PRIM_MUL, ek_get(e, row->total), factor));
+    ek_set(e, row->total, ek_emit_on_two(e, EK_PRIM_MUL, EK_F32, ek_get(e, row->total), factor));
     for (int i = 0; i < row->mix_count; i++)
-        ek_set(e, row->mixes[i], apply(e, EK_PRIM_MUL, ek_get(e, row->mixes[i]), factor));
+        ek_set(e, row->mixes[i],
+               ek_emit_on_two(e, EK_PRIM_MUL, EK_F32, ek_get(e, row->mixes[i]), factor));
 }
 
 void ek_softmax_lower(ek_emitter *e, const ek_softmax *row, int lift)
@@ -86,7 +79,8 @@ void ek_softmax_raise(ek_emitter *e, const ek_softmax *row, LLVMValueRef candida
 
 void ek_softmax_add(ek_emitter *e, LLVMValueRef variable, LLVMValueRef weight, LLVMValueRef value)
 {
-    ek_set(e, variable, plus(e, ek_get(e, variable), apply(e, EK_PRIM_MUL, weight, value)));
+    ek_set(e, variable,
+           plus(e, ek_get(e, variable), ek_emit_on_two(e, EK_PRIM_MUL, EK_F32, weight, value)));
 }
 
 typedef LLVMValueRef combiner(ek_emitter *e, LLVMValueRef a, LLVMValueRef b);
