@@ -21,8 +21,7 @@ static real narrow_to_odd(ek_emitter *e, real x)
     return from_bits(&r, bits);
 }
 
-/* A 64-bit integer whose bits below an f64's reach are gathered into one. It works for both signs.
- */
+/* A 64-bit integer whose bits below an f64's reach are gathered into one. Of either sign. */
 static LLVMValueRef with_sticky_bit(ek_emitter *e, LLVMValueRef x, bool is_signed)
 {
     const int64_t exact = INT64_C(1) << 53, lost = 0x7ff;

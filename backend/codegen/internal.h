@@ -37,8 +37,7 @@ ek_loop ek_while_begin(ek_emitter *e);
 void ek_while_test(ek_emitter *e, const ek_loop *loop, LLVMValueRef condition);
 void ek_while_end(ek_emitter *e, const ek_loop *loop);
 
-/* For comparing: a narrow float rounded to its type, unless it is infinite. Others are unchanged.
- */
+/* For comparing: a narrow float rounded to its type, unless it is infinite. Others stay. */
 LLVMValueRef ek_emit_round(ek_emitter *e, LLVMValueRef held, ek_dtype dtype);
 
 /* A cast's result in its stored type. */

@@ -1,5 +1,4 @@
-/* Between stored and held values. bf16 and the 8-bit floats are converted with integer arithmetic.
- */
+/* Between stored and held values. bf16 and the 8-bit floats take integer arithmetic. */
 #include "backend/codegen/math/reals.h"
 
 enum { SIGN_OF_BYTE = 0x80, BF16_SHIFT = 16, BF16_NAN = 0x7fc0 };

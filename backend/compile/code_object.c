@@ -52,8 +52,7 @@ void ek_code_object_measure(ek_bytes object, ek_function *function)
     function->scratch_bytes = number_in(note, ".private_segment_fixed_size");
 }
 
-/* A copy whose note section has moved to its end and holds `metadata`, or nothing if that is empty.
- */
+/* A copy whose note section has moved to its end and holds `metadata`, which may be empty. */
 static ek_bytes with_note(ek_arena *arena, ek_bytes object, ek_bytes metadata)
 {
     size_t start = (object.size + 7) / 8 * 8;

@@ -115,8 +115,7 @@ ek_status ek_database_append(ek_context *cx, const char *path, const ek_record *
     return status;
 }
 
-/* The new file is on disk before it takes the name, and keeps the mode that a group shares it by.
- */
+/* The new file is on disk before it takes the name, and keeps the mode that shares it. */
 static ek_status replace_file(const writer *w, const ek_text *text)
 {
     char *real = EK_NEW(w->arena, char, PATH_MAX);

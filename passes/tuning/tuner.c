@@ -185,8 +185,7 @@ static double graph_deadline(const session *r, double now)
     return now + (tuner->deadline - now) / (double)graphs;
 }
 
-/* Half of the time is shared out equally, and half by estimate. What one leaves goes to the rest.
- */
+/* Half of the time is shared equally, and half by estimate. What one leaves goes to the rest. */
 static void run_jobs(session *r)
 {
     const ek_controls *controls = r->options->controls;

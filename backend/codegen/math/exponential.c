@@ -113,8 +113,7 @@ LLVMValueRef ek_emit_erf(ek_emitter *e, LLVMValueRef x)
     return with_sign_of(&r, choose(&r, is(&r, size, LLVMRealOGT, 1), far, near), x);
 }
 
-/* A positive, finite x as mantissa * 2^exponent, with the mantissa between sqrt(1/2) and sqrt(2).
- */
+/* A positive, finite x as mantissa * 2^exponent, with the mantissa from sqrt(1/2) to sqrt(2). */
 static real split_exponent(const reals *r, real x, real *exponent)
 {
     LLVMValueRef subnormal = is(r, x, LLVMRealOLT, smallest_normal(r));

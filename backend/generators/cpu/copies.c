@@ -113,8 +113,7 @@ void ek_copy_along_own(ek_emitter *e, const ek_blocking *b, const ek_operand *op
             ek_point point = ek_vectors_point(e, &v, &line, 0);
             LLVMValueRef address = column_address(e, b, to, k, column);
 
-            /* Its idle lanes may lie on the next step of k. A masked store is slow on some cores.
-             */
+            /* Idle lanes may lie on the next step of k. Masked stores are slow on some cores. */
             if (to->shared)
                 ek_write_lanes(e, address, evaluate(e, b, operand, &point, NULL), point.active);
             else

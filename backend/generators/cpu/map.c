@@ -108,8 +108,7 @@ static void run_group(ek_emitter *e, const group *g, LLVMValueRef part)
     }
 }
 
-/* Goes across several lines before it moves along them, so that a transpose uses whole cache lines.
- */
+/* Goes across several lines before it moves along them, so a transpose uses whole cache lines. */
 static void run_lines(ek_emitter *e, const group *g, LLVMValueRef part)
 {
     if (!g->across) {

@@ -11,8 +11,7 @@
 #include "backend/generators/cpu/prefetch.h"
 #include "backend/generators/cpu/squares.h"
 
-/* The height of the tile for what the tallest leaves over; and the blocks that keep a thread busy.
- */
+/* The height of the tile for rows that are left over; and the blocks that keep a thread busy. */
 enum { SHORT_TILE = 4, BLOCKS_PER_THREAD = 4 };
 
 /* Bytes a period apart come together, since the same four bytes of weights hold their codes. */

@@ -45,8 +45,7 @@ void ek_sheet_transpose(ek_emitter *e, const ek_sheet *to, const ek_sheet *from,
 
 enum { EK_TALLEST_SHEET_TILE = 8, EK_WIDEST_SHEET_TILE = 4 };
 
-/* result[row][c] = result[row][c] * fading[c] + sum over terms of scalars[row, term] *
- * panel[term][c] */
+/* result[row][c] = result[row][c] * fading[c] + sum[term](scalars[row, term] * panel[term][c]) */
 typedef struct ek_sheet_product {
     const ek_sheet *scalars, *panel, *result;
     bool terms_are_rows; /* of `scalars` */

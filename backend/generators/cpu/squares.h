@@ -8,8 +8,7 @@ enum { EK_MOST_LANES = 16 };
 
 void ek_transpose_square(ek_emitter *e, LLVMValueRef *vectors, int lanes);
 
-/* Lane n of the result is the sum of the lanes of vector n. The vectors are floats, and are lost.
- */
+/* Lane n of the result is the sum of the lanes of vector n. They are floats, and are lost. */
 LLVMValueRef ek_sum_square(ek_emitter *e, LLVMValueRef *vectors, int lanes);
 
 #endif

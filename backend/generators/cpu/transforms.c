@@ -1,5 +1,4 @@
-/* Each transform goes down the columns of a square and then along its rows, with lanes for
- * channels. */
+/* Each transform goes down the columns of a square and along its rows, a channel to a lane. */
 #include "backend/generators/cpu/transforms.h"
 
 #include "backend/codegen/internal.h"
@@ -235,8 +234,7 @@ static void finish_vector(ek_emitter *e, const ek_squares *s, const ek_point *co
     ek_loop_end(e, &rows);
 }
 
-/* The transforms turn an infinity into NaN and spread it, so such a square is done by plain sums.
- */
+/* The transforms turn an infinity into NaN and spread it, so such a square takes plain sums. */
 static void redo_unless_finite(ek_emitter *e, const ek_squares *s, const ek_point *corner,
                                const ek_run *run, LLVMValueRef witness)
 {

@@ -1,5 +1,4 @@
-/* Winograd's transforms of one square: from the image to the points, and from those to the result.
- */
+/* Winograd's transforms of one square: from the image to the points, and on to the result. */
 #ifndef EK_BACKEND_CPU_TRANSFORMS_H
 #define EK_BACKEND_CPU_TRANSFORMS_H
 

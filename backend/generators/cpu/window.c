@@ -1,7 +1,8 @@
 /*
  * cpu-window. A group of neighbouring pixels goes through the channels together, and loads what its
  * windows share once. A guard only chooses between a pixel of the image and one of padding, so the
- * loop over channels has none. A last group or vector that would be short overlaps the one before.
+ * loop over channels has none. A last group or vector that would be short overlaps the one before,
+ * which is harmless since an update in place is a kernel of its own.
  */
 #include "passes/solvers/cpu/window.h"
 #include "backend/generators/cpu/walk.h"

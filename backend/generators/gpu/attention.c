@@ -34,8 +34,7 @@ typedef struct share {
     ek_chain_operand q;
 } share;
 
-/* Workgroups that share keys are neighbours. The last queries see most keys, so they start first.
- */
+/* Workgroups that share keys are neighbours. The last queries see most keys, and start first. */
 static void locate(ek_emitter *e, share *s, LLVMValueRef group)
 {
     const ek_attention_plan *plan = s->plan;

@@ -1,5 +1,4 @@
-/* A row-major position among several axes that steps back, as an odometer does, with no division.
- */
+/* A row-major position among several axes that steps back like an odometer, with no division. */
 #ifndef EK_BACKEND_GPU_CURSOR_H
 #define EK_BACKEND_GPU_CURSOR_H
 

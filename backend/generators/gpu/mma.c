@@ -1,5 +1,4 @@
-/* "contract-mma": stage, multiply, finish; and where k is split, a stage that combines the parts.
- */
+/* "contract-mma": stage, multiply, finish; and where k is split, a stage that adds the parts. */
 #include <assert.h>
 
 #include "backend/generators/gpu/loader.h"
@@ -115,8 +114,7 @@ static void fetch_into(ek_emitter *e, const supply *m, const supply *n, LLVMValu
     ek_emit_copy_group(e);
 }
 
-/* Each trip multiplies one buffer and refills the one before it, so a single barrier serves both.
- */
+/* Each trip multiplies one buffer and refills the one before it, so one barrier serves both. */
 static void circle_buffers(ek_emitter *e, const share *s, const supply *m, const supply *n,
                            LLVMValueRef start, LLVMValueRef last_tile)
 {

@@ -1,5 +1,4 @@
-/* A workgroup's tile of sums, held as its waves' fragments, and the multiplication that feeds it.
- */
+/* A workgroup's tile of sums, held as its waves' fragments, and the products that feed it. */
 #ifndef EK_BACKEND_GPU_PRODUCT_H
 #define EK_BACKEND_GPU_PRODUCT_H
 

@@ -203,8 +203,7 @@ static void single_point(ek_emitter *e, worker *w, const ek_sweep *sweep, bool s
         w->point.reduced[reduction->number] = ek_get(e, totals[reduction->number]);
 }
 
-/* Orders the rows as [other axes][last / turn][crossing][turn], so loads and stores both coalesce.
- */
+/* Orders the rows as [other axes][last / turn][crossing][turn], so loads and stores coalesce. */
 static void place_turning(ek_emitter *e, ek_point *point, LLVMValueRef position, int turn)
 {
     const ek_axes *rows = &e->kernel->rows;

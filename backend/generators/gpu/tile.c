@@ -42,14 +42,12 @@ static void swizzle(ek_tile *tile, const ek_spread *threads)
         count++;
     }
 
-    /* Columns borrow first: a fragment's read pairs chunks, which must agree in the upper bits.
-     */
+    /* Columns borrow first: a fragment's read pairs chunks, whose upper bits must agree. */
     int unused = tile->bank_bits & ~offset_of(tile, rows, columns);
     borrow(&tile->offsets.column, columns, tile->bank_bits, &unused);
     borrow(&tile->offsets.row, rows, tile->bank_bits, &unused);
 
-    /* Where they cannot agree, the pairs of a read are still apart if they differ in all of those.
-     */
+    /* Where they cannot agree, the pairs of a read stay apart if they differ in all of those. */
     int upper = tile->bank_bits & -4 * CHUNK_BYTES;
     if (*next_chunk(tile) & upper)
         *next_chunk(tile) |= upper;

@@ -193,8 +193,7 @@ static double memory_waste(const ek_kernel *k, const ek_cpu *cpu, const ek_tilin
     const ek_contraction *c = k->contraction;
     bool along_k = tiling->rhs == EK_ROUTE_ALONG_K;
 
-    /* A lone tile is quick, so what it prefetches a block ahead comes late, or is past its share.
-     */
+    /* A lone tile is quick, so what it prefetches a block ahead is late, or past its share. */
     if (c->rhs.constant && tiling->tiles->range.high == 1 && !ek_tiling_streams(tiling))
         return 1.2;
     if (c->rhs.constant || tiling->staged)

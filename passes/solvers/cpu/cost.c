@@ -161,8 +161,7 @@ void ek_cpu_add_stage(ek_solution *solution, const ek_kernel *k, const ek_target
 {
     double cycles_per_us = 1e3 * t->gigahertz;
 
-    /* From the kernel alone, so that a plan never wins by being slow enough to earn another core.
-     */
+    /* From the kernel alone, so that no plan wins by being slow enough to earn another core. */
     double cores = fmin(fmin(fmax(1, ek_size_typical(work->pieces)), t->units),
                         1 + (ek_kernel_bytes(k) + ek_kernel_operations(k) / 8) / t->cpu->l1_bytes);
     double compute_us = work->cycles / cores / cycles_per_us;

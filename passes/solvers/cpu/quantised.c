@@ -47,8 +47,7 @@ static const ek_expr *hide_load(const ek_expr *e, const ek_expr *const *args, vo
     return e->kind == EK_EXPR_LOAD ? ek_expr_reduced(module, e->dtype, 1) : NULL;
 }
 
-/* The weights' code must come from one packed byte, in a way that only its place in a period sets.
- */
+/* A weight's code must come from one packed byte, in a way that its place in a period sets. */
 static bool can_use_dots(const ek_kernel *k, const ek_decoding *d)
 {
     ek_context *cx = k->m->cx;

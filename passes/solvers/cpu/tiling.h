@@ -58,20 +58,17 @@ static inline bool ek_tiling_streams(const ek_tiling *t)
     return t->tiles->range.high == 1 && t->block_n == t->panel;
 }
 
-/* The tile for so many columns. It depends on nothing else, so plans agree on a weight's packing.
- */
+/* The tile for so many columns. Nothing else decides, so plans agree on a weight's packing. */
 ek_params ek_tile_params(const ek_cpu *cpu, ek_dtype dtype, const ek_size *n);
 
 int ek_tile_rows_for(const ek_cpu *cpu, int vectors);
 const char *ek_tile_params_check(const ek_cpu *cpu, const ek_params *params);
 
-/* Fills in what the parameters alone decide, for `m` rows and `k` steps of a kernel's contraction.
- */
+/* Fills in what the parameters alone decide, for `m` rows and `k` steps of a contraction. */
 ek_tiling ek_tiling_start(const ek_kernel *kernel, const ek_cpu *cpu, const ek_params *params,
                           const ek_size *m, const ek_size *k);
 
-/* What each turn of a tile's loop prefetches, so that a block's tiles fetch all of a later panel.
- */
+/* What each turn of a tile's loop prefetches, so that a block's tiles fetch a later panel. */
 int ek_tiling_lines_ahead(const ek_tiling *t, const ek_cpu *cpu, ek_dtype dtype);
 
 /* The size of the fewest equal blocks, of about `limit` at most, that cover an extent. */

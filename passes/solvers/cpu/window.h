@@ -10,8 +10,7 @@ enum { EK_MAX_WINDOW_WIDTH = 8 };
 /* The reduction's term refers to the image's value as if it were this reduction's result. */
 enum { EK_WINDOW_TAP = 1 };
 
-/* A small reduction over an image. Lanes lie along the last row axis, pixels along the one before.
- */
+/* A small reduction over an image. Channels are the last row axis, and pixels the one before. */
 typedef struct ek_sliding {
     const ek_size *channel, *pixel; /* indices */
     const ek_expr *image;           /* a load, whose guard holds for all channels or for none */

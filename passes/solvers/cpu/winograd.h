@@ -16,8 +16,7 @@ typedef struct ek_squares {
 
     /* Buffers on the stack, in elements. */
     int row_stride, input_stride, input_count; /* [point][point][block_m][block_k] */
-    int sums_stride, panel_stride,
-        sums_count; /* [panel, if k is split][point][point][block_m][n] */
+    int sums_stride, panel_stride, sums_count; /* [panel of a split k][point][point][block_m][n] */
 } ek_squares;
 
 /* For parameters that the solver has accepted. What it makes lies in `arena`. */
