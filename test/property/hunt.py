@@ -1,4 +1,4 @@
-# RUN: %python %s --seeds 0 %if sanitized %{ 16 %} %else %{ 64 %} --batch 1
+# RUN: %python %s --seeds 0 64 --batch 1
 """Hunts for wrong code: each target and each solver in turn, with sampled parameters.
 
 A process verifies a batch of programs, since starting one costs as much as a small program.
