@@ -27,7 +27,7 @@ static LLVMValueRef index_as_i64(ek_emitter *e, LLVMValueRef index)
     return LLVMBuildSExt(e->builder, index, ek_held_type(e, EK_I64, ek_lanes_of(index)), "");
 }
 
-static LLVMValueRef multiply_add(ek_evaluation *v, const ek_expr *product, LLVMValueRef addend)
+static LLVMValueRef multiply_add(ek_point_values *v, const ek_expr *product, LLVMValueRef addend)
 {
     LLVMValueRef args[3] = {[2] = addend};
 
@@ -39,7 +39,7 @@ static LLVMValueRef multiply_add(ek_evaluation *v, const ek_expr *product, LLVMV
 }
 
 /* Whether an ordering of two sizes has one answer for all lanes, though the sizes may differ. */
-static bool lanes_agree(ek_evaluation *v, const ek_expr *comparison)
+static bool lanes_agree(ek_point_values *v, const ek_expr *comparison)
 {
     ek_context *cx = v->e->cx;
     ek_prim prim = comparison->prim;
@@ -62,7 +62,8 @@ static bool is_exact(const ek_expr *expr)
            expr->kind == EK_EXPR_CAST;
 }
 
-static LLVMValueRef emit_operand(ek_evaluation *v, const ek_expr *expr, int position, bool uniform)
+static LLVMValueRef emit_operand(ek_point_values *v, const ek_expr *expr, int position,
+                                 bool uniform)
 {
     const ek_expr *operand = expr->args[position];
 
@@ -80,7 +81,7 @@ static LLVMValueRef emit_operand(ek_evaluation *v, const ek_expr *expr, int posi
  * Only a product plus something else is fused. A difference is not, since `x * s - m` must be 0
  * where m is the rounded product, as in a softmax; nor are two products, which must commute.
  */
-static LLVMValueRef emit_operation(ek_evaluation *v, const ek_expr *expr)
+static LLVMValueRef emit_operation(ek_point_values *v, const ek_expr *expr)
 {
     const ek_prim_info *info = ek_prim_get(expr->prim);
     const ek_expr *const *operands = expr->args;
@@ -104,7 +105,7 @@ static LLVMValueRef emit_operation(ek_evaluation *v, const ek_expr *expr)
     return ek_emit_prim(v->e, expr->prim, ek_dtype_computed(operands[is_select]->dtype), args);
 }
 
-static LLVMValueRef emit_held(ek_evaluation *v, const ek_expr *expr)
+static LLVMValueRef emit_held(ek_point_values *v, const ek_expr *expr)
 {
     switch (expr->kind) {
     case EK_EXPR_CONSTANT:
@@ -125,10 +126,10 @@ static LLVMValueRef emit_held(ek_evaluation *v, const ek_expr *expr)
 }
 
 /* How many neighbouring lanes certainly load the same element, as with `w[k // 2]`. */
-static int lanes_sharing(const ek_evaluation *v, const ek_exprs *sizes)
+static int lanes_sharing(const ek_point_values *v, const ek_exprs *sizes)
 {
     ek_point point = *v->point;
-    ek_evaluation fewer = {.e = v->e, .point = &point, .varying = v->varying};
+    ek_point_values fewer = {.e = v->e, .point = &point, .varying = v->varying};
 
     for (point.lanes = 2; v->point->lanes % point.lanes == 0; point.lanes *= 2) {
         int64_t step;
@@ -150,7 +151,7 @@ static const ek_size *find_index(const ek_size *size, int number)
 }
 
 /* Loads each element once, which may take one wide load, and deals it to its lanes; or NULL. */
-static LLVMValueRef load_repeating(ek_evaluation *v, const ek_expr *load)
+static LLVMValueRef load_repeating(ek_point_values *v, const ek_expr *load)
 {
     ek_emitter *e = v->e;
     const ek_point *point = v->point;
@@ -183,7 +184,7 @@ static LLVMValueRef load_repeating(ek_evaluation *v, const ek_expr *load)
                          picks, point->lanes);
 }
 
-static LLVMValueRef emit_load(ek_evaluation *v, const ek_expr *load)
+static LLVMValueRef emit_load(ek_point_values *v, const ek_expr *load)
 {
     LLVMValueRef repeated = load_repeating(v, load);
 
@@ -195,7 +196,7 @@ static LLVMValueRef emit_load(ek_evaluation *v, const ek_expr *load)
 }
 
 /* Narrow floats that are only moved or chosen between keep their bits, and are never widened. */
-static LLVMValueRef emit_stored(ek_evaluation *v, const ek_expr *expr)
+static LLVMValueRef emit_stored(ek_point_values *v, const ek_expr *expr)
 {
     ek_emitter *e = v->e;
 
@@ -216,8 +217,8 @@ static LLVMValueRef emit_stored(ek_evaluation *v, const ek_expr *expr)
     return ek_emit_narrow(e, ek_value_held(v, expr), expr->dtype);
 }
 
-static LLVMValueRef emit_once(ek_evaluation *v, ek_table *emitted, const ek_expr *expr,
-                              LLVMValueRef (*emit)(ek_evaluation *, const ek_expr *))
+static LLVMValueRef emit_once(ek_point_values *v, ek_table *emitted, const ek_expr *expr,
+                              LLVMValueRef (*emit)(ek_point_values *, const ek_expr *))
 {
     LLVMValueRef value = ek_pointers_find(emitted, expr);
 
@@ -228,26 +229,26 @@ static LLVMValueRef emit_once(ek_evaluation *v, ek_table *emitted, const ek_expr
     return value;
 }
 
-LLVMValueRef ek_value_held(ek_evaluation *v, const ek_expr *expr)
+LLVMValueRef ek_value_held(ek_point_values *v, const ek_expr *expr)
 {
     return emit_once(v, &v->held, expr, emit_held);
 }
 
-LLVMValueRef ek_value_stored(ek_evaluation *v, const ek_expr *expr)
+LLVMValueRef ek_value_stored(ek_point_values *v, const ek_expr *expr)
 {
     return emit_once(v, &v->stored, expr, emit_stored);
 }
 
 LLVMValueRef ek_emit_expr(ek_emitter *e, const ek_point *point, const ek_expr *expr)
 {
-    ek_evaluation v = ek_evaluation_at(e, point);
+    ek_point_values v = ek_evaluation_at(e, point);
 
     return ek_emit_splat(e, ek_value_held(&v, expr), v.point->lanes);
 }
 
 LLVMValueRef ek_emit_stored(ek_emitter *e, const ek_point *point, const ek_expr *expr)
 {
-    ek_evaluation v = ek_evaluation_at(e, point);
+    ek_point_values v = ek_evaluation_at(e, point);
 
     return ek_emit_splat(e, ek_value_stored(&v, expr), v.point->lanes);
 }
@@ -255,7 +256,7 @@ LLVMValueRef ek_emit_stored(ek_emitter *e, const ek_point *point, const ek_expr 
 /* Every load comes before the first store, which may be an update in place. */
 void ek_emit_stores(ek_emitter *e, const ek_point *point, const ek_sweep *sweep)
 {
-    ek_evaluation v = ek_evaluation_at(e, point);
+    ek_point_values v = ek_evaluation_at(e, point);
     size_t count = sweep->stores.count;
     ek_access *accesses = EK_NEW(e->arena, ek_access, count);
     LLVMValueRef *values = EK_NEW(e->arena, LLVMValueRef, count);
@@ -278,7 +279,7 @@ LLVMValueRef ek_emit_identity(ek_emitter *e, const ek_reduction *reduction, int 
     return emit_constant(e, dtype, ek_reducer_identity(reduction->reducer, dtype), lanes);
 }
 
-static LLVMValueRef combine(ek_evaluation *v, const ek_reduction *reduction, LLVMValueRef total)
+static LLVMValueRef combine(ek_point_values *v, const ek_reduction *reduction, LLVMValueRef total)
 {
     if (reduction->reducer == EK_PRIM_ADD && is_float_product(reduction->value))
         return multiply_add(v, reduction->value, total);
@@ -290,7 +291,7 @@ static LLVMValueRef combine(ek_evaluation *v, const ek_reduction *reduction, LLV
 void ek_emit_accumulate(ek_emitter *e, const ek_point *point, const ek_sweep *sweep,
                         const LLVMValueRef *totals)
 {
-    ek_evaluation v = ek_evaluation_at(e, point);
+    ek_point_values v = ek_evaluation_at(e, point);
 
     EK_EACH (reduction, &sweep->reductions) {
         LLVMValueRef before = ek_get(e, totals[reduction->number]);

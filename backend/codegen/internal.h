@@ -44,27 +44,27 @@ LLVMValueRef ek_emit_round(ek_emitter *e, LLVMValueRef held, ek_dtype dtype);
 LLVMValueRef ek_emit_cast_stored(ek_emitter *e, LLVMValueRef held, ek_dtype from, ek_dtype to);
 
 /* Expressions at one point, each emitted once. What is the same in every lane stays a scalar. */
-typedef struct ek_evaluation {
+typedef struct ek_point_values {
     ek_emitter *e;
     const ek_point *point;
     uint64_t varying; /* the indices that differ between lanes */
     ek_table held, stored, sizes, first_sizes;
-} ek_evaluation;
+} ek_point_values;
 
-ek_evaluation ek_evaluation_at(ek_emitter *e, const ek_point *point);
-LLVMValueRef ek_value_held(ek_evaluation *v, const ek_expr *expr);
-LLVMValueRef ek_value_stored(ek_evaluation *v, const ek_expr *expr);
-LLVMValueRef ek_value_of_size(ek_evaluation *v, const ek_size *size);
-LLVMValueRef ek_value_in_first_lane(ek_evaluation *v, const ek_size *size);
+ek_point_values ek_evaluation_at(ek_emitter *e, const ek_point *point);
+LLVMValueRef ek_value_held(ek_point_values *v, const ek_expr *expr);
+LLVMValueRef ek_value_stored(ek_point_values *v, const ek_expr *expr);
+LLVMValueRef ek_value_of_size(ek_point_values *v, const ek_size *size);
+LLVMValueRef ek_value_in_first_lane(ek_point_values *v, const ek_size *size);
 
 /* Whether `size` certainly grows by one constant `step` from each lane to the next. */
-bool ek_lanes_step(const ek_evaluation *v, const ek_size *size, int64_t *step);
+bool ek_lanes_step(const ek_point_values *v, const ek_size *size, int64_t *step);
 
 /* Whether `size` is certainly negative in every lane or in none. */
-bool ek_lanes_share_sign(const ek_evaluation *v, const ek_size *size);
+bool ek_lanes_share_sign(const ek_point_values *v, const ek_size *size);
 
 /* A number that divides the first lane's value; 0 for the constant 0. */
-int64_t ek_lanes_divisor(const ek_evaluation *v, const ek_size *size);
+int64_t ek_lanes_divisor(const ek_point_values *v, const ek_size *size);
 
 /* Where the lanes of a load or a store lie in a buffer, and which of them take part. */
 typedef struct ek_access {
@@ -75,7 +75,7 @@ typedef struct ek_access {
     LLVMValueRef condition; /* a scalar, a vector or NULL */
 } ek_access;
 
-ek_access ek_access_of(ek_evaluation *v, int buffer, const ek_expr *offset,
+ek_access ek_access_of(ek_point_values *v, int buffer, const ek_expr *offset,
                        const ek_expr *condition);
 
 /* In the buffer's stored type. Lanes that take no part read 0. */

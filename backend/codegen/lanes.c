@@ -9,7 +9,7 @@ static int64_t divisor_of_product(int64_t a, int64_t b)
     return ek_gcd(__builtin_mul_overflow(a, b, &product) ? a : product, 0);
 }
 
-static int64_t divisor_of_parts(const ek_evaluation *v, const ek_size *size)
+static int64_t divisor_of_parts(const ek_point_values *v, const ek_size *size)
 {
     int64_t divisor = 0;
 
@@ -21,7 +21,7 @@ static int64_t divisor_of_parts(const ek_evaluation *v, const ek_size *size)
     return divisor;
 }
 
-int64_t ek_lanes_divisor(const ek_evaluation *v, const ek_size *size)
+int64_t ek_lanes_divisor(const ek_point_values *v, const ek_size *size)
 {
     const ek_point *point = v->point;
     int64_t product = 1;
@@ -45,7 +45,7 @@ int64_t ek_lanes_divisor(const ek_evaluation *v, const ek_size *size)
 }
 
 /* Whether all lanes of `size` lie between the same two multiples of `period`, which may be 0. */
-static bool stays_in_period(const ek_evaluation *v, const ek_size *size, int64_t step,
+static bool stays_in_period(const ek_point_values *v, const ek_size *size, int64_t step,
                             int64_t period)
 {
     bool is_sum = size->kind == EK_SIZE_SUM;
@@ -58,7 +58,7 @@ static bool stays_in_period(const ek_evaluation *v, const ek_size *size, int64_t
            last >= 0 && last < grain;
 }
 
-static bool step_of_sum(const ek_evaluation *v, const ek_size *size, int64_t *step)
+static bool step_of_sum(const ek_point_values *v, const ek_size *size, int64_t *step)
 {
     for (size_t i = 0; i < size->count; i++) {
         int64_t part;
@@ -71,7 +71,7 @@ static bool step_of_sum(const ek_evaluation *v, const ek_size *size, int64_t *st
     return true;
 }
 
-static bool step_of_division(const ek_evaluation *v, const ek_size *size, int64_t *step)
+static bool step_of_division(const ek_point_values *v, const ek_size *size, int64_t *step)
 {
     const ek_size *dividend = size->parts[0].size, *divisor = size->parts[1].size;
     int64_t inner;
@@ -84,7 +84,7 @@ static bool step_of_division(const ek_evaluation *v, const ek_size *size, int64_
                           stays_in_period(v, dividend, inner, ek_size_divisor(divisor)));
 }
 
-bool ek_lanes_step(const ek_evaluation *v, const ek_size *size, int64_t *step)
+bool ek_lanes_step(const ek_point_values *v, const ek_size *size, int64_t *step)
 {
     *step = 0;
     if (!(size->indices & v->varying))
@@ -106,7 +106,7 @@ bool ek_lanes_step(const ek_evaluation *v, const ek_size *size, int64_t *step)
     }
 }
 
-bool ek_lanes_share_sign(const ek_evaluation *v, const ek_size *size)
+bool ek_lanes_share_sign(const ek_point_values *v, const ek_size *size)
 {
     int64_t step;
 

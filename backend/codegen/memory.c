@@ -15,7 +15,7 @@ static bool is_prim(const ek_expr *expr, ek_prim prim)
 }
 
 /* The offset of a load that depends on data is an i64, but it fits the index type if it is used. */
-static LLVMValueRef offset_value(ek_evaluation *v, const ek_expr *offset)
+static LLVMValueRef offset_value(ek_point_values *v, const ek_expr *offset)
 {
     const ek_size *size = ek_expr_as_size(v->e->cx, offset);
     LLVMValueRef value = size ? ek_value_of_size(v, size) : ek_value_held(v, offset);
@@ -24,7 +24,7 @@ static LLVMValueRef offset_value(ek_evaluation *v, const ek_expr *offset)
                           "");
 }
 
-static int64_t divisor_of_term(ek_evaluation *v, const ek_expr *term)
+static int64_t divisor_of_term(ek_point_values *v, const ek_expr *term)
 {
     for (int i = 0; is_prim(term, EK_PRIM_MUL) && i < 2; i++) {
         const ek_size *factor = ek_expr_as_size(v->e->cx, term->args[i]);
@@ -36,7 +36,7 @@ static int64_t divisor_of_term(ek_evaluation *v, const ek_expr *term)
 }
 
 /* Adds a term to a scalar offset, unless its lanes are spaced unevenly. */
-static bool add_term(ek_evaluation *v, const ek_expr *term, ek_access *access)
+static bool add_term(ek_point_values *v, const ek_expr *term, ek_access *access)
 {
     const ek_size *size = ek_expr_as_size(v->e->cx, term);
     int64_t step = 0;
@@ -54,7 +54,7 @@ static bool add_term(ek_evaluation *v, const ek_expr *term, ek_access *access)
     return ek_lanes_of(first) == 1 && !__builtin_add_overflow(access->step, step, &access->step);
 }
 
-ek_access ek_access_of(ek_evaluation *v, int buffer, const ek_expr *offset,
+ek_access ek_access_of(ek_point_values *v, int buffer, const ek_expr *offset,
                        const ek_expr *condition)
 {
     ek_access access = {.buffer = buffer};

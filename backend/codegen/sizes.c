@@ -3,12 +3,12 @@
 
 #include "backend/codegen/internal.h"
 
-typedef LLVMValueRef size_emitter(ek_evaluation *v, const ek_size *size);
+typedef LLVMValueRef size_emitter(ek_point_values *v, const ek_size *size);
 
-ek_evaluation ek_evaluation_at(ek_emitter *e, const ek_point *point)
+ek_point_values ek_evaluation_at(ek_emitter *e, const ek_point *point)
 {
     static const ek_point nowhere = {.lanes = 1, .along = -1};
-    ek_evaluation v = {.e = e, .point = point ? point : &nowhere};
+    ek_point_values v = {.e = e, .point = point ? point : &nowhere};
 
     for (int n = 0; n < EK_MAX_INDICES && v.point->lanes > 1; n++)
         if (n == v.point->along || (v.point->indices[n] && ek_lanes_of(v.point->indices[n]) > 1))
@@ -43,7 +43,7 @@ static LLVMValueRef divide(ek_emitter *e, LLVMOpcode opcode, LLVMValueRef a, LLV
                          "");
 }
 
-static LLVMValueRef emit_division(ek_evaluation *v, const ek_size *size, size_emitter *part)
+static LLVMValueRef emit_division(ek_point_values *v, const ek_size *size, size_emitter *part)
 {
     ek_emitter *e = v->e;
     const ek_size *dividend = size->parts[0].size, *divisor = size->parts[1].size;
@@ -63,7 +63,7 @@ static LLVMValueRef emit_division(ek_evaluation *v, const ek_size *size, size_em
 }
 
 /* Terms of dims come first, then those of ever later indices, then those that differ by lane. */
-static int term_rank(const ek_evaluation *v, const ek_size *term)
+static int term_rank(const ek_point_values *v, const ek_size *term)
 {
     if (term->indices & v->varying)
         return EK_MAX_INDICES + 1;
@@ -74,7 +74,7 @@ static int term_rank(const ek_evaluation *v, const ek_size *term)
  * Outer terms are summed first, so that LLVM can hoist and share their sum. The constant is last,
  * where it can become part of an instruction's address.
  */
-static LLVMValueRef emit_sum(ek_evaluation *v, const ek_size *size, size_emitter *part)
+static LLVMValueRef emit_sum(ek_point_values *v, const ek_size *size, size_emitter *part)
 {
     ek_emitter *e = v->e;
     LLVMValueRef sum = NULL;
@@ -93,7 +93,7 @@ static LLVMValueRef emit_sum(ek_evaluation *v, const ek_size *size, size_emitter
     return size->value ? ek_add(e, sum, ek_int(e, size->value)) : sum;
 }
 
-static LLVMValueRef emit_parts(ek_evaluation *v, const ek_size *size, size_emitter *part)
+static LLVMValueRef emit_parts(ek_point_values *v, const ek_size *size, size_emitter *part)
 {
     if (size->kind == EK_SIZE_SUM)
         return emit_sum(v, size, part);
@@ -113,7 +113,7 @@ static LLVMValueRef emit_parts(ek_evaluation *v, const ek_size *size, size_emitt
     return value;
 }
 
-LLVMValueRef ek_value_in_first_lane(ek_evaluation *v, const ek_size *size)
+LLVMValueRef ek_value_in_first_lane(ek_point_values *v, const ek_size *size)
 {
     if (size->kind == EK_SIZE_CONSTANT)
         return ek_int(v->e, size->value);
@@ -133,7 +133,7 @@ LLVMValueRef ek_value_in_first_lane(ek_evaluation *v, const ek_size *size)
     return value;
 }
 
-static LLVMValueRef emit_lanes(ek_evaluation *v, const ek_size *size)
+static LLVMValueRef emit_lanes(ek_point_values *v, const ek_size *size)
 {
     ek_emitter *e = v->e;
     int lanes = v->point->lanes;
@@ -155,7 +155,7 @@ static LLVMValueRef emit_lanes(ek_evaluation *v, const ek_size *size)
     return ek_add(e, first, LLVMConstVector(steps, (unsigned)lanes));
 }
 
-LLVMValueRef ek_value_of_size(ek_evaluation *v, const ek_size *size)
+LLVMValueRef ek_value_of_size(ek_point_values *v, const ek_size *size)
 {
     if (!(size->indices & v->varying))
         return ek_value_in_first_lane(v, size);
@@ -171,7 +171,7 @@ LLVMValueRef ek_value_of_size(ek_evaluation *v, const ek_size *size)
 
 LLVMValueRef ek_emit_size(ek_emitter *e, const ek_point *point, const ek_size *size)
 {
-    ek_evaluation v = ek_evaluation_at(e, point);
+    ek_point_values v = ek_evaluation_at(e, point);
 
     return ek_value_of_size(&v, size);
 }

@@ -9,7 +9,7 @@
 
 enum { MOST_BANKS = 64, BANK_BYTES = 4, LARGEST_TILE = 256 * 256 };
 
-static int offset(const ek_tile *tile, int row, int column)
+static int offset(const ek_shared_tile *tile, int row, int column)
 {
     return ek_bit_map_apply(&tile->offsets.row, row) ^
            ek_bit_map_apply(&tile->offsets.column, column);
@@ -30,7 +30,7 @@ static void check_banks(int banks, const int *offsets, int lanes, int bytes)
     }
 }
 
-static void check_writes(int banks, const ek_staging *s, const ek_tile *tile, int threads)
+static void check_writes(int banks, const ek_staging *s, const ek_shared_tile *tile, int threads)
 {
     static char written[LARGEST_TILE];
     int size = s->rows * s->depth * ek_dtype_bytes(tile->dtype), total = 0;
@@ -55,7 +55,7 @@ static void check_writes(int banks, const ek_staging *s, const ek_tile *tile, in
 }
 
 /* A 16-byte read serves some rows of a fragment together with the others, a chunk further on. */
-static void check_reads(int banks, const ek_staging *s, const ek_tile *tile)
+static void check_reads(int banks, const ek_staging *s, const ek_shared_tile *tile)
 {
     int chunk = EK_WIDEST_ACCESS / ek_dtype_bytes(tile->dtype), lanes = banks / 4, offsets[16];
 
@@ -77,7 +77,7 @@ static void check_tiles(const ek_gpu *gpu, const ek_reading *reading, ek_dtype d
         for (int depth = 64 / bytes; depth <= 256 / bytes; depth *= 2) {
             for (int threads = 64; threads <= EK_MIN(rows * depth, 512); threads *= 2) {
                 ek_staging s = ek_staging_plan(reading, dtype, rows, depth, threads);
-                ek_tile tile = ek_tile_make(gpu, NULL, dtype, rows, depth, &s.threads);
+                ek_shared_tile tile = ek_tile_make(gpu, NULL, dtype, rows, depth, &s.threads);
 
                 check_writes(banks, &s, &tile, threads);
                 check_reads(banks, &s, &tile);

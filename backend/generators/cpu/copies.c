@@ -75,11 +75,11 @@ static LLVMValueRef column_address(ek_emitter *e, const ek_blocking *b, const ek
 }
 
 /* Splits off the start of a run that begins inside a vector of the destination. */
-static ek_run split_head(ek_emitter *e, ek_run *run, LLVMValueRef column, int lanes)
+static ek_line_run split_head(ek_emitter *e, ek_line_run *run, LLVMValueRef column, int lanes)
 {
     LLVMValueRef width = ek_int(e, lanes);
     LLVMValueRef room = ek_rem(e, ek_sub(e, width, ek_rem(e, column, width)), width);
-    ek_run head = *run;
+    ek_line_run head = *run;
 
     head.length = ek_min(e, room, run->length);
     head.longest = EK_MIN(lanes - 1, run->longest);
@@ -98,7 +98,7 @@ void ek_copy_along_own(ek_emitter *e, const ek_blocking *b, const ek_operand *op
     ek_runs runs = ek_runs_begin(e, &line, &lines, columns);
     LLVMValueRef column = ek_sub(e, runs.run.position, columns->start), rest = column;
     bool straddles = lines.outer.count && runs.run.multiple % lanes != 0;
-    ek_run body = runs.run, head = {0};
+    ek_line_run body = runs.run, head = {0};
 
     if (straddles) {
         head = split_head(e, &body, column, lanes);

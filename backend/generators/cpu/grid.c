@@ -10,7 +10,7 @@ static LLVMValueRef at_least_one(ek_emitter *e, const ek_size *size)
 }
 
 /* A few tiles alternate in height, so that any run of them has its fair share of the rows. */
-LLVMValueRef ek_tile_start(ek_emitter *e, const ek_tiling *t, LLVMValueRef tile)
+static LLVMValueRef tile_start(ek_emitter *e, const ek_tiling *t, LLVMValueRef tile)
 {
     LLVMValueRef m = ek_emit_size(e, NULL, t->m), count = at_least_one(e, t->tiles);
 
@@ -21,8 +21,8 @@ LLVMValueRef ek_tile_start(ek_emitter *e, const ek_tiling *t, LLVMValueRef tile)
 
 ek_span ek_tile_span(ek_emitter *e, const ek_tiling *t, LLVMValueRef tile)
 {
-    return (ek_span){.start = ek_tile_start(e, t, tile),
-                     .stop = ek_tile_start(e, t, ek_add(e, tile, ek_int(e, 1)))};
+    return (ek_span){.start = tile_start(e, t, tile),
+                     .stop = tile_start(e, t, ek_add(e, tile, ek_int(e, 1)))};
 }
 
 LLVMValueRef ek_span_clamped(ek_emitter *e, const ek_span *span, LLVMValueRef offset)
@@ -73,7 +73,7 @@ static LLVMValueRef choose_grid(ek_emitter *e, const ek_tiling *t, LLVMValueRef 
     return ek_get(e, best);
 }
 
-static ek_span span_of_run(ek_emitter *e, const ek_run *run)
+static ek_span span_of_run(ek_emitter *e, const ek_line_run *run)
 {
     return (ek_span){.start = run->first, .stop = ek_add(e, run->first, run->length)};
 }

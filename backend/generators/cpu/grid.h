@@ -18,8 +18,6 @@ typedef struct ek_share {
 ek_share ek_share_begin(ek_emitter *e, const ek_tiling *t, const ek_axes *batch, ek_point *point);
 void ek_share_end(ek_emitter *e, ek_share *share);
 
-/* The first row of a tile; or m, for the one after the last. */
-LLVMValueRef ek_tile_start(ek_emitter *e, const ek_tiling *t, LLVMValueRef tile);
 ek_span ek_tile_span(ek_emitter *e, const ek_tiling *t, LLVMValueRef tile);
 
 /* Row `row` of a tile that has `rows`. Those past the last repeat it. */

@@ -10,7 +10,7 @@ typedef struct group {
 
     /* Either the step of a loop, whose vectors are unrolled; or a strip, which is looped over. */
     const ek_vectors *step;
-    ek_run strip;
+    ek_line_run strip;
 } group;
 
 /* Visits the vectors of a group, in the way of ek_vectors_next(). */
@@ -128,7 +128,8 @@ static void run_lines(ek_emitter *e, const group *g, LLVMValueRef part)
     ek_loop_end(e, &lines);
 }
 
-static void run_strips(ek_emitter *e, group *g, const ek_run *run, int width, LLVMValueRef part)
+static void run_strips(ek_emitter *e, group *g, const ek_line_run *run, int width,
+                       LLVMValueRef part)
 {
     ek_loop strips = ek_loop_begin(e, ek_int(e, 0), run->length, ek_int(e, width));
 

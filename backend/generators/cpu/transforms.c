@@ -149,14 +149,14 @@ static void reach(ek_emitter *e, const ek_squares *s, const ek_point *corner, in
     move(e, corner, direction, offset, point);
 }
 
-static ek_run run_of(ek_emitter *e, const ek_size *axis, const ek_span *span)
+static ek_line_run run_of(ek_emitter *e, const ek_size *axis, const ek_span *span)
 {
-    return (ek_run){.along = (int)axis->value,
-                    .first = span->start,
-                    .length = ek_span_length(e, span),
-                    .longest = axis->extent->range.high,
-                    .multiple = ek_span_multiple(span, axis->extent),
-                    .alignment = span->whole ? 0 : EK_MAX(span->multiple, 1)};
+    return (ek_line_run){.along = (int)axis->value,
+                         .first = span->start,
+                         .length = ek_span_length(e, span),
+                         .longest = axis->extent->range.high,
+                         .multiple = ek_span_multiple(span, axis->extent),
+                         .alignment = span->whole ? 0 : EK_MAX(span->multiple, 1)};
 }
 
 void ek_transform_input(ek_emitter *e, const ek_squares *s, const ek_point *corner,
@@ -164,7 +164,7 @@ void ek_transform_input(ek_emitter *e, const ek_squares *s, const ek_point *corn
 {
     const ek_contraction *c = e->kernel->contraction;
     const ek_expr *value = image_of(e);
-    ek_run run = run_of(e, c->k.items[2], channels);
+    ek_line_run run = run_of(e, c->k.items[2], channels);
     LLVMValueRef in[MOST], out[MOST];
     ek_point pixel = *corner;
     ek_loop columns = count_to(e, ek_int(e, s->points));
@@ -236,7 +236,7 @@ static void finish_vector(ek_emitter *e, const ek_squares *s, const ek_point *co
 
 /* The transforms turn an infinity into NaN and spread it, so such a square takes plain sums. */
 static void redo_unless_finite(ek_emitter *e, const ek_squares *s, const ek_point *corner,
-                               const ek_run *run, LLVMValueRef witness)
+                               const ek_line_run *run, LLVMValueRef witness)
 {
     LLVMValueRef nothing = LLVMBuildFSub(e->builder, witness, witness, "");
     ek_branch spoilt =
@@ -260,7 +260,7 @@ static void redo_unless_finite(ek_emitter *e, const ek_squares *s, const ek_poin
 void ek_transform_output(ek_emitter *e, const ek_squares *s, const ek_point *corner,
                          const ek_span *columns, LLVMValueRef sums)
 {
-    ek_run run = run_of(e, e->kernel->contraction->n.items[0], columns);
+    ek_line_run run = run_of(e, e->kernel->contraction->n.items[0], columns);
     LLVMValueRef witness = ek_variable(e, LLVMConstNull(ek_held_type(e, EK_F32, s->tiling.lanes)));
 
     for (ek_vectors v = ek_vectors_of(e, &run, s->tiling.lanes, 1); ek_vectors_next(e, &v);) {

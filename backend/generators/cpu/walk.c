@@ -204,7 +204,7 @@ static void begin_whole(ek_emitter *e, ek_runs *runs, ek_point *point, const ek_
 static void begin_part(ek_emitter *e, ek_runs *runs, ek_point *point, const ek_lines *lines,
                        const ek_span *span)
 {
-    ek_run *run = &runs->run;
+    ek_line_run *run = &runs->run;
     LLVMValueRef extent = run->length, first = span->start, count = ek_span_length(e, span);
 
     run->alignment = (int64_t)lines->grain * EK_MAX(span->multiple, 1);
@@ -263,7 +263,7 @@ ek_points ek_points_begin(ek_emitter *e, ek_point *point, const ek_axes *axes, c
 {
     ek_lines lines = ek_lines_of(e, axes, 1);
     ek_points points = {.runs = ek_runs_begin(e, point, &lines, span)};
-    const ek_run *run = &points.runs.run;
+    const ek_line_run *run = &points.runs.run;
 
     points.loop = ek_loop_begin(e, ek_int(e, 0), run->length, ek_int(e, 1));
     points.position = ek_add(e, run->position, points.loop.counter);
@@ -278,7 +278,7 @@ void ek_points_end(ek_emitter *e, ek_points *points)
     ek_runs_end(e, &points->runs);
 }
 
-ek_vectors ek_vectors_of(ek_emitter *e, const ek_run *run, int lanes, int group)
+ek_vectors ek_vectors_of(ek_emitter *e, const ek_line_run *run, int lanes, int group)
 {
     return (ek_vectors){.run = *run,
                         .lanes = run->along < 0 ? 1 : lanes,
@@ -290,7 +290,7 @@ ek_vectors ek_vectors_of(ek_emitter *e, const ek_run *run, int lanes, int group)
 /* Opens the loop of the current phase, unless it could never run. */
 static bool begin_phase(ek_emitter *e, ek_vectors *v)
 {
-    const ek_run *run = &v->run;
+    const ek_line_run *run = &v->run;
     LLVMValueRef start = v->covered, stop = run->length;
 
     v->count = v->phase == GROUPS ? v->group : 1;
@@ -329,7 +329,7 @@ bool ek_vectors_next(ek_emitter *e, ek_vectors *vectors)
 
 ek_point ek_vectors_point(ek_emitter *e, const ek_vectors *vectors, const ek_point *base, int which)
 {
-    const ek_run *run = &vectors->run;
+    const ek_line_run *run = &vectors->run;
     ek_point point = *base;
 
     point.lanes = vectors->lanes;

@@ -77,18 +77,18 @@ ek_lines ek_lines_of(ek_emitter *e, const ek_axes *axes, int grain); /* along th
 const ek_size *ek_lines_positions(ek_emitter *e, const ek_lines *lines);
 
 /* Neighbours on one line. */
-typedef struct ek_run {
+typedef struct ek_line_run {
     int along;
     LLVMValueRef first, length; /* `first` is the value of the index */
     LLVMValueRef line;          /* the row-major position in the outer axes */
     LLVMValueRef position;      /* line * extent + first */
     int64_t longest, multiple;  /* a bound on `length`, and a number that divides it */
     int64_t alignment;          /* divides `first`, which is 0 if this is */
-} ek_run;
+} ek_line_run;
 
 /* A loop over the runs in a span, which sets the outer indices of `point`. Only it divides. */
 typedef struct ek_runs {
-    ek_run run;
+    ek_line_run run;
     ek_loop *loops;
     size_t loop_count;
 } ek_runs;
@@ -118,14 +118,14 @@ typedef struct ek_vectors {
     LLVMValueRef offset; /* of the first, from the start of the run */
     LLVMValueRef active; /* NULL but in the last */
 
-    ek_run run;
+    ek_line_run run;
     int lanes, group, phase;
     LLVMValueRef covered;
     ek_loop loop;
     ek_branch branch;
 } ek_vectors;
 
-ek_vectors ek_vectors_of(ek_emitter *e, const ek_run *run, int lanes, int group);
+ek_vectors ek_vectors_of(ek_emitter *e, const ek_line_run *run, int lanes, int group);
 bool ek_vectors_next(ek_emitter *e, ek_vectors *vectors);
 
 /* `base`, moved to vector number `which` of this step. */

@@ -40,7 +40,7 @@ int ek_chain_query(const ek_chain *chain, int query);
 
 /* An operand in LDS. A loader writes `written`, and products read `view`. */
 typedef struct ek_chain_tile {
-    ek_tile written, stored;
+    ek_shared_tile written, stored;
     ek_tile_view view;
 } ek_chain_tile;
 

@@ -6,7 +6,7 @@
 /* A load that the fetch issues. In the value it stands as a reduction's result. */
 typedef struct early_load {
     const ek_expr *load;
-    ek_run run;
+    ek_access_run run;
     const ek_size *moving;   /* the part of its offset that changes with k */
     const ek_size *stride;   /* of that along the last axis of k, if it has one */
     LLVMValueRef *row_bytes; /* the rest of the offset, for each of the thread's rows */
@@ -85,7 +85,7 @@ static const ek_expr *take_early_load(const ek_expr *load, const ek_expr *const 
 
     ek_site site = ek_site_of_load(load);
     const ek_size *offset = ek_expr_as_size(e->cx, site.offset);
-    ek_run run;
+    ek_access_run run;
     if (!offset || ek_expr_has(site.condition, EK_EXPR_LOAD) ||
         !ek_site_run(e->cx, &site, l->axis, ek_staging_width(l->staging), &run))
         return NULL;
@@ -196,7 +196,7 @@ static bool is_copy(const ek_emitter *e, const ek_loader *l)
 }
 
 ek_loader *ek_loader_create(ek_emitter *e, const ek_feed *feed, const ek_staging *staging,
-                            const ek_tile *tile)
+                            const ek_shared_tile *tile)
 {
     ek_loader *l = EK_NEW(e->arena, ek_loader, 1);
     int threads = e->solution->stages[e->stage].block;

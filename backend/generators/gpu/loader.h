@@ -27,7 +27,7 @@ typedef struct ek_feed {
 
 /* Emits all that is the same for every tile. It lives in the emitter's arena. */
 ek_loader *ek_loader_create(ek_emitter *e, const ek_feed *feed, const ek_staging *staging,
-                            const ek_tile *tile);
+                            const ek_shared_tile *tile);
 
 /* The next tile goes so many bytes beyond the one that the loader was made with. */
 void ek_loader_aim(ek_emitter *e, ek_loader *loader, LLVMValueRef bytes);

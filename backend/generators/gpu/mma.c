@@ -41,7 +41,7 @@ static void locate(ek_emitter *e, share *s, LLVMValueRef group)
 
 /* One operand on its way from memory to the matrix instructions. */
 typedef struct supply {
-    ek_tile tile;
+    ek_shared_tile tile;
     ek_tile_view fragments;
     ek_loader *loader;
 } supply;
@@ -253,8 +253,8 @@ static ek_spread row_major(const ek_mma_plan *plan, int step, int count)
     return spread;
 }
 
-static void drain(ek_emitter *e, const share *s, const ek_tile *slab, const ek_spread *threads,
-                  LLVMValueRef first_m)
+static void drain(ek_emitter *e, const share *s, const ek_shared_tile *slab,
+                  const ek_spread *threads, LLVMValueRef first_m)
 {
     const ek_mma_plan *plan = s->plan;
     int step = plan->threads * plan->width, count = plan->slab_rows * plan->n.tile / step;
@@ -284,8 +284,8 @@ static void finish(ek_emitter *e, const share *s)
 {
     const ek_mma_plan *plan = s->plan;
     ek_spread threads = row_major(plan, plan->width, plan->threads);
-    ek_tile slab = ek_tile_make(e->target->gpu, s->lds, plan->op.accumulator, plan->slab_rows,
-                                plan->n.tile, &threads);
+    ek_shared_tile slab = ek_tile_make(e->target->gpu, s->lds, plan->op.accumulator,
+                                       plan->slab_rows, plan->n.tile, &threads);
     ek_loop loop =
         ek_loop_begin(e, ek_int(e, 0), ek_int(e, plan->m.tile), ek_int(e, plan->slab_rows));
 

@@ -42,7 +42,7 @@ static ek_bit_map with_waves(ek_emitter *e, const ek_mma_plan *plan, const ek_mm
     return lanes;
 }
 
-static ek_tile_view thread_view(ek_emitter *e, const ek_mma_plan *plan, const ek_tile *tile,
+static ek_tile_view thread_view(ek_emitter *e, const ek_mma_plan *plan, const ek_shared_tile *tile,
                                 const ek_spread *threads)
 {
     return ek_tile_view_at(e, tile,
@@ -53,7 +53,8 @@ static ek_tile_view thread_view(ek_emitter *e, const ek_mma_plan *plan, const ek
  * For ldmatrix, each eight lanes point to the lines of the block that fills one register of the
  * fragment. Rows here are the tile's, and columns run along k.
  */
-static ek_spread block_lines(const ek_mma_plan *plan, const ek_mma_side *side, const ek_tile *tile)
+static ek_spread block_lines(const ek_mma_plan *plan, const ek_mma_side *side,
+                             const ek_shared_tile *tile)
 {
     const ek_spread *a = &plan->op.a->element, *b = &plan->op.b->element;
     ek_spread element = side == &plan->n ? *a : (ek_spread){b->column, b->row}, lanes = {0};
@@ -68,7 +69,7 @@ static ek_spread block_lines(const ek_mma_plan *plan, const ek_mma_side *side, c
 }
 
 ek_tile_view ek_product_view(ek_emitter *e, const ek_mma_plan *plan, const ek_mma_side *side,
-                             const ek_tile *tile)
+                             const ek_shared_tile *tile)
 {
     if (plan->op.call == EK_CALL_MMA) {
         ek_spread lines = block_lines(plan, side, tile);
@@ -132,7 +133,8 @@ void ek_product_add(ek_emitter *e, const ek_product *product, const ek_tile_view
     }
 }
 
-void ek_product_write(ek_emitter *e, const ek_product *product, int first, const ek_tile *slab)
+void ek_product_write(ek_emitter *e, const ek_product *product, int first,
+                      const ek_shared_tile *slab)
 {
     const ek_mma_plan *plan = product->plan;
     const ek_fragment *d = plan->op.d;

@@ -3,13 +3,13 @@
 
 enum { CHUNK_BYTES = EK_WIDEST_ACCESS, MOST_CELLS = 32 };
 
-static int offset_of(const ek_tile *tile, int row, int column)
+static int offset_of(const ek_shared_tile *tile, int row, int column)
 {
     return ek_bit_map_apply(&tile->offsets.row, row) ^
            ek_bit_map_apply(&tile->offsets.column, column);
 }
 
-static int *next_chunk(ek_tile *tile)
+static int *next_chunk(ek_shared_tile *tile)
 {
     return &tile->offsets.column.images[ek_log2(CHUNK_BYTES / ek_dtype_bytes(tile->dtype))];
 }
@@ -28,7 +28,7 @@ static void borrow(ek_bit_map *offsets, int bits, int bank_bits, int *unused)
  * LDS serves neighbouring lanes together, until their chunks fill the banks. So the first bits of
  * the thread's number that pick a chunk must each pick banks: those that do not, borrow a bank bit.
  */
-static void swizzle(ek_tile *tile, const ek_spread *threads)
+static void swizzle(ek_shared_tile *tile, const ek_spread *threads)
 {
     int rows = 0, columns = 0;
 
@@ -53,10 +53,11 @@ static void swizzle(ek_tile *tile, const ek_spread *threads)
         *next_chunk(tile) |= upper;
 }
 
-ek_tile ek_tile_make(const ek_gpu *gpu, LLVMValueRef start, ek_dtype dtype, int rows, int columns,
-                     const ek_spread *threads)
+ek_shared_tile ek_tile_make(const ek_gpu *gpu, LLVMValueRef start, ek_dtype dtype, int rows,
+                            int columns, const ek_spread *threads)
 {
-    ek_tile tile = {.start = start, .dtype = dtype, .bank_bits = gpu->lds_width - CHUNK_BYTES};
+    ek_shared_tile tile = {
+        .start = start, .dtype = dtype, .bank_bits = gpu->lds_width - CHUNK_BYTES};
 
     for (int bit = 0; 1 << bit < rows; bit++)
         tile.offsets.row.images[bit] = CHUNK_BYTES << bit;
@@ -74,7 +75,7 @@ typedef struct phase {
     int count;
 } phase;
 
-static phase phase_of(ek_tile *tile, const ek_spread *threads)
+static phase phase_of(ek_shared_tile *tile, const ek_spread *threads)
 {
     int most = __builtin_popcount((unsigned)tile->bank_bits);
     phase p = {0};
@@ -104,10 +105,10 @@ static bool would_collide(const phase *p, const int *image, int banks, int bank_
 }
 
 /* Each phase rules out at most half of the choices, 0 among them, so one is always left. */
-ek_tile ek_tile_make_two_way(const ek_gpu *gpu, LLVMValueRef start, ek_dtype dtype, int rows,
-                             int columns, const ek_spread *writers, const ek_spread *readers)
+ek_shared_tile ek_tile_make_two_way(const ek_gpu *gpu, LLVMValueRef start, ek_dtype dtype, int rows,
+                                    int columns, const ek_spread *writers, const ek_spread *readers)
 {
-    ek_tile tile = ek_tile_make(gpu, start, dtype, rows, columns, &(ek_spread){0});
+    ek_shared_tile tile = ek_tile_make(gpu, start, dtype, rows, columns, &(ek_spread){0});
     phase phases[] = {phase_of(&tile, writers), phase_of(&tile, readers)};
 
     for (const phase *p = phases; p < phases + EK_COUNT(phases); p++) {
@@ -125,13 +126,13 @@ ek_tile ek_tile_make_two_way(const ek_gpu *gpu, LLVMValueRef start, ek_dtype dty
     return tile;
 }
 
-ek_tile ek_tile_make_lines(const ek_gpu *gpu, LLVMValueRef start, ek_dtype dtype, int rows,
-                           int columns, bool by_columns)
+ek_shared_tile ek_tile_make_lines(const ek_gpu *gpu, LLVMValueRef start, ek_dtype dtype, int rows,
+                                  int columns, bool by_columns)
 {
-    ek_tile tile = {.start = start,
-                    .dtype = dtype,
-                    .by_columns = by_columns,
-                    .bank_bits = gpu->lds_width - CHUNK_BYTES};
+    ek_shared_tile tile = {.start = start,
+                           .dtype = dtype,
+                           .by_columns = by_columns,
+                           .bank_bits = gpu->lds_width - CHUNK_BYTES};
     ek_bit_map *within = by_columns ? &tile.offsets.row : &tile.offsets.column;
     ek_bit_map *between = by_columns ? &tile.offsets.column : &tile.offsets.row;
     int length = by_columns ? rows : columns, lines = by_columns ? columns : rows;
@@ -148,12 +149,12 @@ ek_tile ek_tile_make_lines(const ek_gpu *gpu, LLVMValueRef start, ek_dtype dtype
     return tile;
 }
 
-void ek_tile_part_chunks(ek_tile *tile)
+void ek_tile_part_chunks(ek_shared_tile *tile)
 {
     *next_chunk(tile) |= (tile->bank_bits + CHUNK_BYTES) / 2;
 }
 
-LLVMValueRef ek_tile_offset(ek_emitter *e, const ek_tile *tile, const ek_spread *spread,
+LLVMValueRef ek_tile_offset(ek_emitter *e, const ek_shared_tile *tile, const ek_spread *spread,
                             LLVMValueRef number, int limit)
 {
     ek_bit_map offsets;
@@ -163,7 +164,7 @@ LLVMValueRef ek_tile_offset(ek_emitter *e, const ek_tile *tile, const ek_spread 
     return ek_emit_bit_map(e, &offsets, number, limit);
 }
 
-ek_tile_view ek_tile_view_at(ek_emitter *e, const ek_tile *tile, LLVMValueRef offset)
+ek_tile_view ek_tile_view_at(ek_emitter *e, const ek_shared_tile *tile, LLVMValueRef offset)
 {
     ek_tile_view view = {.tile = tile};
 

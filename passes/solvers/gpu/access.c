@@ -94,9 +94,10 @@ static const ek_size *moving_term(ek_context *cx, const ek_expr *offset, const e
     return ek_expr_as_size(cx, offset);
 }
 
-bool ek_site_run(ek_context *cx, const ek_site *site, const ek_size *axis, int width, ek_run *run)
+bool ek_site_run(ek_context *cx, const ek_site *site, const ek_size *axis, int width,
+                 ek_access_run *run)
 {
-    *run = (ek_run){.span = 1, .alignment = 1};
+    *run = (ek_access_run){.span = 1, .alignment = 1};
     if (width == 1)
         return true;
     if (!is_uniform(cx, site->condition, axis, width))

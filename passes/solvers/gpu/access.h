@@ -19,14 +19,15 @@ ek_site ek_site_of_load(const ek_expr *load);
  * What neighbouring points touch, from any point whose place on an axis is a multiple of their
  * number: `span` consecutive elements, under one condition.
  */
-typedef struct ek_run {
+typedef struct ek_access_run {
     int span;
     int elements[EK_WIDEST_ACCESS]; /* which of them each point reads */
     int alignment;                  /* of the first, in elements; a power of two up to 16 */
-} ek_run;
+} ek_access_run;
 
 /* False unless `width` points, a power of two, are sure to touch an aligned run. */
-bool ek_site_run(ek_context *cx, const ek_site *site, const ek_size *axis, int width, ek_run *run);
+bool ek_site_run(ek_context *cx, const ek_site *site, const ek_size *axis, int width,
+                 ek_access_run *run);
 
 /* Typical elements from one point to the next, for estimates. `axis` may be NULL. */
 double ek_site_stride(ek_context *cx, const ek_site *site, const ek_size *axis);

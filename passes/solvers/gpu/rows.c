@@ -204,7 +204,7 @@ static int useful_width(const ek_kernel *k, const ek_sweep_work *work, const ek_
     while (width > 1 && work->cost * width > MOST_INSTRUCTIONS)
         width /= 2;
     EK_EACH (site, &work->sites) {
-        ek_run run;
+        ek_access_run run;
         double stride = ek_site_stride(cx, site, axis); /* below 1 for packed codes */
 
         if (stride == 0 || stride > 1 || (stride < 1 && !ek_site_run(cx, site, axis, width, &run)))

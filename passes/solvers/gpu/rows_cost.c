@@ -39,7 +39,7 @@ static void tally_sweep(const ek_kernel *k, const ek_gpu *gpu, const ek_rows_pla
     int words = 0;
 
     EK_EACH (site, &work.sites) {
-        ek_run run;
+        ek_access_run run;
         bool whole = ek_site_run(cx, site, axis, width, &run);
         int pieces =
             whole ? (run.span * site->bytes + EK_WIDEST_ACCESS - 1) / EK_WIDEST_ACCESS : width;

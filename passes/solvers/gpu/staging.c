@@ -29,7 +29,7 @@ static direction try_direction(ek_context *cx, const ek_expr *load, const ek_axe
 {
     const ek_size *axis = ek_fastest_axis(axes);
     ek_site site = ek_site_of_load(load);
-    ek_run run;
+    ek_access_run run;
 
     if (!axis)
         return (direction){1, INFINITY};
