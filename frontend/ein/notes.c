@@ -94,28 +94,28 @@ static void take_shard(ek_elaborator *el, const ek_ast *note, ek_statement_notes
 static const struct {
     const char *name;
     void (*take)(ek_elaborator *el, const ek_ast *note, ek_statement_notes *notes);
-} known_notes[] = {
-    {"scope", take_scope}, {"after", take_after},  {"solver", take_solver}, {"inputs", take_inputs},
-    {"kernel", take_any},  {"layout", take_any},   {"stored", take_any},    {"plan", take_any},
-    {"arena", take_any},   {"constant", take_any}, {"macs", take_any},      {"joined", take_any},
-    {"shard", take_shard},
+} checked_notes[] = {
+    {"scope", take_scope},   {"after", take_after}, {"solver", take_solver},
+    {"inputs", take_inputs}, {"shard", take_shard},
 };
 
 static void take(ek_elaborator *el, const ek_ast *note, ek_statement_notes *notes)
 {
     ek_guess guess = {.wrong = note->name->text};
 
-    for (size_t i = 0; i < EK_COUNT(known_notes); i++) {
-        if (strcmp(known_notes[i].name, guess.wrong) == 0) {
-            known_notes[i].take(el, note, notes);
+    for (size_t i = 0; i < EK_COUNT(checked_notes); i++) {
+        if (strcmp(checked_notes[i].name, guess.wrong) == 0) {
+            checked_notes[i].take(el, note, notes);
             return;
         }
     }
-    if (el->printed) {
+    if (el->printed || ek_is_source_note(guess.wrong)) {
         take_any(el, note, notes);
     } else if (!ek_is_reported(el, note->place)) {
-        for (size_t i = 0; i < EK_COUNT(known_notes); i++)
-            ek_guess_offer(&guess, known_notes[i].name);
+        for (size_t i = 0; i < EK_COUNT(checked_notes); i++)
+            ek_guess_offer(&guess, checked_notes[i].name);
+        for (const char *const *name = ek_source_notes; *name; name++)
+            ek_guess_offer(&guess, *name);
         ek_report(el, note->place, "unknown note '@%s'%s", guess.wrong, ek_guess_text(el, &guess));
     }
 }

@@ -120,6 +120,17 @@ uint64_t ek_attr_hash(const ek_attr *attr)
     return hash;
 }
 
+const char *const ek_source_notes[] = {"solver", "kernel",   "layout", "stored", "plan",
+                                       "arena",  "constant", "macs",   "joined", NULL};
+
+bool ek_is_source_note(const char *name)
+{
+    for (const char *const *known = ek_source_notes; *known; known++)
+        if (strcmp(*known, name) == 0)
+            return true;
+    return false;
+}
+
 const ek_annotation *ek_notes_find(const ek_annotation *notes, const char *name)
 {
     while (notes && strcmp(notes->name, name) != 0)

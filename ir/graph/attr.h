@@ -52,6 +52,10 @@ const ek_annotation *ek_notes_find(const ek_annotation *notes, const char *name)
 /* The note's first value, or NULL if there is none. */
 const ek_attr *ek_notes_first(const ek_annotation *notes, const char *name);
 
+/* The notes that any source may leave on a node, ending with NULL. Others need `@holds`. */
+extern const char *const ek_source_notes[];
+bool ek_is_source_note(const char *name);
+
 /* Adds or replaces. `name` must live as long as the module. */
 ek_annotation *ek_notes_set(ek_module *m, ek_annotation **notes, const char *name,
                             const ek_attr *values, size_t count);

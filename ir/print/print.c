@@ -291,6 +291,15 @@ static void print_signature(printer *p)
     ek_text_put(p->out, ")");
 }
 
+static bool has_notes_of_passes(const ek_graph *g)
+{
+    EK_EACH_NODE (n, g)
+        for (const ek_annotation *note = n->notes; note; note = note->next)
+            if (!ek_is_source_note(note->name))
+                return true;
+    return g->notes;
+}
+
 /* `needs_holds`: it must be marked as printed IR, even if it holds nothing. */
 static void print_graph(ek_text *out, ek_graph *g, bool needs_holds)
 {
@@ -298,7 +307,7 @@ static void print_graph(ek_text *out, ek_graph *g, bool needs_holds)
 
     name_nodes(&p);
     print_signature(&p);
-    if (needs_holds && !ek_notes_find(g->notes, "holds"))
+    if (!ek_notes_find(g->notes, "holds") && (needs_holds || has_notes_of_passes(g)))
         ek_text_put(out, " @holds");
     print_notes(&p, g->notes);
     ek_text_put(out, " {\n");
