@@ -5,6 +5,7 @@ project(einkorn VERSION 0.1.0 LANGUAGES C CXX
 option(EINKORN_WERROR "Treat compiler warnings as errors" OFF)
 option(EINKORN_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
 option(EINKORN_FUZZ "With clang: sanitize, and build einkorn-fuzz for libFuzzer" OFF)
+option(EINKORN_COVERAGE "With clang: count the lines that run, into counts/" OFF)
 option(EINKORN_INSTALL "Add the rules that install and package einkorn" ${PROJECT_IS_TOP_LEVEL})
 option(EINKORN_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 

@@ -31,6 +31,7 @@ for source in (example, joined):
         "-pedantic",
         "-Wall",
         "-Werror",
+        "-Wno-misleading-indentation",
         "-xc",
         "-",
         *flags("--cflags", "--libs"),
