@@ -1,6 +1,6 @@
 """Random programs round one op that has solvers of its own, which free growth seldom gives."""
 
-from random_program import Program, size
+from random_program import Program, lowest, need, size
 
 WIDE = [8, 16, 24, 31, 32, 48, 64, 65, 72, 96]
 
@@ -101,6 +101,7 @@ class Winograd(Image):
     def slide(self, x):
         n, c, h, w = x.shape
         filters, pad = self.pick([3, 8, 17, 32]), self.pick([1, 1, 2])
+        need(min(lowest(h), lowest(w)) + 2 * pad >= 3)
         shape = (n, filters, *(size(f"{side} + {2 * pad - 2}") for side in (h, w)))
         weight = self.source("f32", [filters, c, 3, 3], weight=1)
         self.define(f"conv({x}, {weight}, pad={pad})", "f32", shape)

@@ -131,3 +131,29 @@ save(
     weights={"gain": np.ones(1, "f4"), "shift": np.zeros(1, "f4")},
 )
 assert run({"x": np.array([[[2**23, 2**23 + 1]]], "f4")})["y"].tolist() == [[[-1, 1]]]
+check(
+    18,
+    """rows = SplitToSequence<axis=2, keepdims=0>(x)
+       threes = SplitToSequence<axis=-2>(x, three)
+       uneven = SplitToSequence<axis=1>(x, lengths)
+       a = SequenceAt(rows, last)
+       b = SequenceAt(threes, last)
+       first = SequenceAt(uneven, zero)
+       fewer = SequenceErase(rows, three)
+       fewest = SequenceErase(fewer)
+       more = SequenceInsert(fewest, a, last)
+       c = ConcatFromSequence<axis=-1, new_axis=1>(more)
+       d = SequenceLength(threes)
+       none = SequenceEmpty()
+       one = SequenceInsert(none, first)
+       two = SequenceInsert(one, x, zero)
+       e = ConcatFromSequence<axis=1>(two)
+       pair = SequenceConstruct(b, x)
+       f = ConcatFromSequence<axis=2>(pair)""",
+    "a, b, c, int64[] d, e, f",
+    image,
+    zero=np.int64(0),
+    three=np.int64(3),
+    last=np.int64(-1),
+    lengths=[3, 1],
+)
