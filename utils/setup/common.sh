@@ -14,9 +14,23 @@ is_debian_12() {
     grep -qsx 'VERSION_CODENAME=bookworm' /etc/os-release
 }
 
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# LLVM 22 is in that suite. An installed system lists it, but a root from debootstrap does not.
+list_security_suite() {
+    local mirror list=/etc/apt/sources.list.d/bookworm-security.list
+    [[ -z $(apt-cache search --names-only '^llvm-22-dev$') ]] || return 0
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Codename: bookworm' | sed -n 1p)
+    step "Adding the bookworm-security suite, in $list"
+    echo "deb ${mirror%/}-security bookworm-security main" | as_root tee "$list"
+    as_root apt-get update -qq
+}
+
 # On Debian 12, installs those of the packages that are missing.
 install_packages() {
-    local package missing=() as_root=()
+    local package missing=()
     is_debian_12 || return 0
     for package in "$@"; do
         dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' ||
@@ -24,9 +38,9 @@ install_packages() {
     done
     ((${#missing[@]})) || return 0
     step "Installing ${missing[*]}"
-    ((EUID == 0)) || as_root=(sudo)
-    "${as_root[@]}" apt-get update -qq
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    as_root apt-get update -qq
+    list_security_suite
+    as_root env DEBIAN_FRONTEND=noninteractive \
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
