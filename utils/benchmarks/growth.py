@@ -3,6 +3,7 @@
 import re
 import resource
 import subprocess
+import sys
 import tempfile
 import textwrap
 from collections.abc import Callable, Iterable
@@ -70,7 +71,9 @@ def children_ms() -> float:
 
 def run_passes(settings: Settings, source: Path, target: str) -> dict[str, Cost]:
     """Each pass by the wall clock, and the whole command by the steadier CPU time."""
-    command: list[str | Path] = [settings.einkorn, "opt", source, "--target", target, "--no-db"]
+    # A child's peak starts from its parent's, and this process has held the largest source.
+    command: list[str | Path] = [sys.executable, Path(__file__).parent / "peers/measure.py"]
+    command += [settings.einkorn, "opt", source, "--target", target, "--no-db"]
     command += ["-p", "default", "--time-passes"]
     start = children_ms()
     done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
