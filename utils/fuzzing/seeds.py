@@ -107,6 +107,8 @@ READERS: dict[str, tuple[Callable[[], Iterable[bytes]], str]] = {
 def gather(reader: str, sources: list[str]) -> list[bytes]:
     make, pattern = READERS[reader]
     paths = (path for source in sources for path in sorted(Path(source).rglob(pattern)))
+    # A runaway takes seconds to reach its limit, and minutes when it is instrumented.
+    paths = (path for path in paths if "runaway" not in str(path))
     found = (p.read_bytes() for p in paths if p.is_file() and p.stat().st_size <= LARGEST)
     return [seed for seed in dict.fromkeys([*make(), *found]) if len(seed) <= LARGEST]
 
