@@ -3,6 +3,7 @@
 
 #include "backend/codegen/internal.h"
 #include "backend/codegen/machine.h"
+#include "passes/target/cpu.h"
 
 static const ek_buffer *buffer_of(const ek_emitter *e, const ek_access *access)
 {
@@ -238,6 +239,13 @@ static LLVMValueRef load_alternate(ek_emitter *e, const ek_access *access, int l
     return ek_emit_picks(e, runs[0], runs[1], picks, lanes);
 }
 
+/* When LLVM 22 splits a load with a shuffled mask for AVX2, it can drop a half's mask, or abort. */
+static bool can_alternate(const ek_emitter *e, const ek_access *access, int lanes)
+{
+    return !is_masked(access) ||
+           lanes * ek_dtype_bytes(buffer_of(e, access)->dtype) <= e->target->cpu->vector_bytes;
+}
+
 LLVMValueRef ek_access_load(ek_emitter *e, const ek_access *access, int lanes)
 {
     bool has_masks = ek_hooks_of(e->target)->has_masked_access;
@@ -252,7 +260,7 @@ LLVMValueRef ek_access_load(ek_emitter *e, const ek_access *access, int lanes)
 
         return call_masked(e, "llvm.masked.load", access, type, args, 0);
     }
-    if (has_step(access, 2) && has_masks)
+    if (has_step(access, 2) && has_masks && can_alternate(e, access, lanes))
         return load_alternate(e, access, lanes);
     return load_gathered(e, access, lanes);
 }
