@@ -26,6 +26,12 @@ void ek_decoder_refuse(ek_decoder *d, const char *format, ...)
     ek_decoder_abandon(d);
 }
 
+void ek_decoder_claim(ek_decoder *d, ek_table *taken, const char *name)
+{
+    EK_EXPECT(d, !ek_names_find(taken, name), "the name '%s' is used twice", name);
+    ek_names_put(d->arena, taken, name, name);
+}
+
 static void check_depth(ek_decoder *d, int depth, int deepest)
 {
     EK_EXPECT(d, depth <= deepest, "it nests too deeply: the limit on nesting is %d",

@@ -50,6 +50,9 @@ _Noreturn void ek_decoder_abandon(ek_decoder *d);
 void ek_decoder_nest(ek_decoder *d);
 void ek_decoder_unnest(ek_decoder *d);
 
+/* Adds a name to a set, and refuses one that is there. */
+void ek_decoder_claim(ek_decoder *d, ek_table *taken, const char *name);
+
 uint64_t ek_take_number(ek_decoder *d, uint64_t highest);
 int64_t ek_take_signed(ek_decoder *d);
 

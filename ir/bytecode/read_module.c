@@ -7,12 +7,6 @@
 #include "ir/graph/verify.h"
 #include "ir/ops/ranks.h"
 
-static void claim_name(ek_decoder *d, ek_table *taken, const char *name)
-{
-    EK_EXPECT(d, !ek_names_find(taken, name), "the name '%s' is used twice", name);
-    ek_names_put(d->arena, taken, name, name);
-}
-
 static const ek_op *take_op(ek_decoder *d)
 {
     const ek_op *uncallable[] = {ek_op_of_kind(EK_OP_INPUT), ek_op_of_kind(EK_OP_WEIGHT),
@@ -116,7 +110,7 @@ static ek_port take_port(ek_decoder *d, ek_node *const *nodes, size_t count, ek_
 {
     ek_port port = {.name = ek_take_string(d)};
 
-    claim_name(d, taken, port.name);
+    ek_decoder_claim(d, taken, port.name);
     EK_EXPECT(d, count, "'%s' has no node", port.name);
     port.node = nodes[ek_take_number(d, count - 1)];
     port.inout = ek_take_number(d, 1);
@@ -139,7 +133,7 @@ static void take_ports(ek_decoder *d, ek_graph *g, ek_node *const *nodes, size_t
 
         EK_EXPECT(d, strcmp(port.name, port.node->name) == 0, "'%s' is not its input", port.name);
         if (port.inout)
-            claim_name(d, &inouts, port.name);
+            ek_decoder_claim(d, &inouts, port.name);
         EK_PUSH(d->lasting, &g->inputs, port);
     }
     for (size_t left = ek_take_count(d, INT_MAX); left > 0; left--) {
@@ -176,7 +170,7 @@ static void take_graph(ek_decoder *d, ek_table *names)
     ek_graph *g = ek_graph_new(d->m, name, ek_take_loc(d));
     bool typed = ek_take_number(d, 1);
 
-    claim_name(d, names, name);
+    ek_decoder_claim(d, names, name);
     g->notes = ek_take_notes(d);
     if (typed && !ek_notes_find(g->notes, "holds")) {
         ek_attr shapes = ek_attr_of_string(d->m, "shapes");
@@ -214,7 +208,7 @@ static void take_dims(ek_decoder *d)
         ek_take_size(d);
     d->declares_dims = false;
     EK_EACH (dim, &d->m->dims)
-        claim_name(d, &d->dim_names, (*dim)->name);
+        ek_decoder_claim(d, &d->dim_names, (*dim)->name);
 }
 
 static void take_module(ek_decoder *d, void *weights)

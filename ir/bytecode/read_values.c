@@ -155,6 +155,18 @@ static bool can_be_kept(const char *note)
     return ek_name_is_word(note);
 }
 
+static void check_pin(ek_decoder *d, const ek_attr *values)
+{
+    ek_table keys = {0};
+
+    EK_EXPECT(d, values->count && values->items->kind == EK_ATTR_STRING && !values->items->key,
+              "'@solver' does not begin with a solver's id");
+    for (size_t i = 1; i < values->count; i++) {
+        EK_EXPECT(d, values->items[i].key, "a value in '@solver' has no key");
+        ek_decoder_claim(d, &keys, values->items[i].key);
+    }
+}
+
 ek_annotation *ek_take_notes(ek_decoder *d)
 {
     ek_annotation *notes = NULL, **end = &notes;
@@ -168,6 +180,8 @@ ek_annotation *ek_take_notes(ek_decoder *d)
         note.loc = ek_take_loc(d);
         note.values = ek_take_attr(d);
         EK_EXPECT(d, note.values.kind == EK_ATTR_LIST, "the note '@%s' has no list", name);
+        if (strcmp(name, "solver") == 0)
+            check_pin(d, &note.values);
         if (!is_decision || d->keeps_decisions) {
             *end = EK_COPY(d->lasting, &note, 1);
             end = &(*end)->next;

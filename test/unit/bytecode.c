@@ -126,13 +126,13 @@ static void test_bad_names(void)
     static const char source[] =
         "dim Dim in 1..=4;"
         "export graph g(in_: f32[Dim], inout in2: f32[2]) -> (out) { tmp: f32[?V.1] = -in_ "
-        "@solver(\"generic\"); out = tmp; }";
+        "@solver(\"generic\"); out = -tmp @kernel(1); }";
     static const struct {
         const char *old, *new, *fault;
     } cases[] = {{"\3tmp", "\3t\xE4p", "is not UTF-8"}, {"\3in2", "\3in_", "used twice"},
                  {"\3Dim", "\3Di\xC3", "is not UTF-8"}, {"\3in2", "\3Dim", "a dim and an inout"},
                  {"\6solver", "\6so(ver", "no note"},   {"\6solver", "\6inputs", "no note"},
-                 {"\3V.1", "\3V.x", "no variable"}};
+                 {"\3V.1", "\3V.x", "no variable"},     {"\6kernel", "\6solver", "a solver's id"}};
     ek_context *cx = new_context();
     ek_arena arena = {.cx = cx};
     ek_text saved = {.arena = &arena};
