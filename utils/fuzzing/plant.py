@@ -25,9 +25,9 @@ SLIPS = {
     " == ": " != ",
     "return false;": "return true;",
 }
-# The quick tests come first. Those of packages, readers and the APIs are left out.
-TEST_GROUPS = ["passes", "backend/generators", "unit|cases|models", "property", "backend|examples"]
-PATIENCE_SECONDS = 600
+# A miss costs them all, so these are only the quick tests that aim at those folders.
+TEST_GROUPS = ["backend/generators/", "passes/", "unit/|property/(hunt|images)"]
+PATIENCE_SECONDS = 180
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def possible_faults(places: list[Path]) -> list[Fault]:
 
 
 def first_failure(group: str) -> str | None:
-    command = ["lit", "build/test", "--max-failures=1", f"--filter=:: ({group})/"]
+    command = ["lit", "build/test", "--max-failures=1", f"--filter=:: ({group})"]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, process_group=0
     ) as lit:
@@ -73,9 +73,11 @@ def first_failure(group: str) -> str | None:
     return None
 
 
-def catcher() -> str | None:
+def catcher(folder: str) -> str | None:
+    """The folder's own tests come first."""
+    groups = sorted(TEST_GROUPS, key=lambda group: not group.startswith(folder))
     subprocess.run(["cmake", "--build", "build"], check=True, capture_output=True)
-    return next(filter(None, map(first_failure, TEST_GROUPS)), None)
+    return next(filter(None, map(first_failure, groups)), None)
 
 
 def main() -> None:
@@ -85,7 +87,7 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=20)
     options = parser.parse_args()
 
-    if test := catcher():
+    if test := catcher(""):
         raise SystemExit(f"{test} fails with no fault planted")
     faults = possible_faults(options.places)
     faults = random.Random(options.seed).sample(faults, min(options.count, len(faults)))
@@ -93,7 +95,7 @@ def main() -> None:
     for fault in faults:
         source = fault.path.read_text()
         fault.path.write_text(fault.planted_in(source))
-        test = catcher()
+        test = catcher(fault.path.parts[0])
         fault.path.write_text(source)
         caught += test is not None
         print(f"{fault}: {f'caught by {test}' if test else 'MISSED'}", flush=True)
