@@ -81,18 +81,22 @@ static void remove_notes(ek_graph *g, const char *name)
         ek_notes_remove(&n->notes, name);
 }
 
+static void forget_decisions(ek_graph *g, unsigned behind)
+{
+    for (size_t bit = 0; bit < EK_COUNT(properties); bit++)
+        for (size_t i = 0; behind >> bit & 1 && i < MOST_NOTES && properties[bit].notes[i]; i++)
+            remove_notes(g, properties[bit].notes[i]);
+}
+
 void ek_graph_set_properties(ek_graph *g, unsigned held)
 {
-    unsigned lost = ek_graph_properties(g) & ~held;
     ek_attr names[EK_COUNT(properties)];
     size_t count = 0;
 
-    for (size_t bit = 0; bit < EK_COUNT(properties); bit++) {
+    forget_decisions(g, ek_graph_properties(g) & ~held);
+    for (size_t bit = 0; bit < EK_COUNT(properties); bit++)
         if (held >> bit & 1)
             names[count++] = ek_attr_of_string(g->m, properties[bit].name);
-        for (size_t i = 0; lost >> bit & 1 && i < MOST_NOTES && properties[bit].notes[i]; i++)
-            remove_notes(g, properties[bit].notes[i]);
-    }
     if (count)
         ek_notes_set(g->m, &g->notes, "holds", names, count);
 }
@@ -141,6 +145,7 @@ static ek_status run_pass(ek_graph *g, const ek_pass *pass, const ek_pass_option
     ek_arena *scratch = &g->m->cx->scratch, mark = ek_arena_mark(scratch);
     double start = ek_milliseconds_now();
     ek_graph_set_properties(g, ek_graph_properties(g) & (pass->keeps | pass->needs));
+    forget_decisions(g, pass->makes & ~ek_graph_properties(g)); /* edited text may have some */
     EK_TRY(pass->run ? pass->run(g, options) : pass->run_outside(pass, g));
     ek_graph_sweep(g);
     ek_graph_set_properties(g, ek_graph_properties(g) | pass->makes);
