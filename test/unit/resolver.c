@@ -104,6 +104,7 @@ static void check_choosing(ek_arena *arena)
         ek_resolver_claim(r, claimed);
     CHECK(ek_resolver_next_ready(r, 1) == RING - 1);
     CHECK(ek_resolver_next_ready(r, RING) == EK_NO_TASK);
+    CHECK(!ek_resolver_take(NULL, &task) && !ek_resolver_take(r, NULL));
     CHECK(ek_resolver_take(r, &task) && task == 0);
     CHECK(ek_resolver_take(r, &task) && task == RING - 1 && !ek_resolver_take(r, &task));
 }
