@@ -22,7 +22,9 @@ NEWEST_OPSET = 26  # that ONNX Runtime takes
 MOST_ELEMENTS, LARGEST, LARGEST_F16 = 6000, 1000, 30
 
 # ONNX does not say what these make of NaNs and infinities, or ONNX Runtime loses them.
-FINITE_ONLY = "ArgMax ArgMin GlobalMaxPool Hardmax MaxPool TopK QuantizeLinear".split()
+FINITE_ONLY = """ArgMax ArgMin Attention Einsum GlobalMaxPool GRU Hardmax LayerNormalization
+    LogSoftmax LRN LSTM MaxPool QuantizeLinear ReduceLogSumExp ReduceMax ReduceMin Resize RNN
+    ScatterElements ScatterND TopK Upsample""".split()
 
 onnxruntime.set_default_logger_severity(4)
 
@@ -165,8 +167,10 @@ class Model(random.Random):
         node = helper.make_node(op, [v.name if v else "" for v in inputs], names, **attributes)
         given = list(dict.fromkeys(filter(None, inputs)))
         need(op not in FINITE_ONLY or all(v.finite for v in given))
-        # Two extents that vary apart could meet only by broadcasting, which a dim never does.
-        need(len(given) < 2 or op in JOINERS or len({e for v in given for e in v.varying}) < 2)
+        # A dim never broadcasts, so it meets no other, nor a number that it is in one run only.
+        varying = {e for v in given for e in v.varying}
+        varying |= {e for v in given for e in v.shape if {(e, 1), (1, e)} & varying}
+        need(len(given) < 2 or op in JOINERS or len(varying) < 2)
         fed = [v for v in given if v not in self.weights]
         alone = self.proto(
             [node],
