@@ -10,8 +10,7 @@ static bool is_narrow_float(ek_dtype dtype)
 
 static bool is_float_product(const ek_expr *expr)
 {
-    return expr->kind == EK_EXPR_PRIM && expr->prim == EK_PRIM_MUL &&
-           ek_dtype_is(expr->dtype, EK_CLASS_FLOAT);
+    return ek_is_prim(expr, EK_PRIM_MUL) && ek_dtype_is(expr->dtype, EK_CLASS_FLOAT);
 }
 
 static LLVMValueRef emit_constant(ek_emitter *e, ek_dtype dtype, ek_scalar value, int lanes)
@@ -205,8 +204,7 @@ static LLVMValueRef emit_stored(ek_point_values *v, const ek_expr *expr)
     if (expr->kind == EK_EXPR_CAST)
         return ek_emit_cast_stored(e, ek_value_held(v, expr->args[0]), expr->args[0]->dtype,
                                    expr->dtype);
-    if (expr->kind == EK_EXPR_PRIM && expr->prim == EK_PRIM_SELECT &&
-        is_narrow_float(expr->dtype)) {
+    if (ek_is_prim(expr, EK_PRIM_SELECT) && is_narrow_float(expr->dtype)) {
         LLVMValueRef args[3];
 
         for (int i = 0; i < 3; i++)
@@ -241,14 +239,14 @@ LLVMValueRef ek_value_stored(ek_point_values *v, const ek_expr *expr)
 
 LLVMValueRef ek_emit_expr(ek_emitter *e, const ek_point *point, const ek_expr *expr)
 {
-    ek_point_values v = ek_evaluation_at(e, point);
+    ek_point_values v = ek_point_values_at(e, point);
 
     return ek_emit_splat(e, ek_value_held(&v, expr), v.point->lanes);
 }
 
 LLVMValueRef ek_emit_stored(ek_emitter *e, const ek_point *point, const ek_expr *expr)
 {
-    ek_point_values v = ek_evaluation_at(e, point);
+    ek_point_values v = ek_point_values_at(e, point);
 
     return ek_emit_splat(e, ek_value_stored(&v, expr), v.point->lanes);
 }
@@ -256,7 +254,7 @@ LLVMValueRef ek_emit_stored(ek_emitter *e, const ek_point *point, const ek_expr 
 /* Every load comes before the first store, which may be an update in place. */
 void ek_emit_stores(ek_emitter *e, const ek_point *point, const ek_sweep *sweep)
 {
-    ek_point_values v = ek_evaluation_at(e, point);
+    ek_point_values v = ek_point_values_at(e, point);
     size_t count = sweep->stores.count;
     ek_access *accesses = EK_NEW(e->arena, ek_access, count);
     LLVMValueRef *values = EK_NEW(e->arena, LLVMValueRef, count);
@@ -291,7 +289,7 @@ static LLVMValueRef combine(ek_point_values *v, const ek_reduction *reduction, L
 void ek_emit_accumulate(ek_emitter *e, const ek_point *point, const ek_sweep *sweep,
                         const LLVMValueRef *totals)
 {
-    ek_point_values v = ek_evaluation_at(e, point);
+    ek_point_values v = ek_point_values_at(e, point);
 
     EK_EACH (reduction, &sweep->reductions) {
         LLVMValueRef before = ek_get(e, totals[reduction->number]);

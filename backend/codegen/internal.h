@@ -51,7 +51,7 @@ typedef struct ek_point_values {
     ek_table held, stored, sizes, first_sizes;
 } ek_point_values;
 
-ek_point_values ek_evaluation_at(ek_emitter *e, const ek_point *point);
+ek_point_values ek_point_values_at(ek_emitter *e, const ek_point *point);
 LLVMValueRef ek_value_held(ek_point_values *v, const ek_expr *expr);
 LLVMValueRef ek_value_stored(ek_point_values *v, const ek_expr *expr);
 LLVMValueRef ek_value_of_size(ek_point_values *v, const ek_size *size);

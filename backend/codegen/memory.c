@@ -10,11 +10,6 @@ static const ek_buffer *buffer_of(const ek_emitter *e, const ek_access *access)
     return &e->kernel->buffers.items[access->buffer];
 }
 
-static bool is_prim(const ek_expr *expr, ek_prim prim)
-{
-    return expr->kind == EK_EXPR_PRIM && expr->prim == prim;
-}
-
 /* The offset of a load that depends on data is an i64, but it fits the index type if it is used. */
 static LLVMValueRef offset_value(ek_point_values *v, const ek_expr *offset)
 {
@@ -27,7 +22,7 @@ static LLVMValueRef offset_value(ek_point_values *v, const ek_expr *offset)
 
 static int64_t divisor_of_term(ek_point_values *v, const ek_expr *term)
 {
-    for (int i = 0; is_prim(term, EK_PRIM_MUL) && i < 2; i++) {
+    for (int i = 0; ek_is_prim(term, EK_PRIM_MUL) && i < 2; i++) {
         const ek_size *factor = ek_expr_as_size(v->e->cx, term->args[i]);
 
         if (factor)
@@ -42,7 +37,7 @@ static bool add_term(ek_point_values *v, const ek_expr *term, ek_access *access)
     const ek_size *size = ek_expr_as_size(v->e->cx, term);
     int64_t step = 0;
 
-    if (is_prim(term, EK_PRIM_ADD))
+    if (ek_is_prim(term, EK_PRIM_ADD))
         return add_term(v, term->args[0], access) && add_term(v, term->args[1], access);
     if (size && !ek_lanes_step(v, size, &step))
         return false;

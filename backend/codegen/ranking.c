@@ -26,7 +26,7 @@ static ek_access heap_place(ranking *r, LLVMValueRef rank)
 {
     r->row.indices[r->axis] = rank;
 
-    ek_point_values v = ek_evaluation_at(r->e, &r->row);
+    ek_point_values v = ek_point_values_at(r->e, &r->row);
 
     return ek_access_of(&v, r->store->buffer, r->store->offset, NULL);
 }

@@ -5,7 +5,7 @@
 
 typedef LLVMValueRef size_emitter(ek_point_values *v, const ek_size *size);
 
-ek_point_values ek_evaluation_at(ek_emitter *e, const ek_point *point)
+ek_point_values ek_point_values_at(ek_emitter *e, const ek_point *point)
 {
     static const ek_point nowhere = {.lanes = 1, .along = -1};
     ek_point_values v = {.e = e, .point = point ? point : &nowhere};
@@ -171,7 +171,7 @@ LLVMValueRef ek_value_of_size(ek_point_values *v, const ek_size *size)
 
 LLVMValueRef ek_emit_size(ek_emitter *e, const ek_point *point, const ek_size *size)
 {
-    ek_point_values v = ek_evaluation_at(e, point);
+    ek_point_values v = ek_point_values_at(e, point);
 
     return ek_value_of_size(&v, size);
 }

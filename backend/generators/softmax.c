@@ -13,9 +13,9 @@ double ek_softmax_lowest_peak(const ek_attention *a)
 /* Whether `e` is maximum(total, 1), whose reciprocal can neither overflow nor be subnormal. */
 static bool is_clamped_total(const ek_expr *e)
 {
-    return e->kind == EK_EXPR_PRIM && e->prim == EK_PRIM_MAXIMUM &&
-           e->args[0]->kind == EK_EXPR_REDUCED && e->args[0]->slot == EK_ATTENTION_TOTAL &&
-           e->args[1]->kind == EK_EXPR_CONSTANT && e->args[1]->value.f == 1;
+    return ek_is_prim(e, EK_PRIM_MAXIMUM) && e->args[0]->kind == EK_EXPR_REDUCED &&
+           e->args[0]->slot == EK_ATTENTION_TOTAL && e->args[1]->kind == EK_EXPR_CONSTANT &&
+           e->args[1]->value.f == 1;
 }
 
 /* One division then serves the whole row. */

@@ -255,7 +255,7 @@ static bool shows_macs(const ek_node *n, const ek_size *macs, ek_context *cx)
     for (int i = 0; i < n->index_count; i++)
         points = ek_size_mul(cx, points, n->indices[i].extent);
     return points == macs && n->body->kind == EK_EXPR_REDUCE &&
-           n->body->args[0]->kind == EK_EXPR_PRIM && n->body->args[0]->prim == EK_PRIM_MUL;
+           ek_is_prim(n->body->args[0], EK_PRIM_MUL);
 }
 
 /* A problem counts each point once, whatever it reads and writes. A note says so where need be. */

@@ -62,13 +62,18 @@ const ek_expr *ek_subscripts_check(ek_module *m, const ek_type *type,
     return inside;
 }
 
+bool ek_subscript_stays_inside(ek_context *cx, const ek_expr *subscript, const ek_size *extent)
+{
+    const ek_size *size = ek_expr_as_size(cx, subscript);
+
+    return size && ek_size_is_inside(cx, size, extent);
+}
+
 bool ek_subscripts_inside(ek_context *cx, const ek_type *type, const ek_expr *const *subscripts)
 {
-    for (int axis = 0; axis < type->rank; axis++) {
-        const ek_size *at = ek_expr_as_size(cx, subscripts[axis]);
-        if (!at || !ek_size_is_inside(cx, at, type->extents[axis]))
+    for (int axis = 0; axis < type->rank; axis++)
+        if (!ek_subscript_stays_inside(cx, subscripts[axis], type->extents[axis]))
             return false;
-    }
     return true;
 }
 

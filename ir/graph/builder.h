@@ -63,6 +63,9 @@ const ek_expr *ek_subscripts_check(ek_module *m, const ek_type *type,
 /* Whether every subscript is certain to lie inside `type`. */
 bool ek_subscripts_inside(ek_context *cx, const ek_type *type, const ek_expr *const *subscripts);
 
+/* Whether a subscript is sure to lie inside an axis. */
+bool ek_subscript_stays_inside(ek_context *cx, const ek_expr *subscript, const ek_size *extent);
+
 /* Row-major: the position of `subscripts` among `extents`, and the subscripts of a position. */
 const ek_size *ek_flatten(ek_context *cx, int rank, const ek_size *const *extents,
                           const ek_size *const *subscripts);

@@ -51,6 +51,11 @@ static inline bool ek_expr_has(const ek_expr *e, ek_expr_kind kind)
     return e->kinds >> kind & 1;
 }
 
+static inline bool ek_is_prim(const ek_expr *e, ek_prim prim)
+{
+    return e->kind == EK_EXPR_PRIM && e->prim == prim;
+}
+
 /* A read's subscripts are its first arguments. */
 static inline int ek_read_rank(const ek_expr *read)
 {

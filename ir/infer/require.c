@@ -81,7 +81,7 @@ void ek_require_remember(ek_inference *inference, const ek_expr *condition)
     if (is_required(inference, condition))
         return;
     ek_pointers_put(inference->arena, &inference->required, condition, condition);
-    if (condition->kind == EK_EXPR_PRIM && condition->prim == EK_PRIM_AND) {
+    if (ek_is_prim(condition, EK_PRIM_AND)) {
         ek_require_remember(inference, condition->args[0]);
         ek_require_remember(inference, condition->args[1]);
     }

@@ -31,11 +31,6 @@ static inline bool ek_is_joined(const ek_node *n)
     return ek_notes_find(n->notes, "joined") != NULL;
 }
 
-static inline bool ek_is_prim(const ek_expr *e, ek_prim prim)
-{
-    return e->kind == EK_EXPR_PRIM && e->prim == prim;
-}
-
 static inline bool ek_is_product(const ek_expr *e)
 {
     return ek_is_prim(e, EK_PRIM_MUL);
@@ -98,9 +93,6 @@ const ek_size *ek_plain_subscript(ek_context *cx, const ek_node *n, const ek_exp
 
 /* The index that a plain subscript is; else -1. */
 int ek_lone_index(ek_context *cx, const ek_node *n, const ek_expr *subscript);
-
-/* Whether a subscript is sure to lie inside an axis. */
-bool ek_subscript_stays_inside(ek_context *cx, const ek_expr *subscript, const ek_size *extent);
 
 bool ek_read_depends_on_data(const ek_expr *read);
 

@@ -95,13 +95,6 @@ int ek_lone_index(ek_context *cx, const ek_node *n, const ek_expr *subscript)
     return size && size->kind == EK_SIZE_INDEX ? (int)size->value : -1;
 }
 
-bool ek_subscript_stays_inside(ek_context *cx, const ek_expr *subscript, const ek_size *extent)
-{
-    const ek_size *size = ek_expr_as_size(cx, subscript);
-
-    return size && ek_size_is_inside(cx, size, extent);
-}
-
 bool ek_read_depends_on_data(const ek_expr *read)
 {
     for (int axis = 0; axis < ek_read_rank(read); axis++)

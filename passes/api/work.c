@@ -30,8 +30,8 @@ int64_t ek_bytes_at_bounds(ek_context *cx, const ek_type *type)
 /* Whether a sum's term multiplies two values that are read, under any casts, masks and scaling. */
 static bool is_product(const ek_expr *term)
 {
-    bool multiplies = term->kind == EK_EXPR_PRIM && term->prim == EK_PRIM_MUL;
-    bool selects = term->kind == EK_EXPR_PRIM && term->prim == EK_PRIM_SELECT;
+    bool multiplies = ek_is_prim(term, EK_PRIM_MUL);
+    bool selects = ek_is_prim(term, EK_PRIM_SELECT);
 
     if (multiplies && ek_expr_has(term->args[0], EK_EXPR_READ) &&
         ek_expr_has(term->args[1], EK_EXPR_READ))

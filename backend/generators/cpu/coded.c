@@ -96,7 +96,7 @@ static LLVMValueRef evaluate(ek_emitter *e, const coded_tile *tile, const ek_exp
     point.lanes = lanes;
     expr = ek_expr_rewrite(e->m, expr, load_packed, &(loading){e, tile, vector, lanes, by, &point});
 
-    ek_point_values v = ek_evaluation_at(e, &point);
+    ek_point_values v = ek_point_values_at(e, &point);
     return ek_value_held(&v, ek_expr_substitute(e->m, expr, by));
 }
 

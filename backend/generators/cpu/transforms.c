@@ -7,16 +7,15 @@ enum { MOST = EK_WINOGRAD_MOST_POINTS, DOWN = 0, ACROSS = 1 };
 
 static LLVMValueRef add_multiple(ek_emitter *e, LLVMValueRef sum, double factor, LLVMValueRef value)
 {
-    LLVMTypeRef type = LLVMTypeOf(value);
-    LLVMValueRef args[] = {value, ek_floats(type, factor), sum};
+    LLVMValueRef multiple = ek_floats(LLVMTypeOf(value), factor);
 
     if (factor == 0)
         return sum;
     if (!sum)
-        return factor == 1 ? value : LLVMBuildFMul(e->builder, value, args[1], "");
+        return factor == 1 ? value : LLVMBuildFMul(e->builder, value, multiple, "");
     if (factor == 1 || factor == -1)
         return LLVMBuildBinOp(e->builder, factor > 0 ? LLVMFAdd : LLVMFSub, sum, value, "");
-    return ek_emit_intrinsic(e, "llvm.fma", &type, 1, args, 3);
+    return ek_emit_multiply_add(e, EK_F32, value, multiple, sum);
 }
 
 /* The inputs of one parity, by a point's factors over `lead`. The last factor is then 1. */

@@ -45,10 +45,10 @@ LLVMValueRef ek_softmax_lifted_powers(ek_emitter *e, const ek_softmax *row, LLVM
     LLVMValueRef below = plus(e, scores, LLVMBuildFNeg(e->builder, ek_get(e, row->peak), ""));
     LLVMTypeRef type = LLVMTypeOf(below);
     LLVMValueRef slope = ek_floats(type, M_LOG2E * e->kernel->attention->slope);
-    LLVMValueRef args[] = {below, slope, ek_floats(type, lift)};
 
-    return ek_emit_exp2(e, lift ? ek_emit_intrinsic(e, "llvm.fma", &type, 1, args, EK_COUNT(args))
-                                : ek_emit_on_two(e, EK_PRIM_MUL, EK_F32, below, slope));
+    return ek_emit_exp2(e,
+                        lift ? ek_emit_multiply_add(e, EK_F32, below, slope, ek_floats(type, lift))
+                             : ek_emit_on_two(e, EK_PRIM_MUL, EK_F32, below, slope));
 }
 
 LLVMValueRef ek_softmax_powers(ek_emitter *e, const ek_softmax *row, LLVMValueRef scores)

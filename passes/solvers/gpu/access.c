@@ -88,7 +88,7 @@ static bool is_uniform(ek_context *cx, const ek_expr *condition, const ek_size *
 /* The term of an offset in which the axis occurs, if that is a size. Others may depend on data. */
 static const ek_size *moving_term(ek_context *cx, const ek_expr *offset, const ek_size *axis)
 {
-    while (offset->kind == EK_EXPR_PRIM && offset->prim == EK_PRIM_ADD &&
+    while (ek_is_prim(offset, EK_PRIM_ADD) &&
            !(offset->args[0]->indices & offset->args[1]->indices & axis->indices))
         offset = offset->args[!(offset->args[0]->indices & axis->indices)];
     return ek_expr_as_size(cx, offset);
