@@ -3,6 +3,7 @@
 
 import subprocess
 import sys
+import textwrap
 
 from c_api import compiler, flags
 from pages import blocks
@@ -16,7 +17,7 @@ int main(void)
 {{
     ek_context *context = ek_context_create();
     ek_module *module;
-    {"".join(fragments)}
+{textwrap.indent("".join(fragments), "    ")}
     ek_options_destroy(options);
     ek_module_destroy(module);
     ek_context_destroy(context);
@@ -31,7 +32,6 @@ for source in (example, joined):
         "-pedantic",
         "-Wall",
         "-Werror",
-        "-Wno-misleading-indentation",
         "-xc",
         "-",
         *flags("--cflags", "--libs"),
